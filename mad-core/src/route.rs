@@ -1,0 +1,189 @@
+//! Directed routes: what a node does with an SMP that it sends or receives.
+//!
+//! A route has up to three parts: a LID-routed leg to a switch, the directed hops, and a
+//! LID-routed leg from a switch. The hop pointer is 0 on the first part, 1 to the hop count on the
+//! second, and one more on the third. A reply walks the same parts backward.
+//!
+//! Linux leaves the joins between the parts to switch firmware. Here a switch makes them too.
+
+use crate::wire::{Address, DirectedSmp, Lid, Mad, Packet, Path, PortNumber};
+
+/// A node's place in directed routes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// One port of a channel adapter or router. Routes start and end here, and never pass through.
+    Endpoint {
+        /// The port's number.
+        port: PortNumber,
+    },
+    /// A switch.
+    Switch {
+        /// How many ports it has, not counting port 0.
+        ports: u8,
+    },
+}
+
+/// Where a packet goes next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// It is for this node.
+    Local,
+    /// It goes on the wire, to the address now in the packet.
+    Wire,
+}
+
+/// Why an SMP cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum RouteError {
+    /// The hop count is above 63.
+    #[error("the hop count is above 63")]
+    TooManyHops,
+    /// The hop pointer cannot have this value here.
+    #[error("the hop pointer does not fit the hop count and direction")]
+    BadHopPointer,
+    /// The route leaves by a port that is not this endpoint's, or that this switch lacks.
+    #[error("the route leaves by port {0}, which cannot be used from here")]
+    BadPort(PortNumber),
+    /// The route goes on beyond a node that does not forward.
+    #[error("the route passes through a node that is not a switch")]
+    NotASwitch,
+}
+
+type Route<'a> = DirectedSmp<&'a mut Mad>;
+
+/// One step of a route.
+enum Step {
+    Here,
+    OutOf(PortNumber),
+    ToLid(Lid),
+}
+
+impl Role {
+    /// Takes the first step for a packet that this node made. Call it once: a retry sends the
+    /// same bytes. Anything but a directed-route SMP goes on the wire unchanged.
+    #[inline]
+    pub fn send(self, packet: &mut Packet) -> Result<Next, RouteError> {
+        let Some(mut route) = DirectedSmp::new(&mut packet.mad) else {
+            return Ok(Next::Wire);
+        };
+        check_hop_count(&route)?;
+        let step = match starts_by_lid(&route) {
+            true => Step::ToLid(packet.peer.lid),
+            false => self.advance(&mut route)?,
+        };
+        self.take(step, &mut packet.peer)
+    }
+
+    /// Takes the next step for a packet off the wire. A switch needs the port that it came in by
+    /// in [`Address::port`]. Anything but a directed-route SMP is local and unchanged.
+    #[inline]
+    pub fn receive(self, packet: &mut Packet) -> Result<Next, RouteError> {
+        let Some(mut route) = DirectedSmp::new(&mut packet.mad) else {
+            return Ok(Next::Local);
+        };
+        check_hop_count(&route)?;
+        let (pointer, count) = (route.hop_pointer(), route.hop_count());
+        let before_first_hop = if route.is_returning() { count + 1 } else { 0 };
+        if count > 0 && pointer == before_first_hop {
+            // Only a LID-routed leg brings an SMP here before it has made a hop.
+            if !starts_by_lid(&route) {
+                return Err(RouteError::BadHopPointer);
+            }
+            self.require_switch()?;
+        } else if !route.is_returning()
+            && (1..=count).contains(&pointer)
+            && let Some(entry) = route.return_path_mut().get_mut(usize::from(pointer))
+        {
+            *entry = match self {
+                Self::Endpoint { port } => port.0,
+                Self::Switch { .. } => packet.peer.port.0,
+            };
+        }
+        let step = self.advance(&mut route)?;
+        self.take(step, &mut packet.peer)
+    }
+
+    /// Moves the hop pointer one place in the SMP's direction.
+    #[inline]
+    fn advance(self, route: &mut Route<'_>) -> Result<Step, RouteError> {
+        let (pointer, count) = (route.hop_pointer(), route.hop_count());
+        if pointer > count + 1 {
+            return Err(RouteError::BadHopPointer);
+        }
+        let (start, end, next, path, far_lid) = match route.is_returning() {
+            false => {
+                let (path, far_lid) = (route.initial_path(), route.destination_lid());
+                (0, count + 1, pointer + 1, path, far_lid)
+            }
+            true => {
+                let (path, far_lid) = (route.return_path(), route.source_lid());
+                (count + 1, 0, pointer.saturating_sub(1), path, far_lid)
+            }
+        };
+        if pointer == end {
+            return Ok(Step::Here);
+        }
+        let step = match path.get(usize::from(next)) {
+            Some(&port) if next != end => Step::OutOf(PortNumber(port)),
+            _ if far_lid == Lid::PERMISSIVE => Step::Here,
+            _ => Step::ToLid(far_lid),
+        };
+        // An endpoint may launch an SMP or reply on its hops, and may answer a route with no hops
+        // by LID. All else is forwarding.
+        let forwards = match step {
+            Step::Here => false,
+            Step::OutOf(_) => pointer != start,
+            Step::ToLid(_) => count > 0 || !route.is_returning(),
+        };
+        if forwards {
+            self.require_switch()?;
+        }
+        route.set_hop_pointer(next);
+        Ok(step)
+    }
+
+    #[inline]
+    fn take(self, step: Step, peer: &mut Address) -> Result<Next, RouteError> {
+        (peer.lid, peer.port) = match step {
+            Step::Here => return Ok(Next::Local),
+            Step::OutOf(port) if self.can_leave_by(port) => (Lid::PERMISSIVE, port),
+            Step::OutOf(port) => return Err(RouteError::BadPort(port)),
+            Step::ToLid(lid) => (lid, PortNumber::MANAGEMENT),
+        };
+        Ok(Next::Wire)
+    }
+
+    fn can_leave_by(self, exit: PortNumber) -> bool {
+        match self {
+            Self::Endpoint { port } => exit == port,
+            Self::Switch { ports } => (1..=ports).contains(&exit.0),
+        }
+    }
+
+    fn require_switch(self) -> Result<(), RouteError> {
+        match self {
+            Self::Switch { .. } => Ok(()),
+            Self::Endpoint { .. } => Err(RouteError::NotASwitch),
+        }
+    }
+}
+
+#[inline]
+fn check_hop_count(route: &Route<'_>) -> Result<(), RouteError> {
+    match usize::from(route.hop_count()) {
+        0..=Path::MAX_HOPS => Ok(()),
+        _ => Err(RouteError::TooManyHops),
+    }
+}
+
+/// Whether, in the SMP's present direction, a LID-routed leg comes before the hops.
+#[inline]
+fn starts_by_lid(route: &Route<'_>) -> bool {
+    let near_lid = match route.is_returning() {
+        false => route.source_lid(),
+        true => route.destination_lid(),
+    };
+    near_lid != Lid::PERMISSIVE
+}

@@ -1,0 +1,155 @@
+//! Bit fields at fixed places in big-endian byte arrays.
+//!
+//! Places are checked against the array's length at compile time, so no accessor can panic.
+
+/// A value that a field of up to 64 bits can hold.
+pub(crate) trait Field: Copy {
+    fn from_field(bits: u64) -> Self;
+    fn into_field(self) -> u64;
+}
+
+impl Field for bool {
+    #[inline]
+    fn from_field(bits: u64) -> Self {
+        bits != 0
+    }
+
+    #[inline]
+    fn into_field(self) -> u64 {
+        self.into()
+    }
+}
+
+macro_rules! integer_fields {
+    ($($integer:ty),*) => {$(
+        impl Field for $integer {
+            #[inline]
+            fn from_field(bits: u64) -> Self {
+                bits as Self
+            }
+
+            #[inline]
+            fn into_field(self) -> u64 {
+                self as u64
+            }
+        }
+    )*};
+}
+integer_fields!(u8, u16, u32, u64);
+
+/// `LEN` bytes from byte `AT`.
+#[inline]
+pub(crate) fn bytes<const AT: usize, const LEN: usize, const N: usize>(
+    array: &[u8; N],
+) -> &[u8; LEN] {
+    const { assert!(AT + LEN <= N) };
+    match array.split_at(AT).1.first_chunk() {
+        Some(chunk) => chunk,
+        None => unreachable!("checked at compile time"),
+    }
+}
+
+/// `LEN` bytes from byte `AT`.
+#[inline]
+pub(crate) fn bytes_mut<const AT: usize, const LEN: usize, const N: usize>(
+    array: &mut [u8; N],
+) -> &mut [u8; LEN] {
+    const { assert!(AT + LEN <= N) };
+    match array.split_at_mut(AT).1.first_chunk_mut() {
+        Some(chunk) => chunk,
+        None => unreachable!("checked at compile time"),
+    }
+}
+
+/// `BITS` bits, starting `BIT` bits into byte `AT`. Bit 0 is the most significant, as in the
+/// tables of the InfiniBand specification.
+pub(crate) struct Place<const AT: usize, const BIT: usize, const BITS: usize>;
+
+impl<const AT: usize, const BIT: usize, const BITS: usize> Place<AT, BIT, BITS> {
+    const LEN: usize = (BIT + BITS).div_ceil(8);
+    const SHIFT: usize = Self::LEN * 8 - BIT - BITS;
+    const MASK: u64 = u64::MAX >> (64 - BITS);
+
+    #[inline(always)]
+    fn word<const N: usize>(array: &[u8; N]) -> u64 {
+        const { assert!(AT + Self::LEN <= N && Self::LEN <= 8) };
+        let mut word = [0; 8];
+        let source = array.split_at(AT).1.split_at(Self::LEN).0;
+        word.split_at_mut(8 - Self::LEN).1.copy_from_slice(source);
+        u64::from_be_bytes(word)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get<const N: usize>(array: &[u8; N]) -> u64 {
+        Self::word(array) >> Self::SHIFT & Self::MASK
+    }
+
+    #[inline(always)]
+    pub(crate) fn set<const N: usize>(array: &mut [u8; N], value: u64) {
+        let others = Self::word(array) & !(Self::MASK << Self::SHIFT);
+        let word = (others | (value & Self::MASK) << Self::SHIFT).to_be_bytes();
+        let target = array.split_at_mut(AT).1.split_at_mut(Self::LEN).0;
+        target.copy_from_slice(word.split_at(8 - Self::LEN).1);
+    }
+}
+
+/// Makes a getter and a setter for each `name, set_name: Type = (byte, first bit, bits);`.
+///
+/// The type must have `as_bytes` and `as_bytes_mut` methods that give an array. A setter keeps
+/// only the low bits of a value that is too wide.
+macro_rules! fields {
+    ($(
+        $(#[$doc:meta])*
+        $vis:vis $get:ident, $set:ident: $type:ty = ($at:expr, $bit:expr, $bits:expr);
+    )*) => {$(
+        $(#[$doc])*
+        #[inline]
+        $vis fn $get(&self) -> $type {
+            let bits = $crate::wire::field::Place::<{ $at }, { $bit }, { $bits }>::get(self.as_bytes());
+            $crate::wire::field::Field::from_field(bits)
+        }
+
+        #[doc = concat!("Sets [`", stringify!($get), "`](Self::", stringify!($get), ").")]
+        #[inline]
+        $vis fn $set(&mut self, value: $type) {
+            let bits = $crate::wire::field::Field::into_field(value);
+            $crate::wire::field::Place::<{ $at }, { $bit }, { $bits }>::set(self.as_bytes_mut(), bits);
+        }
+    )*};
+}
+pub(crate) use fields;
+
+/// Makes a number with a name of its own, which can be a field and is shown in the given format.
+macro_rules! wire_number {
+    ($(#[$doc:meta])* $name:ident($integer:ty), $format:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        pub struct $name(pub $integer);
+
+        impl $crate::wire::field::Field for $name {
+            #[inline]
+            fn from_field(bits: u64) -> Self {
+                Self(bits as $integer)
+            }
+
+            #[inline]
+            fn into_field(self) -> u64 {
+                self.0 as u64
+            }
+        }
+
+        impl core::fmt::Display for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                write!(f, $format, self.0)
+            }
+        }
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                write!(f, "{}({self})", stringify!($name))
+            }
+        }
+    };
+}
+pub(crate) use wire_number;

@@ -1,0 +1,18 @@
+//! Wire formats: the bytes of each packet and attribute, and nothing about what to do with them.
+//!
+//! Everything here has a fixed size, so once a value exists its accessors cannot fail or panic.
+
+mod address;
+mod codes;
+pub(crate) mod field;
+mod mad;
+mod path;
+mod smp;
+
+pub use address::{
+    Address, GENERAL_SERVICES_Q_KEY, Gid, GlobalRoute, Guid, Lid, Packet, PortNumber, Qpn,
+};
+pub use codes::{AttributeId, Class, Method, Oui, Status, Tid};
+pub use mad::{LengthError, Mad};
+pub use path::{Path, PathError};
+pub use smp::{DirectedSmp, SMP_CLASS_VERSION, SMP_DATA_LEN, Smp};

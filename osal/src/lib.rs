@@ -1,0 +1,52 @@
+//! What madstack needs from an operating system, and all of its time arithmetic.
+//!
+//! - [`Osal`] is the porting contract: a raw counter, a bounded wait and a latched event. A port
+//!   reports facts and computes nothing.
+//! - [`Timebase`] widens that counter to a 64-bit [`Instant`], plans waits, and keeps time when
+//!   the counter freezes or falls.
+//! - [`Now`] is a reading together with its uncertainty. Deadlines come from it, so none is early.
+//! - [`time_after`] and its family compare wrapping values of any [`Width`].
+//! - [`FaultyClock`] breaks a good port's clock on purpose.
+//!
+//! ```
+//! use core::time::Duration;
+//! use mad_os_virtual::VirtualOs;
+//! use mad_osal::Timebase;
+//!
+//! let mut os = VirtualOs::default();
+//! let mut time = Timebase::new(&mut os);
+//!
+//! let deadline = time.now(&mut os).deadline(Duration::from_millis(200));
+//! // A wake-up is not a timeout: only the clock says what has expired.
+//! while !time.now(&mut os).has_reached(deadline) {
+//!     time.wait_until(&mut os, Some(deadline));
+//! }
+//! assert!(os.elapsed() >= Duration::from_millis(200));
+//! ```
+
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used
+)]
+
+mod clock;
+mod faulty;
+mod instant;
+mod port;
+mod timebase;
+mod watch;
+mod wrapping;
+
+pub use clock::{ClockSpec, ClockSpecError, Rate, Ticks};
+pub use faulty::{FaultyClock, InjectedFault};
+pub use instant::{Instant, Now, earliest};
+pub use port::{Osal, Wait, Wake, Wakeup};
+pub use timebase::Timebase;
+pub use watch::{ClockFault, ClockHealth};
+pub use wrapping::{
+    Stamp, Width, time_after, time_after_eq, time_before, time_before_eq, time_in_range,
+};

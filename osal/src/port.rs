@@ -1,0 +1,80 @@
+//! The porting contract.
+
+use crate::{ClockSpec, Stamp, Ticks};
+
+/// An operating system, as madstack sees it: ticks, a timer and an event.
+pub trait Osal {
+    /// The handle that raises this port's event.
+    type Waker: Wake;
+
+    /// Describes the counter behind [`ticks`](Self::ticks). The answer must not change.
+    fn clock(&self) -> ClockSpec;
+
+    /// Reads the counter. It counts up, wraps at its declared width, and is never set.
+    fn ticks(&mut self) -> Stamp;
+
+    /// Blocks until the event is raised or `limit` has passed.
+    ///
+    /// An event raised since the last wait that reported one must end this wait at once. Ending
+    /// early for any other reason is allowed, and is reported as [`Wakeup::Spurious`].
+    fn wait(&mut self, limit: Wait) -> Wakeup;
+
+    /// Gives a handle for other threads and interrupt handlers.
+    fn waker(&self) -> Self::Waker;
+}
+
+/// Raises a port's event from another thread or an interrupt handler.
+pub trait Wake: Clone + Send + Sync {
+    /// Ends the current wait, or else the next one. Several calls may merge into one wake-up.
+    ///
+    /// It must not block. Writes made before the call are visible to the thread that it wakes.
+    fn wake(&self);
+}
+
+/// How long [`Osal::wait`] may block.
+///
+/// Operating systems disagree on whether zero means "not at all" or "for ever", so neither is
+/// spelled as a number here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Check the event and return.
+    Poll,
+    /// Block for this many ticks: at least one, at most [`ClockSpec::longest_wait`].
+    For(Ticks),
+    /// Block until the event is raised.
+    Forever,
+}
+
+/// Why [`Osal::wait`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wakeup {
+    /// The event was raised, and is now clear again.
+    Event,
+    /// The wait ran to its end: it lasted the ticks asked for, less one step at most.
+    ///
+    /// If the counter fails, time is kept by adding up these waits. A port that cannot be sure
+    /// says [`Spurious`](Self::Spurious).
+    Elapsed,
+    /// Anything else, such as a signal or an unrelated interrupt.
+    Spurious,
+}
+
+impl<O: Osal + ?Sized> Osal for &mut O {
+    type Waker = O::Waker;
+
+    fn clock(&self) -> ClockSpec {
+        (**self).clock()
+    }
+
+    fn ticks(&mut self) -> Stamp {
+        (**self).ticks()
+    }
+
+    fn wait(&mut self, limit: Wait) -> Wakeup {
+        (**self).wait(limit)
+    }
+
+    fn waker(&self) -> Self::Waker {
+        (**self).waker()
+    }
+}
