@@ -1,0 +1,63 @@
+//! The targets that madstack is built for, and what is built for each.
+
+use anyhow::Result;
+
+use crate::shell::Run;
+use crate::sysroot::{self, Target};
+
+const CORTEX_M0: Target = compiled("thumbv6m-none-eabi", "core");
+pub(crate) const CORTEX_M4: Target = board("thumbv7em-none-eabihf");
+pub(crate) const RISCV32: Target = board("riscv32imac-unknown-none-elf");
+const QNX: [Target; 3] = [
+    compiled("aarch64-unknown-nto-qnx710", "core,alloc"),
+    compiled("x86_64-pc-nto-qnx710", "core,alloc"),
+    compiled("aarch64-unknown-nto-qnx800", "core,alloc"),
+];
+const POWERPC: Target = Target {
+    triple: "powerpc-unknown-linux-gnu",
+    crates: "std,test",
+    runs: true,
+};
+
+const CORE: [&str; 2] = ["--package=mad-osal", "--package=mad-core"];
+
+const fn compiled(triple: &'static str, crates: &'static str) -> Target {
+    Target {
+        triple,
+        crates,
+        runs: false,
+    }
+}
+
+const fn board(triple: &'static str) -> Target {
+    Target {
+        triple,
+        crates: "core",
+        runs: true,
+    }
+}
+
+pub(crate) fn build_all() -> Result<()> {
+    build_and_lint(&[CORTEX_M0, CORTEX_M4, RISCV32], &[])?;
+    build_and_lint(&QNX, &[])
+}
+
+fn build_and_lint(targets: &[Target], backends: &[&str]) -> Result<()> {
+    for (subcommand, last) in [("build", None), ("clippy", Some(["--", "-Dwarnings"]))] {
+        (sysroot::cargo(subcommand, targets)?.args(CORE))
+            .args(backends)
+            .args(last.into_iter().flatten())
+            .run()?;
+    }
+    Ok(())
+}
+
+pub(crate) fn test_big_endian() -> Result<()> {
+    let variable = |name| format!("CARGO_TARGET_POWERPC_UNKNOWN_LINUX_GNU_{name}");
+    sysroot::cargo("test", &[POWERPC])?
+        .args(CORE)
+        .args(["--tests", "--", "--quiet"])
+        .env(variable("LINKER"), "powerpc-linux-gnu-gcc")
+        .env(variable("RUNNER"), "qemu-ppc -L /usr/powerpc-linux-gnu")
+        .run()
+}

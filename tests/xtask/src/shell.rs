@@ -1,0 +1,54 @@
+//! Running other programs, and the places where they work.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The top of the checkout.
+pub(crate) fn root() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.ancestors().nth(2).unwrap_or(xtask)
+}
+
+/// Where downloads and slow builds are kept. Every checkout shares it.
+pub(crate) fn cache_dir() -> Result<PathBuf> {
+    let configured = env::var_os("XDG_CACHE_HOME").filter(|dir| !dir.is_empty());
+    let cache = (configured.map(PathBuf::from))
+        .or_else(|| Some(env::home_dir()?.join(".cache")))
+        .context("there is no cache directory: set XDG_CACHE_HOME or HOME")?;
+    Ok(cache.join("madstack"))
+}
+
+/// `cargo SUBCOMMAND`, at the top of the checkout.
+pub(crate) fn cargo(subcommand: &str) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(root()).arg(subcommand);
+    cargo
+}
+
+/// Runs a command to its end. A failure names the command.
+pub(crate) trait Run {
+    /// Lets it write to the terminal.
+    fn run(&mut self) -> Result<()>;
+
+    /// Gives its standard output.
+    fn read(&mut self) -> Result<String>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<()> {
+        self.stdout(Stdio::inherit()).read().map(drop)
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let program = self.get_program().display().to_string();
+        let output = (self.stderr(Stdio::inherit()).output())
+            .with_context(|| format!("cannot start {program}; is it installed?"))?;
+        let arguments: Vec<_> = self.get_args().map(|a| a.to_string_lossy()).collect();
+        let (arguments, status) = (arguments.join(" "), output.status);
+        ensure!(status.success(), "`{program} {arguments}`: {status}");
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}

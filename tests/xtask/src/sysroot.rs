@@ -1,0 +1,173 @@
+//! Gets `core` or `std` for a target.
+//!
+//! A target that rustup has installed is used as it is. Any other is built once from the
+//! compiler's own sources, into a private sysroot in the cache. That one step needs unstable
+//! switches; madstack itself is always compiled by plain stable cargo.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, thread};
+
+use anyhow::{Context, Result};
+
+use crate::shell::{self, Run};
+
+/// Where the library's sources lie in a toolchain, and in conda-forge's `rust-src`.
+const SOURCES: &str = "lib/rustlib/src/rust/library";
+
+/// The package whose build brings the library's with it.
+const EMPTY_PACKAGE: &str = r#"
+[package]
+name = "empty"
+edition = "2024"
+
+[lib]
+path = "lib.rs"
+
+[workspace]
+"#;
+
+/// A target, and how much of the standard library we need on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub(crate) triple: &'static str,
+    /// The crates to build, as `-Zbuild-std` takes them.
+    pub(crate) crates: &'static str,
+    /// Whether programs are linked and run, so that optimising the library pays.
+    pub(crate) runs: bool,
+}
+
+/// `cargo SUBCOMMAND --target ...`, with a standard library for each of `targets`.
+pub(crate) fn cargo(subcommand: &str, targets: &[Target]) -> Result<Command> {
+    let mut cargo = shell::cargo(subcommand);
+    // The variable would replace the flags below, so its words join them instead.
+    let inherited = env::var("RUSTFLAGS").unwrap_or_default();
+    cargo.env_remove("RUSTFLAGS");
+    for (target, sysroot) in targets.iter().zip(prepare(targets)?) {
+        let mut flags: Vec<_> = inherited.split_whitespace().map(String::from).collect();
+        flags.extend(sysroot.map(|dir| format!("--sysroot={}", dir.display())));
+        let setting = format!("target.{}.rustflags={flags:?}", target.triple);
+        cargo.args(["--target", target.triple, "--config", &setting]);
+    }
+    Ok(cargo)
+}
+
+/// Gives each target's private sysroot, or `None` where the toolchain has the target.
+pub(crate) fn prepare(targets: &[Target]) -> Result<Vec<Option<PathBuf>>> {
+    let compiler = &Compiler::find()?;
+    // Compiling `core` keeps only one processor busy.
+    thread::scope(|scope| {
+        let builds: Vec<_> = (targets.iter())
+            .map(|&target| scope.spawn(move || compiler.sysroot_for(target)))
+            .collect();
+        (builds.into_iter())
+            .map(|build| build.join().ok().context("a sysroot's build panicked")?)
+            .collect()
+    })
+}
+
+struct Compiler {
+    release: String,
+    toolchain: PathBuf,
+    cache: PathBuf,
+}
+
+impl Compiler {
+    fn find() -> Result<Self> {
+        let version = Command::new("rustc").arg("-vV").read()?;
+        let field = |name| {
+            let value = version.lines().find_map(|line| line.strip_prefix(name));
+            value.with_context(|| format!("`rustc -vV` gave no `{name}`"))
+        };
+        let (release, commit) = (field("release: ")?, field("commit-hash: ")?);
+        let toolchain = Command::new("rustc").arg("--print=sysroot").read()?;
+        Ok(Self {
+            release: release.into(),
+            toolchain: toolchain.trim_end().into(),
+            cache: shell::cache_dir()?.join(format!("rust-{release}-{commit:.9}")),
+        })
+    }
+
+    fn sysroot_for(&self, target: Target) -> Result<Option<PathBuf>> {
+        let Target { triple, crates, .. } = target;
+        if libraries_in(&self.toolchain, target).is_dir() {
+            return Ok(None);
+        }
+        let name = format!("{triple}-{}", crates.replace(',', "-"));
+        let sysroot = self.cached(&name, |dir| self.build(target, dir));
+        sysroot.map(Some).with_context(|| {
+            format!("cannot build `{crates}` for {triple}; try `rustup target add {triple}`")
+        })
+    }
+
+    fn build(&self, target: Target, sysroot: &Path) -> Result<()> {
+        eprintln!("Building `{}` for {}, once", target.crates, target.triple);
+        let work = sysroot.join("work");
+        fs::create_dir_all(&work)?;
+        fs::write(work.join("Cargo.toml"), EMPTY_PACKAGE)?;
+        fs::write(work.join("lib.rs"), "#![no_std]")?;
+        let opt_level = if target.runs { "3" } else { "0" };
+        shell::cargo("build")
+            .args(["--quiet", "--release", "--target", target.triple])
+            .arg(format!("-Zbuild-std={}", target.crates))
+            .arg("--manifest-path")
+            .arg(work.join("Cargo.toml"))
+            .env("CARGO_TARGET_DIR", &work)
+            .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", opt_level)
+            // Link-time optimisation needs bitcode, which rustup's libraries have too.
+            .env("CARGO_ENCODED_RUSTFLAGS", "-Cembed-bitcode=yes")
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("__CARGO_TESTS_ONLY_SRC_ROOT", self.sources()?)
+            .run()?;
+        let libraries = libraries_in(sysroot, target);
+        fs::create_dir_all(&libraries)?;
+        for file in fs::read_dir(work.join(target.triple).join("release/deps"))? {
+            let file = file?;
+            if file.path().extension().is_some_and(|kind| kind == "rlib") {
+                fs::rename(file.path(), libraries.join(file.file_name()))?;
+            }
+        }
+        Ok(fs::remove_dir_all(work)?)
+    }
+
+    fn sources(&self) -> Result<PathBuf> {
+        let installed = self.toolchain.join(SOURCES);
+        if installed.is_dir() {
+            return Ok(installed);
+        }
+        let prefix = self.cached("rust-src", |prefix| {
+            Command::new("micromamba")
+                .args(["create", "--quiet", "--yes", "--no-deps"])
+                .args(["--channel", "conda-forge", "--prefix"])
+                .arg(prefix)
+                .arg(format!("rust-src={}", self.release))
+                .run()
+                .context("no library sources: run `rustup component add rust-src`")
+        })?;
+        Ok(prefix.join(SOURCES))
+    }
+
+    /// The cache's directory `name`, which `make` fills the first time. Other threads and
+    /// processes wait for it, and an interrupted attempt leaves nothing that looks finished.
+    fn cached(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let path = |suffix| self.cache.join(format!("{name}{suffix}"));
+        let (finished, partial) = (path(""), path(".partial"));
+        let lock = fs::create_dir_all(&self.cache)
+            .and_then(|()| File::create(path(".lock")))
+            .with_context(|| format!("cannot write to {}", self.cache.display()))?;
+        lock.lock()?;
+        if !finished.is_dir() {
+            if partial.exists() {
+                fs::remove_dir_all(&partial)?;
+            }
+            make(&partial)?;
+            fs::rename(partial, &finished)?;
+        }
+        Ok(finished)
+    }
+}
+
+fn libraries_in(sysroot: &Path, target: Target) -> PathBuf {
+    sysroot.join("lib/rustlib").join(target.triple).join("lib")
+}
