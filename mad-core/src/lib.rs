@@ -9,6 +9,7 @@
     clippy::unwrap_used
 )]
 
+pub mod attr;
 pub mod link;
 pub mod route;
 pub mod wire;
