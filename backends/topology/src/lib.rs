@@ -1,0 +1,29 @@
+//! An InfiniBand fabric as data: nodes, ports and cables.
+//!
+//! - [`Topology::built_in`] and [`Topology::fat_tree`] generate one.
+//! - [`Topology::load`] takes what the command's `--fabric` option does.
+//! - [`Topology::add`] and [`Topology::connect`] build one by hand.
+//!
+//! ```
+//! use mad_topology::Topology;
+//!
+//! let fabric = Topology::load("fat-tree:36:2")?;
+//! assert_eq!(fabric.nodes().len(), 702);
+//!
+//! let ca = &fabric[fabric.find("ca1")?];
+//! let cable = ca.ports()[1].cable().unwrap();
+//! assert_eq!(fabric[cable.peer.node].description, "switch1-1");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod generate;
+mod load;
+mod lookup;
+mod model;
+mod node;
+
+pub use generate::FatTreeError;
+pub use load::LoadError;
+pub use lookup::LookupError;
+pub use model::{BuildError, Topology};
+pub use node::{Cable, End, Node, NodeIndex, Port};

@@ -1,0 +1,188 @@
+//! A whole fabric, and the rules that keep it consistent.
+
+use std::ops::{Index, IndexMut};
+
+use mad_core::attr::{LinkRate, NodeType};
+use mad_core::wire::PortNumber;
+
+use crate::{Cable, End, Node, NodeIndex};
+
+/// Nodes and the cables between them. Each cable is known at both of its ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Topology {
+    nodes: Vec<Node>,
+    total_ports: usize,
+    initiated_from: Option<End>,
+}
+
+/// Why a node or a cable cannot be added.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// The fabric would be too large.
+    #[error(
+        "a fabric has at most {} nodes and {} ports",
+        Topology::MAX_NODES,
+        Topology::MAX_PORTS
+    )]
+    TooLarge,
+    /// A node has no ports, or too many.
+    #[error("a node has 1 to {most} ports, not {0}", most = Node::MAX_PORTS)]
+    PortCount(u64),
+    /// The node has no such port for a cable.
+    #[error("{node:?} has ports 1 to {port_count}, so no cable can go to port {port}")]
+    NoSuchPort {
+        /// The node's id.
+        node: String,
+        /// The port asked for.
+        port: PortNumber,
+        /// How many it has.
+        port_count: u8,
+    },
+    /// The port has a cable already.
+    #[error("two cables on port {port} of {node:?}: it already goes to {peer:?}[{peer_port}]")]
+    Occupied {
+        /// The node's id.
+        node: String,
+        /// The port asked for.
+        port: PortNumber,
+        /// The id of the node that the first cable goes to.
+        peer: String,
+        /// The port that the first cable goes to.
+        peer_port: PortNumber,
+    },
+}
+
+impl Topology {
+    /// The most nodes: twice a full subnet's 49,151, and a little more.
+    pub const MAX_NODES: usize = 100_000;
+    /// The most ports, over all nodes.
+    pub const MAX_PORTS: usize = 4_000_000;
+
+    /// No nodes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a node. Any cables that it has from another topology are dropped.
+    pub fn add(&mut self, mut node: Node) -> Result<NodeIndex, BuildError> {
+        let port_count = node.port_count();
+        if !(1..=Node::MAX_PORTS).contains(&port_count) {
+            return Err(BuildError::PortCount(port_count.into()));
+        }
+        let total_ports = self.total_ports + usize::from(port_count);
+        if self.nodes.len() == Self::MAX_NODES || total_ports > Self::MAX_PORTS {
+            return Err(BuildError::TooLarge);
+        }
+        for number in 1..=port_count {
+            if let Some(port) = node.port_mut(PortNumber(number)) {
+                port.cable = None;
+            }
+        }
+        self.total_ports = total_ports;
+        self.nodes.push(node);
+        Ok(NodeIndex(self.nodes.len() as u32 - 1))
+    }
+
+    /// Joins two free ports. A port joined to itself has a loopback plug.
+    ///
+    /// # Panics
+    /// If a node is not of this topology.
+    pub fn connect(&mut self, a: End, b: End, rate: LinkRate) -> Result<(), BuildError> {
+        self.check_free(a)?;
+        self.check_free(b)?;
+        for (end, peer) in [(a, b), (b, a)] {
+            self.set_cable(end, Some(Cable { peer, rate }));
+        }
+        Ok(())
+    }
+
+    /// Pulls the cable at `end` out of both its ports, and gives it back.
+    pub fn disconnect(&mut self, end: End) -> Option<Cable> {
+        let cable = self.cable(end)?;
+        self.set_cable(end, None);
+        self.set_cable(cable.peer, None);
+        Some(cable)
+    }
+
+    /// The nodes, in the order in which they were added.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The nodes with their indexes.
+    pub fn iter(&self) -> impl Iterator<Item = (NodeIndex, &Node)> {
+        (0..).map(NodeIndex).zip(&self.nodes)
+    }
+
+    /// How many nodes are of this kind.
+    pub fn count(&self, kind: NodeType) -> usize {
+        self.nodes.iter().filter(|node| node.kind == kind).count()
+    }
+
+    /// The cable at `end`, if there is such a port and it has one.
+    pub fn cable(&self, end: End) -> Option<Cable> {
+        self.nodes.get(end.node.as_usize())?.port(end.port)?.cable
+    }
+
+    /// Each cable once, from its lower end.
+    pub fn cables(&self) -> impl Iterator<Item = (End, Cable)> {
+        self.iter()
+            .flat_map(|(node, at)| (at.cables()).map(move |(port, to)| (End { node, port }, to)))
+            .filter(|(end, cable)| *end <= cable.peer)
+    }
+
+    /// The port from which this fabric was swept, if that is known.
+    pub const fn initiated_from(&self) -> Option<End> {
+        self.initiated_from
+    }
+
+    /// Sets [`initiated_from`](Self::initiated_from).
+    pub const fn set_initiated_from(&mut self, end: End) {
+        self.initiated_from = Some(end);
+    }
+
+    pub(crate) fn check_port(&self, end: End) -> Result<(), BuildError> {
+        let node = &self[end.node];
+        if (1..=node.port_count()).contains(&end.port.0) {
+            return Ok(());
+        }
+        Err(BuildError::NoSuchPort {
+            node: node.id.clone(),
+            port: end.port,
+            port_count: node.port_count(),
+        })
+    }
+
+    fn check_free(&self, end: End) -> Result<(), BuildError> {
+        self.check_port(end)?;
+        self.cable(end).map_or(Ok(()), |cable| {
+            Err(BuildError::Occupied {
+                node: self[end.node].id.clone(),
+                port: end.port,
+                peer: self[cable.peer.node].id.clone(),
+                peer_port: cable.peer.port,
+            })
+        })
+    }
+
+    fn set_cable(&mut self, end: End, cable: Option<Cable>) {
+        if let Some(port) = self[end.node].port_mut(end.port) {
+            port.cable = cable;
+        }
+    }
+}
+
+impl Index<NodeIndex> for Topology {
+    type Output = Node;
+
+    fn index(&self, index: NodeIndex) -> &Node {
+        &self.nodes[index.as_usize()]
+    }
+}
+
+impl IndexMut<NodeIndex> for Topology {
+    fn index_mut(&mut self, index: NodeIndex) -> &mut Node {
+        &mut self.nodes[index.as_usize()]
+    }
+}
