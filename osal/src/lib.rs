@@ -6,6 +6,7 @@
 //!   the counter freezes or falls.
 //! - [`Now`] is a reading together with its uncertainty. Deadlines come from it, so none is early.
 //! - [`time_after`] and its family compare wrapping values of any [`Width`].
+//! - [`kit`] checks a port on its target, and says what to fix.
 //! - [`FaultyClock`] breaks a good port's clock on purpose.
 //!
 //! ```
@@ -36,6 +37,7 @@
 mod clock;
 mod faulty;
 mod instant;
+pub mod kit;
 mod port;
 mod timebase;
 mod watch;

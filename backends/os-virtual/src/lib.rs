@@ -20,7 +20,8 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use mad_osal::{ClockSpec, Osal, Stamp, Ticks, Wait, Wake, Wakeup};
+use mad_osal::kit::Rig;
+use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Ticks, Wait, Wake, Wakeup};
 
 /// A virtual machine's clock and event. Clones share both.
 ///
@@ -138,5 +139,27 @@ impl Osal for VirtualOs {
 impl Wake for VirtualOs {
     fn wake(&self) {
         self.wake_after(Duration::ZERO);
+    }
+}
+
+/// A clone is the conformance kit's rig, with the true time as its reference.
+impl Rig for VirtualOs {
+    fn reference(&mut self) -> Option<Now> {
+        Some(Now::exact(Instant::ZERO.saturating_add(self.elapsed())))
+    }
+
+    fn wake_later(&mut self, delay: Duration) -> bool {
+        self.wake_after(delay);
+        true
+    }
+
+    fn has_woken(&mut self) -> bool {
+        let state = self.state();
+        state.events.iter().all(|&when| when <= state.elapsed)
+    }
+
+    fn simulate(&mut self, duration: Duration) -> bool {
+        self.advance(duration);
+        true
     }
 }
