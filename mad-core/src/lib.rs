@@ -12,4 +12,5 @@
 pub mod attr;
 pub mod link;
 pub mod route;
+pub mod sma;
 pub mod wire;

@@ -98,12 +98,14 @@ macro_rules! named_values {
 
 mod capability;
 mod node;
+mod notice;
 mod port;
 mod rate;
 mod switch;
 
 pub use capability::{Capabilities, Capabilities2};
 pub use node::{NodeDescription, NodeInfo, NodeType};
+pub use notice::Notice;
 pub use port::{Mtu, PhysicalState, PortInfo, PortState};
 pub use rate::{LinkRate, LinkSpeed, LinkWidth, ParseRateError};
 pub use switch::SwitchInfo;

@@ -78,6 +78,32 @@ impl PortInfo {
     /// The bit of the modifier by which a subnet manager says that it knows extended speeds.
     pub const MODIFIER_EXTENDED_SPEEDS: u32 = 1 << 31;
 
+    /// A port that is down and polling, with one data lane, an MTU of 256 bytes and no addresses.
+    /// It supports `rate`, every lower speed, and the usual narrower widths.
+    pub fn new(rate: LinkRate) -> Self {
+        let and_below = |bit: u8| bit | bit.saturating_sub(1);
+        let widths = match rate.width {
+            LinkWidth::X2 => LinkWidth::X2.bit() | LinkWidth::X1.bit(),
+            width => and_below(width.bit()),
+        };
+        let mut port = Self::ZERO;
+        port.set_state(PortState::DOWN);
+        port.set_physical_state(PhysicalState::POLLING);
+        port.set_link_down_default_state(PhysicalState::POLLING);
+        port.set_active_rate(rate);
+        port.set_width_supported(widths);
+        port.set_width_enabled(widths);
+        port.set_speed_supported(and_below(rate.speed.base_bit()));
+        port.set_speed_enabled(port.speed_supported());
+        port.set_extended_speed_supported(and_below(rate.speed.extended_bit()));
+        port.set_extended_speed_enabled(port.extended_speed_supported());
+        port.set_mtu_cap(Mtu::BYTES_256);
+        port.set_neighbor_mtu(Mtu::BYTES_256);
+        port.set_vl_cap(1);
+        port.set_operational_vls(1);
+        port
+    }
+
     fields! {
         /// The key that a subnet manager must show; 0 for none.
         pub m_key, set_m_key: u64 = (0, 0, 64);

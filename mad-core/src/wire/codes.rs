@@ -107,8 +107,20 @@ impl AttributeId {
     pub const NODE_INFO: Self = Self(0x0011);
     /// The subnet management attribute SwitchInfo.
     pub const SWITCH_INFO: Self = Self(0x0012);
+    /// The subnet management attribute GUIDInfo.
+    pub const GUID_INFO: Self = Self(0x0014);
     /// The subnet management attribute PortInfo.
     pub const PORT_INFO: Self = Self(0x0015);
+    /// The subnet management attribute P_KeyTable.
+    pub const P_KEY_TABLE: Self = Self(0x0016);
+    /// The subnet management attribute SLtoVLMappingTable.
+    pub const SL_TO_VL_TABLE: Self = Self(0x0017);
+    /// The subnet management attribute VLArbitrationTable.
+    pub const VL_ARBITRATION_TABLE: Self = Self(0x0018);
+    /// The subnet management attribute LinearForwardingTable.
+    pub const LINEAR_FORWARDING_TABLE: Self = Self(0x0019);
+    /// The subnet management attribute MulticastForwardingTable.
+    pub const MULTICAST_FORWARDING_TABLE: Self = Self(0x001b);
     /// The subnet management attribute SMInfo.
     pub const SM_INFO: Self = Self(0x0020);
 

@@ -1,0 +1,70 @@
+//! The subnet management agent (SMA): what answers a subnet manager on behalf of a node.
+//!
+//! [`Sma`] is a [`Hook`] over any [`Node`]. The node stores attributes and controls links; the
+//! agent has the rules: which fields a Set may change, the port state machine, the M_Key and
+//! traps. [`SimpleNode`] is a ready-made adapter with one port.
+//!
+//! ```
+//! use mad_core::attr::{Attribute, NodeInfo};
+//! use mad_core::link::{Hook, Verdict};
+//! use mad_core::sma::{SimpleNode, Sma};
+//! use mad_core::wire::{Address, Guid, Method, Packet, Path, Smp};
+//! use mad_osal::{Instant, Now};
+//!
+//! let mut sma = Sma::new(SimpleNode::new(Guid(0x1234), "sensor"));
+//! let mad = Smp::directed(Method::GET, NodeInfo::ID, 0, &Path::LOCAL).into_inner();
+//! let mut packet = Packet { peer: Address::DIRECTED, mad };
+//!
+//! assert_eq!(sma.process_mad(Now::exact(Instant::ZERO), &mut packet), Verdict::Reply);
+//! let reply = Smp::new(&packet.mad).unwrap();
+//! assert_eq!(NodeInfo::from_bytes(*reply.data()).node_guid(), Guid(0x1234));
+//! ```
+
+mod agent;
+mod block;
+mod key;
+mod node;
+mod port;
+mod simple;
+mod trap;
+
+use mad_osal::Now;
+
+pub use agent::PortAgent;
+pub use block::Block;
+pub use node::Node;
+pub use simple::SimpleNode;
+
+use crate::link::{Hook, Verdict};
+use crate::wire::{Packet, SMP_DATA_LEN};
+
+/// The attribute of an SMP.
+type Data = [u8; SMP_DATA_LEN];
+
+/// A node together with the agent of one of its end ports.
+///
+/// SMInfo, and vendor attributes that the node declines, are [`Verdict::NotMine`] and go on to a
+/// registered agent. Any other unknown attribute is answered "unsupported".
+#[derive(Debug)]
+pub struct Sma<N> {
+    /// What the agent speaks for.
+    pub node: N,
+    /// The agent. A node that sends traps collects them with [`PortAgent::next_trap`].
+    pub agent: PortAgent,
+}
+
+impl<N: Node> Sma<N> {
+    /// An agent for `node`.
+    pub const fn new(node: N) -> Self {
+        Self {
+            node,
+            agent: PortAgent::new(),
+        }
+    }
+}
+
+impl<N: Node> Hook for Sma<N> {
+    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
+        self.agent.process_mad(&mut self.node, now, packet)
+    }
+}
