@@ -10,7 +10,19 @@
 )]
 
 pub mod attr;
+mod driver;
 pub mod link;
+mod logging;
 pub mod route;
 pub mod sma;
+mod stack;
 pub mod wire;
+
+pub use driver::Driver;
+#[cfg(feature = "rmpp")]
+pub use stack::rmpp;
+pub use stack::{
+    AgentConfig, AgentId, AgentSlot, Claim, Config, Counters, DropReason, Ended, Event, Failure,
+    Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError, Request, RequestId,
+    Responder, Retries, SendError, Slot, Stack, StorageError, UnknownAgent, UnknownRequest,
+};

@@ -7,6 +7,7 @@ mod codes;
 pub(crate) mod field;
 mod mad;
 mod path;
+mod rmpp;
 mod smp;
 
 pub use address::{
@@ -15,4 +16,5 @@ pub use address::{
 pub use codes::{AttributeId, Class, Method, Oui, Status, Tid};
 pub use mad::{LengthError, Mad};
 pub use path::{Path, PathError};
+pub use rmpp::{RMPP_HEADER_END, Rmpp, RmppHeader, RmppStatus};
 pub use smp::{DirectedSmp, SMP_CLASS_VERSION, SMP_DATA_LEN, Smp};

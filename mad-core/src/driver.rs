@@ -1,0 +1,120 @@
+//! Joins a stack to an operating system and a link.
+
+use mad_osal::{ClockFault, ClockHealth, Instant, Now, Osal, Timebase, earliest};
+
+use crate::link::Link;
+use crate::{Event, Stack};
+
+/// Polls a [`Stack`] and sleeps between polls. It is the only code in the core that calls the
+/// [`Osal`], and a caller with a loop of its own can do without it.
+#[derive(Debug)]
+pub struct Driver<O, L> {
+    os: O,
+    link: L,
+    time: Timebase,
+    unreported: Option<ClockFault>,
+}
+
+impl<O: Osal, L: Link> Driver<O, L> {
+    /// Starts the timebase. The link must raise the event of `os` when packets arrive, or else
+    /// have a [`deadline`](Link::deadline).
+    pub fn new(mut os: O, link: L) -> Self {
+        Self {
+            time: Timebase::new(&mut os),
+            os,
+            link,
+            unreported: None,
+        }
+    }
+
+    /// Runs the stack until it has an event. With nothing outstanding, that may be never.
+    pub fn next_event(&mut self, stack: &mut Stack<'_>) -> Event {
+        loop {
+            if let Some(event) = self.next_event_until(stack, None) {
+                return event;
+            }
+        }
+    }
+
+    /// Runs the stack until it has an event, or until `deadline`.
+    pub fn next_event_until(
+        &mut self,
+        stack: &mut Stack<'_>,
+        deadline: Option<Instant>,
+    ) -> Option<Event> {
+        while !stack.has_events() {
+            let now = self.poll(stack);
+            if deadline.is_some_and(|deadline| now.has_reached(deadline)) {
+                break;
+            }
+            self.wait(stack, deadline);
+        }
+        stack.next_event()
+    }
+
+    /// Polls the stack once, and gives the time that it used.
+    pub fn poll(&mut self, stack: &mut Stack<'_>) -> Now {
+        let now = self.now();
+        stack.poll(now, &mut self.link);
+        now
+    }
+
+    /// Sleeps until the stack or the link has work, the event is raised, or `deadline` comes. It
+    /// returns at once if the stack has an event, and may return early for no reason.
+    pub fn wait(&mut self, stack: &Stack<'_>, deadline: Option<Instant>) {
+        let deadline = earliest(stack.deadline(), deadline);
+        if stack.has_events() || deadline == Some(Instant::ZERO) {
+            return;
+        }
+        let now = self.now();
+        let deadline = earliest(deadline, self.link.deadline(now));
+        if deadline.is_none_or(|deadline| !now.has_reached(deadline)) {
+            self.time.wait_until(&mut self.os, deadline);
+        }
+    }
+
+    /// Reads the clock.
+    pub fn now(&mut self) -> Now {
+        let now = self.time.now(&mut self.os);
+        if let Some(fault) = self.time.take_fault() {
+            crate::logging::emit!(warn, "clock fault: {}", fault.name());
+            self.unreported = Some(fault);
+        }
+        now
+    }
+
+    /// The state of the clock.
+    pub fn clock_health(&self) -> ClockHealth {
+        self.time.health()
+    }
+
+    /// Gives a new fault of the clock once, so that the caller can warn of it.
+    pub fn take_clock_fault(&mut self) -> Option<ClockFault> {
+        self.unreported.take()
+    }
+
+    /// The operating system.
+    pub fn os(&self) -> &O {
+        &self.os
+    }
+
+    /// The operating system.
+    pub fn os_mut(&mut self) -> &mut O {
+        &mut self.os
+    }
+
+    /// The link.
+    pub fn link(&self) -> &L {
+        &self.link
+    }
+
+    /// The link.
+    pub fn link_mut(&mut self) -> &mut L {
+        &mut self.link
+    }
+
+    /// Gives back the operating system and the link.
+    pub fn into_parts(self) -> (O, L) {
+        (self.os, self.link)
+    }
+}

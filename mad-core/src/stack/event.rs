@@ -1,0 +1,143 @@
+//! What the stack tells its caller.
+
+use core::fmt;
+
+use super::{AgentId, DropReason, RequestId};
+use crate::link::LinkError;
+use crate::route::RouteError;
+use crate::wire::{Address, Mad, RmppStatus};
+
+/// Something that happened to an agent. Events come in the order in which they happened.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// A MAD arrived that no request was waiting for.
+    Received(Incoming),
+    /// A send ended. Every accepted send gives exactly one of these.
+    Ended(Ended),
+}
+
+impl Event {
+    /// The agent that this is for. It may have been unregistered since.
+    pub fn agent(&self) -> AgentId {
+        match self {
+            Self::Received(incoming) => incoming.agent,
+            Self::Ended(ended) => ended.agent,
+        }
+    }
+}
+
+/// A MAD that an agent has claimed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Incoming {
+    /// Who claimed it.
+    pub agent: AgentId,
+    /// What arrived. Answer it at [`Address::for_reply`].
+    pub message: Message,
+}
+
+/// The end of a send.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ended {
+    /// Who sent it.
+    pub agent: AgentId,
+    /// What [`Stack::send`](super::Stack::send) returned.
+    pub id: RequestId,
+    /// The value given to [`Request::context`](super::Request::context).
+    pub context: u64,
+    /// How many times it was transmitted.
+    pub attempts: u32,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The reply if it was answered. Otherwise the MAD that was sent, with its TID.
+    pub message: Message,
+}
+
+impl Ended {
+    /// The reply, or what happened instead. A reply's own status may still be an error.
+    pub fn reply(&self) -> Result<&Message, Outcome> {
+        match self.outcome {
+            Outcome::Answered => Ok(&self.message),
+            outcome => Err(outcome),
+        }
+    }
+}
+
+/// A MAD, or the start of a multi-packet message, with its peer.
+#[derive(Clone, Debug)]
+pub struct Message {
+    /// Where it came from, or was sent.
+    pub peer: Address,
+    /// Its first packet. [`Stack::bytes`](super::Stack::bytes) gives the whole.
+    pub mad: Mad,
+    pub(super) len: u32,
+    /// Tells this message's buffer from that of a later one.
+    #[cfg(feature = "rmpp")]
+    pub(super) origin: RequestId,
+}
+
+impl Message {
+    /// Its length with one set of headers: 256, unless it came by RMPP.
+    pub fn size(&self) -> usize {
+        self.len as usize
+    }
+}
+
+/// How a send ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Outcome {
+    /// A reply came.
+    Answered,
+    /// It expected no reply, and has left. If it went by RMPP, the peer has all of it.
+    Sent,
+    /// No reply came to any attempt, or its deadline passed.
+    TimedOut,
+    /// It was cancelled, or its agent was unregistered.
+    Cancelled,
+    /// It could not go on.
+    Failed(Failure),
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Answered => f.write_str("answered"),
+            Self::Sent => f.write_str("sent"),
+            Self::TimedOut => f.write_str("timed out"),
+            Self::Cancelled => f.write_str("cancelled"),
+            Self::Failed(failure) => write!(f, "failed: {failure}"),
+        }
+    }
+}
+
+impl core::error::Error for Outcome {}
+
+/// Why a send could not go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Failure {
+    /// The link could not send it.
+    #[error(transparent)]
+    Link(LinkError),
+    /// The link stayed busy, or never finished sending it.
+    #[error("the link has stalled")]
+    LinkStalled,
+    /// Its directed route cannot start here.
+    #[error(transparent)]
+    Route(RouteError),
+    /// It is an SMP, and the port has no QP0.
+    #[error("this port has no subnet management (QP0)")]
+    NoSubnetManagement,
+    /// It was for the local port, which dropped it.
+    #[error("the local port dropped it ({0})")]
+    Undelivered(DropReason),
+    /// We stopped or aborted its multi-packet transfer.
+    #[error("the transfer was aborted: {}", .0.meaning())]
+    Aborted(RmppStatus),
+    /// The peer stopped or aborted its multi-packet transfer.
+    #[error("the peer aborted the transfer: {}", .0.meaning())]
+    PeerAborted(RmppStatus),
+}

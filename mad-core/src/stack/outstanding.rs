@@ -1,0 +1,80 @@
+//! The listing of sends that have not ended.
+
+use core::time::Duration;
+
+use mad_osal::Now;
+
+use super::slot::State;
+use super::{AgentId, RequestId, Retries, Stack};
+use crate::wire::Packet;
+
+/// What a send is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// A poll, or a place in the window.
+    Queued,
+    /// The link.
+    Sending,
+    /// The peer.
+    Waiting,
+}
+
+impl Phase {
+    /// One lower-case word, for logs and JSON.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Sending => "sending",
+            Self::Waiting => "waiting",
+        }
+    }
+}
+
+/// A send that has not ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outstanding<'a> {
+    /// What [`Stack::send`] returned.
+    pub id: RequestId,
+    /// Who sent it.
+    pub agent: AgentId,
+    /// The value given to [`Request::context`](super::Request::context).
+    pub context: u64,
+    /// What is sent, and where.
+    pub packet: &'a Packet,
+    /// What it is waiting for.
+    pub phase: Phase,
+    /// The time since a poll first saw it.
+    pub age: Duration,
+    /// How many times it has been transmitted.
+    pub attempts: u32,
+    /// How many more times it may be.
+    pub retries_left: Retries,
+}
+
+impl Stack<'_> {
+    /// Lists the sends that have not ended, in no particular order. This looks at every slot.
+    pub fn outstanding(&self, now: Now) -> impl Iterator<Item = Outstanding<'_>> {
+        self.pool.table.indices().filter_map(move |index| {
+            let slot = Some(&self.pool[index]).filter(|slot| slot.is_live_send())?;
+            Some(Outstanding {
+                id: self.pool.id(index),
+                agent: slot.agent,
+                context: slot.context,
+                packet: &slot.packet,
+                phase: match slot.state {
+                    State::Accepted | State::Queued => Phase::Queued,
+                    State::Ready | State::OnLink => Phase::Sending,
+                    _ => Phase::Waiting,
+                },
+                age: match slot.state {
+                    State::Accepted => Duration::ZERO,
+                    _ => now.since(slot.accepted),
+                },
+                attempts: slot.attempts,
+                retries_left: slot.retries_left,
+            })
+        })
+    }
+}

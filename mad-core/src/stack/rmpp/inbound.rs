@@ -1,0 +1,249 @@
+//! Runs a [`Receiver`] in its slot.
+
+use core::mem;
+
+use mad_osal::Instant;
+
+use super::layout::{Layout, copy};
+use super::receiver::{Arrival, Receiver, Segment};
+use super::{LINGER, Refusal, Transfer};
+use crate::stack::pool::Pool;
+use crate::stack::slot::{Kind, State};
+use crate::stack::table::SlotIndex;
+use crate::stack::{DropReason, Failure, Outcome, Port, Retries, Slot, Stack};
+use crate::wire::{Mad, Packet, RmppHeader, RmppStatus};
+
+impl Slot {
+    fn receiver(&mut self) -> Option<&mut Receiver> {
+        match &mut self.transfer {
+            Transfer::Receiving(receiver) => Some(receiver),
+            _ => None,
+        }
+    }
+
+    /// Whether this slot holds a message, whole or not, that came the way `packet` did.
+    fn holds_message_of(&self, packet: &Packet) -> bool {
+        let ours = &self.packet;
+        matches!(self.transfer, Transfer::Receiving(_))
+            && !self.is_live_send()
+            && ours.mad.method() == packet.mad.method()
+            && ours.mad.class_version() == packet.mad.class_version()
+            && ours.peer.qpn == packet.peer.qpn
+            && ours.peer.is_same_peer(&packet.peer)
+    }
+}
+
+impl Pool<'_> {
+    /// Frees a lingering slot.
+    pub(in crate::stack) fn forget_transfer(&mut self, index: SlotIndex) {
+        self.detach(index);
+        self[index].transfer = Transfer::None;
+        self.enter(index, State::Free);
+    }
+}
+
+impl Stack<'_> {
+    pub(super) fn receive_data(
+        &mut self,
+        port: &mut Port<'_>,
+        packet: &mut Packet,
+        segment: Segment,
+    ) -> Result<(), Refusal> {
+        let index = self.slot_for_segment(packet, segment)?;
+        let (layout, repairs) = (Layout::of(packet.mad.class()), self.rmpp.config.repairs());
+        let slot = &mut self.pool[index];
+        let receiver = slot.receiver().ok_or(DropReason::RmppStray)?;
+
+        let data_len = match receiver.take(layout, segment, repairs)? {
+            Arrival::New(data_len) => data_len,
+            Arrival::Ignore => return Err(DropReason::RmppStray.into()),
+            Arrival::Repeat => {
+                let ack = receiver.ack();
+                self.reply_with(port, packet, ack);
+                return Err(DropReason::RmppStray.into());
+            }
+        };
+        let (offset, bytes) = match segment.number {
+            1 => (
+                0,
+                packet.mad.as_bytes().get(..layout.header_len() + data_len),
+            ),
+            number => (
+                layout.offset(number).saturating_add(layout.header_len()),
+                packet.mad.data().get(..data_len),
+            ),
+        };
+        if !(segment.number == 1 && segment.last) {
+            (self.rmpp)
+                .write(&mut receiver.buffer, offset, bytes.unwrap_or_default())
+                .ok_or(RmppStatus::NO_RESOURCES)?;
+        }
+        let ack = receiver.wants_ack(layout, repairs).then(|| receiver.ack());
+        if receiver.complete_len(layout).is_some() {
+            self.complete_message(port, index, packet);
+        } else {
+            slot.retries_left = receiver.retries;
+            self.pool.enter_untimed(index, State::Starting);
+        }
+        if let Some(ack) = ack {
+            self.reply_with(port, packet, ack);
+        }
+        Ok(())
+    }
+
+    /// The slot in which the message of `packet` is arriving.
+    pub(super) fn unfinished_receiver_for(&self, packet: &Packet) -> Option<SlotIndex> {
+        let index = match packet.mad.is_response() {
+            true => self.request_answered_by(packet).ok(),
+            false => (self.pool.table).find(&packet.mad, |slot| {
+                slot.state.is_live() && slot.holds_message_of(packet)
+            }),
+        };
+        index.filter(|&index| matches!(self.pool[index].transfer, Transfer::Receiving(_)))
+    }
+
+    /// Finds the transfer that a segment belongs to, or begins one.
+    fn slot_for_segment(
+        &mut self,
+        packet: &Packet,
+        segment: Segment,
+    ) -> Result<SlotIndex, Refusal> {
+        if let Some(index) = self.unfinished_receiver_for(packet) {
+            return Ok(index);
+        }
+        let finished = self.finished_receiver_for(packet);
+        if segment.number != 1 {
+            return finished.ok_or(DropReason::RmppStray.into());
+        }
+        let request = packet
+            .mad
+            .is_response()
+            .then(|| self.request_answered_by(packet));
+        if let Some(finished) = finished {
+            // A waiting request, or other contents, mean that the TID is being used again.
+            if !matches!(request, Some(Ok(_))) && self.pool[finished].packet.mad == packet.mad {
+                return Ok(finished);
+            }
+            match self.pool[finished].state {
+                State::Lingering => self.pool.forget_transfer(finished),
+                _ => self.pool.detach(finished),
+            }
+        }
+        let (index, retries) = match request {
+            Some(request) => {
+                let index = request?;
+                // A reply proves that all of our request arrived.
+                self.drop_transfer(index);
+                (index, self.pool[index].retries_left)
+            }
+            None => {
+                let (agent, _) = self
+                    .agents
+                    .addressee(&packet.mad)
+                    .ok_or(DropReason::NoAgent)?;
+                // With no slot the segment is dropped, and its sender tries again.
+                let index = self.enqueue(agent, packet, State::Starting)?;
+                self.pool[index].timeout = core::time::Duration::ZERO;
+                self.pool.table.add_to_index(index);
+                (index, Retries(0))
+            }
+        };
+        self.pool[index].transfer = Transfer::Receiving(Receiver::new(Instant::NEVER, retries));
+        Ok(index)
+    }
+
+    fn finished_receiver_for(&self, packet: &Packet) -> Option<SlotIndex> {
+        (self.pool.table).find(&packet.mad, |slot| {
+            !slot.state.is_live() && slot.holds_message_of(packet)
+        })
+    }
+
+    /// Makes the message an event, and keeps the slot findable so that repeats are recognised.
+    fn complete_message(&mut self, port: &Port<'_>, index: SlotIndex, last_arrival: &Packet) {
+        let buffer = self.pool[index].receiver().and_then(|r| r.buffer);
+        if self.pool[index].kind == Kind::Send {
+            let transfer = mem::replace(&mut self.pool[index].transfer, Transfer::None);
+            self.finish(index, Outcome::Answered);
+            let slot = &mut self.pool[index];
+            (slot.transfer, slot.deadline) = (transfer, Instant::NEVER);
+            slot.packet.clone_from(last_arrival);
+            if let Some(buffer) = buffer {
+                copy(self.rmpp.bytes(buffer), slot.packet.mad.as_bytes_mut());
+            }
+            self.pool.table.add_to_index(index);
+        } else {
+            self.pool.enter(index, State::Done);
+        }
+        self.pool.arm(index, port.now.deadline(LINGER));
+    }
+
+    /// Lends the caller the buffer of the event that it is taking, and gives the message's length.
+    #[inline]
+    pub(in crate::stack) fn lend_message(&mut self, index: SlotIndex) -> u32 {
+        let id = self.pool.id(index);
+        let slot = &mut self.pool[index];
+        let class = slot.packet.mad.class();
+        let Some(receiver) = slot.receiver() else {
+            return Mad::LEN as u32;
+        };
+        self.rmpp.lent = receiver.buffer.take().map(|buffer| (id, buffer));
+        let len = receiver.complete_len(Layout::of(class)).unwrap_or(Mad::LEN);
+        if !slot.is_indexed {
+            slot.transfer = Transfer::None;
+        }
+        len as u32
+    }
+
+    /// A reply has stalled, or a message has run over its limit.
+    pub(super) fn segment_is_overdue(
+        &mut self,
+        port: &mut Port<'_>,
+        index: SlotIndex,
+        scratch: &mut Packet,
+    ) {
+        let slot = &mut self.pool[index];
+        scratch.clone_from(&slot.packet);
+        let retries_left = slot.retries_left.0.checked_sub(1);
+        let Some(receiver) = slot.receiver() else {
+            return;
+        };
+        if let Some(buffer) = receiver.buffer {
+            copy(self.rmpp.bytes(buffer), scratch.mad.as_bytes_mut());
+        }
+        let header = if port.now.has_reached(receiver.limit) {
+            self.fail_transfer(index, Failure::Aborted(RmppStatus::TOO_SLOW));
+            RmppHeader::End(RmppStatus::TOO_SLOW)
+        } else if let Some(left) = retries_left {
+            // Our last ACK may be what was lost. Repeating the request would not help.
+            let ack = receiver.ack();
+            slot.retries_left = Retries(left);
+            self.counters.retries += 1;
+            self.pool.enter_untimed(index, State::Starting);
+            ack
+        } else {
+            return self.finish(index, Outcome::TimedOut);
+        };
+        self.reply_with(port, scratch, header);
+    }
+
+    /// Keeps the window that the sender of a finished request offers for our response.
+    pub(super) fn note_turnaround(&mut self, ack: &Packet, window_end: u32) -> bool {
+        let receiver = (self.finished_receiver_for(ack)).and_then(|i| self.pool[i].receiver());
+        receiver
+            .map(|r| r.response_window = window_end.max(1))
+            .is_some()
+    }
+
+    /// The window offered for `response`, if it answers a request that came by RMPP.
+    pub(super) fn window_for_response(&self, response: &Packet) -> Option<u32> {
+        let request = self.pool.table.find(&response.mad, |slot| {
+            slot.kind == Kind::Incoming
+                && slot.packet.mad.method().response() == response.mad.method()
+                && slot.packet.peer.is_same_peer(&response.peer)
+        })?;
+        match &self.pool[request].transfer {
+            Transfer::Receiving(receiver) => Some(receiver.response_window),
+            _ => None,
+        }
+    }
+}
