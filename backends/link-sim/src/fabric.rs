@@ -1,0 +1,245 @@
+//! The fabric as a whole: its stacks, its time and its faults.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use mad_core::attr::Capabilities;
+use mad_core::sma::PortAgent;
+use mad_core::wire::PortNumber;
+use mad_osal::{Instant, Now, earliest};
+use mad_topology::{End, NodeIndex, Topology};
+
+use crate::backlog::Backlog;
+use crate::hardware::{Hardware, PortId};
+use crate::inbox::Inboxes;
+use crate::node::NodeView;
+use crate::{Attachment, Drops, PortLink};
+
+/// The most waiting SMPs, and the most nodes with traps, that one poll serves.
+const POLL_BUDGET: usize = 256;
+
+/// Why the fabric cannot do what was asked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FabricError {
+    /// The index is of another topology.
+    #[error("the fabric has no node number {}", .0.0)]
+    NoSuchNode(NodeIndex),
+    /// The node lacks that port.
+    #[error("{node:?} has no port {port}")]
+    NoSuchPort {
+        /// The node's description.
+        node: String,
+        /// The port asked for.
+        port: PortNumber,
+    },
+    /// The port never had a cable.
+    #[error("port {port} of {node:?} has no cable")]
+    NoCable {
+        /// The node's description.
+        node: String,
+        /// The port asked for.
+        port: PortNumber,
+    },
+    /// There are more end ports than LIDs.
+    #[error("the fabric needs more than a subnet's 49,151 LIDs; use directed routes")]
+    OutOfLids,
+}
+
+/// Simulated nodes and cables, with any number of stacks attached.
+///
+/// It has no thread and no clock. Its owner calls [`poll`](Self::poll) on every wake-up before
+/// polling the stacks, and does not sleep past [`deadline`](Self::deadline).
+pub struct Fabric {
+    pub(crate) hardware: Hardware,
+    agents: Vec<PortAgent>,
+    /// When to look at which agent. An entry may outlive its trap.
+    traps: BTreeSet<(Instant, PortId)>,
+    pub(crate) backlog: Backlog,
+    pub(crate) inboxes: Inboxes,
+    pub(crate) drops: Drops,
+    pub(crate) now: Now,
+}
+
+impl Fabric {
+    /// The fabric at power-on: linked ports are in Initialize and switches have no routes, so only
+    /// directed routes work. Ports show the LIDs that the topology gives them.
+    pub fn new(topology: Topology) -> Self {
+        let hardware = Hardware::new(topology);
+        Self {
+            agents: vec![PortAgent::new(); hardware.agent_count() as usize],
+            hardware,
+            traps: BTreeSet::new(),
+            backlog: Backlog::default(),
+            inboxes: Inboxes::default(),
+            drops: Drops::default(),
+            now: Now::exact(Instant::ZERO),
+        }
+    }
+
+    /// The fabric as a subnet manager would have left it: linked ports are Active and have LIDs,
+    /// the topology's where possible, and switches forward by shortest paths.
+    ///
+    /// No manager runs, so no port has a manager's LID, and nothing repairs a route.
+    pub fn managed(topology: Topology) -> Result<Self, FabricError> {
+        let mut fabric = Self::new(topology);
+        fabric.hardware.manage()?;
+        Ok(fabric)
+    }
+
+    /// Makes room for a stack at an adapter's port, or at port 0 of the switch that has `end`.
+    /// A port has one stack, so asking again gives the same attachment.
+    ///
+    /// From now on the port's MADs that its node does not answer wait for that stack.
+    pub fn attach(&mut self, end: End) -> Result<Attachment, FabricError> {
+        let id = self.hardware[self.find(end)?].end_port;
+        let attachment = &mut self.hardware[id].attachment;
+        Ok(*attachment.get_or_insert_with(|| self.inboxes.add(id)))
+    }
+
+    /// The link for one stack, to borrow for a poll.
+    pub fn port(&mut self, attachment: Attachment) -> PortLink<'_> {
+        PortLink::new(self, attachment)
+    }
+
+    /// An attachment that has packets waiting, and has got one since this last gave it.
+    pub fn next_ready(&mut self) -> Option<Attachment> {
+        self.inboxes.next_ready()
+    }
+
+    /// Whether packets wait for this attachment.
+    pub fn has_packets(&self, attachment: Attachment) -> bool {
+        !self.inboxes.is_empty(attachment)
+    }
+
+    /// Says whether a subnet manager runs at the attachment. A change raises trap 144.
+    pub fn set_is_sm(&mut self, attachment: Attachment, is_sm: bool) {
+        let port = self.inboxes.port(attachment);
+        self.with_agent(port, |agent, node| {
+            agent.set_capabilities(node, Capabilities::IS_SM, is_sm)
+        });
+        self.schedule_traps(port);
+    }
+
+    /// Tells the fabric the time, sends the traps that are due, and serves SMPs that have waited.
+    #[inline]
+    pub fn poll(&mut self, now: Now) {
+        if now.has_reached(self.now.instant()) {
+            self.now = now;
+        }
+        if self.deadline().is_some_and(|due| now.has_reached(due)) {
+            self.serve_backlog(now);
+            self.send_traps(now);
+        }
+    }
+
+    /// When [`poll`](Self::poll) next has work. Sending a packet may bring this forward.
+    #[inline]
+    pub fn deadline(&self) -> Option<Instant> {
+        earliest(
+            self.backlog.deadline(),
+            self.traps.first().map(|&(due, _)| due),
+        )
+    }
+
+    /// Makes a node drop every request to it, or stop doing so. A muted switch still forwards.
+    pub fn set_muted(&mut self, node: NodeIndex, is_muted: bool) -> Result<(), FabricError> {
+        let found = self.hardware.nodes.get_mut(node.as_usize());
+        found.ok_or(FabricError::NoSuchNode(node))?.is_muted = is_muted;
+        Ok(())
+    }
+
+    /// The nodes that are muted.
+    pub fn muted(&self) -> impl Iterator<Item = NodeIndex> {
+        let nodes = (0..).map(NodeIndex).zip(&self.hardware.nodes);
+        nodes.filter_map(|(index, node)| node.is_muted.then_some(index))
+    }
+
+    /// With a limit, each SMP Get or Set from the wire waits a millisecond at its node, and a node
+    /// drops those that find `limit` waiting. With none, nodes answer at once.
+    pub fn set_overrun(&mut self, limit: Option<u32>) {
+        self.backlog.limit = limit;
+    }
+
+    /// The limit that [`set_overrun`](Self::set_overrun) gave.
+    pub fn overrun(&self) -> Option<u32> {
+        self.backlog.limit
+    }
+
+    /// The packets lost so far.
+    pub fn drops(&self) -> &Drops {
+        &self.drops
+    }
+
+    fn serve_backlog(&mut self, now: Now) {
+        self.backlog.start_timers(now);
+        for _ in 0..POLL_BUDGET {
+            let Some((at, mut packet)) = self.backlog.pop_due(now) else {
+                break;
+            };
+            self.resume(at, &mut packet);
+        }
+    }
+
+    fn send_traps(&mut self, now: Now) {
+        for _ in 0..POLL_BUDGET {
+            let Some(&(_, port)) = self.traps.first().filter(|(due, _)| now.has_reached(*due))
+            else {
+                break;
+            };
+            self.traps.pop_first();
+            while let Some(mut trap) =
+                self.with_agent(port, |agent, node| agent.next_trap(node, now))
+            {
+                self.launch(port, &mut trap);
+            }
+            self.schedule_traps(port);
+        }
+    }
+
+    pub(crate) fn schedule_traps(&mut self, port: PortId) {
+        let port = &self.hardware[port];
+        let due = self.agents[port.agent as usize].deadline();
+        self.traps.extend(due.map(|due| (due, port.end_port)));
+    }
+
+    /// Runs `act` on the agent that speaks for `port`.
+    #[inline]
+    pub(crate) fn with_agent<T>(
+        &mut self,
+        port: PortId,
+        act: impl FnOnce(&mut PortAgent, &mut NodeView<'_>) -> T,
+    ) -> T {
+        let hardware = &mut self.hardware;
+        let (agent, end_port) = (hardware[port].agent, hardware[port].end_port);
+        act(
+            &mut self.agents[agent as usize],
+            &mut NodeView { hardware, end_port },
+        )
+    }
+
+    pub(crate) fn find(&self, end: End) -> Result<PortId, FabricError> {
+        if end.node.as_usize() >= self.hardware.nodes.len() {
+            return Err(FabricError::NoSuchNode(end.node));
+        }
+        self.hardware
+            .find(end)
+            .ok_or_else(|| FabricError::NoSuchPort {
+                node: self.name_of(end.node),
+                port: end.port,
+            })
+    }
+
+    pub(crate) fn name_of(&self, node: NodeIndex) -> String {
+        self.hardware.topology[node].description.clone()
+    }
+}
+
+impl fmt::Debug for Fabric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fabric")
+            .field("nodes", &self.hardware.nodes.len())
+            .field("drops", &self.drops.iter().collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,37 @@
+//! Reading a port's attributes with no packet, as a host reads those of its own adapter.
+
+use mad_core::attr::{NodeInfo, PortInfo};
+use mad_topology::{End, Topology};
+
+use crate::{Attachment, Fabric};
+
+impl Fabric {
+    /// What the fabric was built from. Sets and pulled cables do not change it.
+    pub fn topology(&self) -> &Topology {
+        &self.hardware.topology
+    }
+
+    /// The port that the attachment is on.
+    pub fn end_of(&self, attachment: Attachment) -> End {
+        self.hardware[self.inboxes.port(attachment)].end
+    }
+
+    /// The node's identity as seen through `end`, if there is such a port.
+    pub fn node_info(&self, end: End) -> Option<NodeInfo> {
+        Some(self.hardware.node_info(self.hardware.find(end)?))
+    }
+
+    /// The port's present LIDs, GID prefix, state and capabilities, if there is such a port.
+    pub fn port_info(&self, end: End) -> Option<PortInfo> {
+        let mut info = self.hardware[self.hardware.find(end)?].info;
+        info.set_local_port(end.port);
+        Some(info)
+    }
+
+    /// The port's whole P_Key table, which is empty if there is no such port.
+    pub fn p_keys(&self, end: End) -> impl Iterator<Item = u16> {
+        let port = self.hardware.find(end).into_iter();
+        port.flat_map(|id| self.hardware.p_keys(id))
+            .map(|key| key.0)
+    }
+}

@@ -1,0 +1,123 @@
+//! The fabric's ports as links.
+
+use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::wire::Packet;
+use mad_osal::{Instant, Now, earliest};
+use mad_topology::End;
+
+use crate::hardware::PortId;
+use crate::{Attachment, Fabric, FabricError};
+
+/// One attachment of a shared [`Fabric`], from [`Fabric::port`].
+///
+/// It ignores the time that its stack gives it: the fabric has its own, from [`Fabric::poll`].
+#[derive(Debug)]
+pub struct PortLink<'a> {
+    fabric: &'a mut Fabric,
+    attachment: Attachment,
+    port: PortId,
+}
+
+impl<'a> PortLink<'a> {
+    pub(crate) fn new(fabric: &'a mut Fabric, attachment: Attachment) -> Self {
+        let port = fabric.inboxes.port(attachment);
+        Self {
+            fabric,
+            attachment,
+            port,
+        }
+    }
+}
+
+impl Link for PortLink<'_> {
+    fn routing(&self) -> Routing {
+        Routing::Stack(self.fabric.hardware[self.port].role)
+    }
+
+    fn transmit(&mut self, _: Now, packet: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
+        // The answer would have nowhere to go.
+        if self.fabric.inboxes.is_full(self.attachment) {
+            return Err(TransmitError::Busy);
+        }
+        self.fabric.launch(self.port, &mut packet.clone());
+        Ok(Sent::Done)
+    }
+
+    fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
+        self.fabric.inboxes.pop(self.attachment, packet)?;
+        Some(Received::Packet)
+    }
+
+    fn deadline(&mut self, _: Now) -> Option<Instant> {
+        self.fabric
+            .has_packets(self.attachment)
+            .then_some(Instant::ZERO)
+    }
+
+    fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {
+        self.fabric.process_locally(self.port, packet)
+    }
+}
+
+/// A link that owns a [`Fabric`], and polls it with the time that it is given.
+#[derive(Debug)]
+pub struct SimLink {
+    fabric: Fabric,
+    attachment: Attachment,
+}
+
+impl SimLink {
+    /// Attaches to `fabric` at `end`.
+    pub fn new(mut fabric: Fabric, end: End) -> Result<Self, FabricError> {
+        let attachment = fabric.attach(end)?;
+        Ok(Self { fabric, attachment })
+    }
+
+    /// Where the link is attached.
+    pub fn attachment(&self) -> Attachment {
+        self.attachment
+    }
+
+    /// The fabric.
+    pub fn fabric(&self) -> &Fabric {
+        &self.fabric
+    }
+
+    /// The fabric, to add faults or pull cables.
+    pub fn fabric_mut(&mut self) -> &mut Fabric {
+        &mut self.fabric
+    }
+
+    fn port_at(&mut self, now: Now) -> PortLink<'_> {
+        self.fabric.poll(now);
+        self.fabric.port(self.attachment)
+    }
+}
+
+impl Link for SimLink {
+    fn routing(&self) -> Routing {
+        let port = self.fabric.inboxes.port(self.attachment);
+        Routing::Stack(self.fabric.hardware[port].role)
+    }
+
+    fn transmit(
+        &mut self,
+        now: Now,
+        packet: &Packet,
+        token: SendToken,
+    ) -> Result<Sent, TransmitError> {
+        self.port_at(now).transmit(now, packet, token)
+    }
+
+    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
+        self.port_at(now).receive(now, packet)
+    }
+
+    fn deadline(&mut self, now: Now) -> Option<Instant> {
+        earliest(self.port_at(now).deadline(now), self.fabric.deadline())
+    }
+
+    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
+        self.port_at(now).process_mad(now, packet)
+    }
+}

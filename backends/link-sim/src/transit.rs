@@ -1,0 +1,112 @@
+//! One leg of a packet's trip: over a cable, or through forwarding tables to a LID.
+
+use mad_core::attr::PortState;
+use mad_core::wire::{Address, Class, Gid, Lid, Packet, PortNumber, Qpn};
+
+use crate::DropReason;
+use crate::counters::ErrorKind;
+use crate::hardware::{Hardware, PortId};
+use crate::partition::PKey;
+
+/// More cables than any route without a loop crosses, in a subnet that directed routes can reach.
+const MAX_HOPS: usize = 128;
+
+impl Hardware {
+    /// Carries `packet` from an end port to the next that looks at it, and turns its address from
+    /// the destination into the source.
+    #[inline]
+    pub(crate) fn carry(
+        &mut self,
+        from: PortId,
+        packet: &mut Packet,
+    ) -> Result<PortId, DropReason> {
+        let peer = &mut packet.peer;
+        if packet.mad.class() != Class::SUBNET_DIRECTED || peer.lid != Lid::PERMISSIVE {
+            return self.carry_by_lid(from, packet);
+        }
+        let exit = self.sibling(from, peer.port).ok_or(DropReason::BadRoute)?;
+        let entry = self.cross(exit, None)?;
+        *peer = Address::DIRECTED;
+        peer.port = self[entry].end.port;
+        Ok(self[entry].end_port)
+    }
+
+    /// Crosses the cable at `exit`. An SMP has no `key`, and needs no Active link.
+    #[inline]
+    fn cross(&mut self, exit: PortId, key: Option<PKey>) -> Result<PortId, DropReason> {
+        let Some(entry) = self[exit].peer.filter(|_| self[exit].is_up) else {
+            self[exit].counters.count(ErrorKind::SendDiscard);
+            return Err(DropReason::PortDown);
+        };
+        if let Some(key) = key {
+            if self[exit].info.state() < PortState::ACTIVE
+                || self[entry].info.state() < PortState::ARMED
+            {
+                self[exit].counters.count(ErrorKind::SendDiscard);
+                return Err(DropReason::PortNotActive);
+            }
+            self.enforce(exit, entry, key)?;
+        }
+        self[exit].counters.sent += 1;
+        self[entry].counters.received += 1;
+        Ok(entry)
+    }
+
+    fn carry_by_lid(&mut self, from: PortId, packet: &mut Packet) -> Result<PortId, DropReason> {
+        let to = packet.peer;
+        let key = match (packet.mad.class().is_subnet_management(), to.qpn) {
+            (true, Qpn::SUBNET_MANAGEMENT) => None,
+            (false, Qpn::GENERAL_SERVICES) => {
+                let key = self.p_keys(from).nth(to.pkey_index.into());
+                Some(key.ok_or(DropReason::BadPKey)?)
+            }
+            _ => return Err(DropReason::Malformed),
+        };
+        let entry = self.forward(from, to.lid, key)?;
+        let target = self[entry].end_port;
+
+        let source = &mut packet.peer;
+        source.lid = Lid(self[from].info.lid().0 | u16::from(to.path_bits & self.path_mask(from)));
+        source.path_bits = to.lid.0 as u8 & self.path_mask(target);
+        source.port = self[entry].end.port;
+        source.pkey_index = key.map_or(Ok(0), |key| self.admit(target, key))?;
+        if let Some(global) = &mut source.global {
+            let prefix = u128::from(self[from].info.gid_prefix());
+            global.gid = Gid((prefix << 64 | u128::from(self.guid(from).0)).to_be_bytes());
+            global.gid_index = 0;
+        }
+        Ok(target)
+    }
+
+    /// Follows the forwarding tables, and gives the port by which the packet enters its last node.
+    fn forward(&mut self, from: PortId, lid: Lid, key: Option<PKey>) -> Result<PortId, DropReason> {
+        let mut at = from;
+        for hops in 0..MAX_HOPS {
+            let port = &self[at];
+            if self[port.end_port].info.has_lid(lid) {
+                return Ok(at);
+            }
+            let exit = match port.is_on_switch() {
+                true => self.relay(at, lid)?,
+                false if hops == 0 => at,
+                false => return Err(DropReason::WrongLid),
+            };
+            at = self.cross(exit, key)?;
+        }
+        Err(DropReason::Loop)
+    }
+
+    fn relay(&mut self, entry: PortId, lid: Lid) -> Result<PortId, DropReason> {
+        match self.exit_for(self[entry].end.node, lid) {
+            Some(exit) if self[exit].end.port != PortNumber::MANAGEMENT => Ok(exit),
+            _ => {
+                self[entry].counters.count(ErrorKind::Relay);
+                Err(DropReason::NoRoute)
+            }
+        }
+    }
+
+    fn path_mask(&self, port: PortId) -> u8 {
+        (1 << self[port].info.lmc()) - 1
+    }
+}
