@@ -1,6 +1,8 @@
 //! An InfiniBand fabric as data: nodes, ports and cables.
 //!
 //! - [`Topology::built_in`] and [`Topology::fat_tree`] generate one.
+//! - [`Topology::read`] reads an `ibnetdiscover` dump or an ibsim file, and
+//!   [`Topology::write_ibnetdiscover`] writes one.
 //! - [`Topology::load`] takes what the command's `--fabric` option does.
 //! - [`Topology::add`] and [`Topology::connect`] build one by hand.
 //!
@@ -21,9 +23,12 @@ mod load;
 mod lookup;
 mod model;
 mod node;
+mod read;
+mod write;
 
 pub use generate::FatTreeError;
 pub use load::LoadError;
 pub use lookup::LookupError;
 pub use model::{BuildError, Topology};
 pub use node::{Cable, End, Node, NodeIndex, Port};
+pub use read::ReadError;

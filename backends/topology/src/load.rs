@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use crate::{FatTreeError, Topology};
+use crate::{FatTreeError, ReadError, Topology};
 
 /// Why a fabric could not be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -14,14 +14,20 @@ pub enum LoadError {
     /// There is no such fat tree.
     #[error(transparent)]
     FatTree(#[from] FatTreeError),
+    /// The file was refused.
+    #[error(transparent)]
+    Read(#[from] ReadError),
 }
 
 impl Topology {
-    /// Generates `fat-tree:RADIX:LEVELS`.
+    /// Generates `fat-tree:RADIX:LEVELS`, or else reads the file of that name.
     pub fn load(fabric: impl AsRef<OsStr>) -> Result<Self, LoadError> {
         let text = fabric.as_ref().to_string_lossy();
-        let shape = text.strip_prefix("fat-tree:").and_then(parse_shape);
-        let (radix, levels) = shape.ok_or_else(|| LoadError::FatTreeSyntax(text.into()))?;
+        let Some(shape) = text.strip_prefix("fat-tree:") else {
+            return Ok(Self::read(fabric.as_ref())?);
+        };
+        let (radix, levels) =
+            parse_shape(shape).ok_or_else(|| LoadError::FatTreeSyntax(text.into()))?;
         Ok(Self::fat_tree(radix, levels)?)
     }
 }

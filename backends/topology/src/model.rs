@@ -154,7 +154,7 @@ impl Topology {
         })
     }
 
-    fn check_free(&self, end: End) -> Result<(), BuildError> {
+    pub(crate) fn check_free(&self, end: End) -> Result<(), BuildError> {
         self.check_port(end)?;
         self.cable(end).map_or(Ok(()), |cable| {
             Err(BuildError::Occupied {

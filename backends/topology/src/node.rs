@@ -1,5 +1,7 @@
 //! The parts of a fabric.
 
+use std::fmt;
+
 use mad_core::attr::{LinkRate, NodeType};
 use mad_core::wire::{Guid, Lid, PortNumber};
 
@@ -96,7 +98,7 @@ impl Node {
             ..Port::default()
         };
         Self {
-            id: dump_id(kind, guid),
+            id: DumpId(kind, guid).to_string(),
             kind,
             description: description.into(),
             guid,
@@ -160,11 +162,15 @@ impl Node {
 }
 
 /// The id that `ibnetdiscover` gives a node.
-pub(crate) fn dump_id(kind: NodeType, guid: Guid) -> String {
-    let letter = match kind {
-        NodeType::SWITCH => 'S',
-        NodeType::ROUTER => 'R',
-        _ => 'H',
-    };
-    format!("{letter}-{:016x}", guid.0)
+pub(crate) struct DumpId(pub(crate) NodeType, pub(crate) Guid);
+
+impl fmt::Display for DumpId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = match self.0 {
+            NodeType::SWITCH => 'S',
+            NodeType::ROUTER => 'R',
+            _ => 'H',
+        };
+        write!(f, "{letter}-{:016x}", self.1.0)
+    }
 }
