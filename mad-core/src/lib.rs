@@ -10,10 +10,13 @@
 )]
 
 pub mod attr;
+pub mod discover;
 mod driver;
 pub mod link;
 mod logging;
 pub mod route;
+#[cfg(feature = "sa")]
+pub mod sa;
 pub mod sma;
 mod stack;
 pub mod wire;

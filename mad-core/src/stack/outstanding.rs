@@ -54,6 +54,13 @@ pub struct Outstanding<'a> {
 }
 
 impl Stack<'_> {
+    /// Whether every send has ended and every event has been taken.
+    pub fn is_idle(&self) -> bool {
+        let c = &self.counters;
+        let ended = c.answered + c.sent + c.timeouts + c.cancelled + c.failed;
+        c.requests == ended && !self.has_events()
+    }
+
     /// Lists the sends that have not ended, in no particular order. This looks at every slot.
     pub fn outstanding(&self, now: Now) -> impl Iterator<Item = Outstanding<'_>> {
         self.pool.table.indices().filter_map(move |index| {

@@ -226,7 +226,14 @@ impl<'a> Stack<'a> {
         result.map_err(|refusal| match refusal {
             Refusal::Drop(reason) => reason,
             Refusal::Abort(status) => {
-                self.abort_transfer_of(packet, Failure::Aborted(status));
+                let failure = Failure::Aborted(status);
+                if self.abort_transfer_of(packet, failure).is_none()
+                    && packet.mad.is_response()
+                    && let Ok(request) = self.request_answered_by(packet)
+                {
+                    // The reply broke the rules at its very start.
+                    self.fail_transfer(request, failure);
+                }
                 self.reply_with(port, packet, RmppHeader::End(status));
                 match status {
                     RmppStatus::NO_RESOURCES => DropReason::RmppNoRoom,

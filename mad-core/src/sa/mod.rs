@@ -1,0 +1,210 @@
+//! A client of the subnet administrator (SA): node and path records.
+//!
+//! The agent must be registered with [`AgentConfig::rmpp`](crate::AgentConfig::rmpp), and a table
+//! of more than 200 bytes needs [buffers](crate::Stack::set_rmpp).
+//!
+//! ```
+//! use mad_core::sa::{Filter, NodeRecord, Query, SaError};
+//! use mad_core::wire::{Address, Lid};
+//! use mad_core::{AgentId, Driver, Stack, link::Link};
+//!
+//! fn count_end_ports(
+//!     stack: &mut Stack,
+//!     driver: &mut Driver<impl mad_osal::Osal, impl Link>,
+//!     agent: AgentId,
+//!     sm_lid: Lid,
+//! ) -> Result<usize, SaError> {
+//!     let sa = Address::general_services(sm_lid);
+//!     let mut query = Query::table(agent, sa, Filter::<NodeRecord>::ANY);
+//!     while !query.is_finished() {
+//!         query.step(stack, driver)?;
+//!     }
+//!     Ok(query.records(stack)?.len())
+//! }
+//! ```
+
+mod header;
+mod record;
+mod table;
+
+use core::time::Duration;
+
+use mad_osal::{Instant, Now, Osal};
+
+pub use self::record::{Filter, NodeRecord, PathRecord, Record};
+pub use self::table::Records;
+use crate::link::Link;
+use crate::wire::{Address, Method, Status};
+use crate::{
+    AgentId, Driver, Event, Message, Outcome, Request, RequestId, Retries, SendError, Stack,
+};
+
+/// Why a query gave no records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SaError {
+    /// The stack did not accept the request.
+    #[error(transparent)]
+    Send(#[from] SendError),
+    /// The request ended with no reply.
+    #[error("no reply from the SA: {0}")]
+    NoReply(Outcome),
+    /// The SA was busy every time.
+    #[error("the SA stayed busy: try again later")]
+    Busy,
+    /// The SA answered with an error.
+    #[error("the SA gave status {} ({})", .0, header::meaning(.0))]
+    Refused(Status),
+    /// The reply is for another attribute, or does not hold whole records.
+    #[error("the SA's reply is malformed")]
+    Malformed,
+    /// The query has not finished, or the stack has moved on to another event since it did.
+    #[error("the records are not available: read them after the query ends, before the next event")]
+    Unavailable,
+}
+
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
+enum State {
+    /// To be sent at this time.
+    Due(Instant),
+    Asked(RequestId),
+    /// The pause starts at the next [`Query::advance`], which knows the time.
+    WasBusy,
+    Ended(Result<Message, Outcome>),
+}
+
+/// One question to the SA. A busy reply is asked again after a pause, which doubles each time.
+#[derive(Clone, Debug)]
+pub struct Query<R> {
+    agent: AgentId,
+    sa: Address,
+    method: Method,
+    filter: Filter<R>,
+    timeout: Duration,
+    retries: Retries,
+    pause: Duration,
+    busy_retries: Retries,
+    state: State,
+}
+
+impl<R: Record> Query<R> {
+    /// Asks for the one record that `filter` matches (Get).
+    pub fn get(agent: AgentId, sa: Address, filter: Filter<R>) -> Self {
+        Self {
+            agent,
+            sa,
+            method: Method::GET,
+            filter,
+            timeout: Request::DEFAULT_TIMEOUT,
+            retries: Request::DEFAULT_RETRIES,
+            pause: Duration::from_millis(50),
+            busy_retries: Retries(5),
+            state: State::Due(Instant::ZERO),
+        }
+    }
+
+    /// Asks for every record that `filter` matches (GetTable).
+    pub fn table(agent: AgentId, sa: Address, filter: Filter<R>) -> Self {
+        Self {
+            method: Method::GET_TABLE,
+            ..Self::get(agent, sa, filter)
+        }
+    }
+
+    /// Sets how long to wait for the reply to start.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Sets how often to ask again after a timeout.
+    #[must_use]
+    pub fn retries(mut self, retries: Retries) -> Self {
+        self.retries = retries;
+        self
+    }
+
+    /// Sets the first pause after a busy reply, and how often to ask again. The default is 50 ms
+    /// and 5 times.
+    #[must_use]
+    pub fn when_busy(mut self, first_pause: Duration, retries: Retries) -> Self {
+        (self.pause, self.busy_retries) = (first_pause, retries);
+        self
+    }
+
+    /// Whether [`records`](Self::records) has the result.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.state, State::Ended(_))
+    }
+
+    /// Sends if that is due, and blocks for one event or the end of a pause. An event that is not
+    /// this query's is given back.
+    pub fn step(
+        &mut self,
+        stack: &mut Stack<'_>,
+        driver: &mut Driver<impl Osal, impl Link>,
+    ) -> Result<Option<Event>, SendError> {
+        if self.is_finished() {
+            return Ok(None);
+        }
+        self.advance(stack, driver.now())?;
+        let event = driver.next_event_until(stack, self.deadline());
+        Ok(event.filter(|event| !self.handle(event)))
+    }
+
+    /// Sends if that is due. Call it at the start, after events, and at [`deadline`](Self::deadline).
+    pub fn advance(&mut self, stack: &mut Stack<'_>, now: Now) -> Result<(), SendError> {
+        match self.state {
+            State::WasBusy => {
+                self.state = State::Due(now.deadline(self.pause));
+                self.pause = self.pause.saturating_add(self.pause);
+            }
+            State::Due(when) if now.has_reached(when) => {
+                let Filter { template, mask } = &self.filter;
+                let mad = header::request(self.method, R::ID, *mask, template.wire_bytes());
+                let request = Request::new(self.sa, &mad).timeout(self.timeout);
+                self.state = State::Asked(stack.send(self.agent, request.retries(self.retries))?);
+            }
+            State::Due(_) | State::Asked(_) | State::Ended(_) => {}
+        }
+        Ok(())
+    }
+
+    /// When [`advance`](Self::advance) next has something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        match self.state {
+            State::Due(when) => Some(when),
+            State::WasBusy => Some(Instant::ZERO),
+            State::Asked(_) | State::Ended(_) => None,
+        }
+    }
+
+    /// Takes in an event, and says whether it was this query's.
+    pub fn handle(&mut self, event: &Event) -> bool {
+        let ended = match (event, &self.state) {
+            (Event::Ended(ended), State::Asked(id)) if ended.id == *id => ended,
+            _ => return false,
+        };
+        self.state = match (ended.reply(), self.busy_retries.0.checked_sub(1)) {
+            (Ok(reply), Some(left)) if reply.mad.status().is_busy() => {
+                self.busy_retries = Retries(left);
+                State::WasBusy
+            }
+            (result, _) => State::Ended(result.cloned()),
+        };
+        true
+    }
+
+    /// The result. A table lies in the stack's buffers, so read it before taking another event.
+    pub fn records<'r>(&'r self, stack: &'r Stack<'_>) -> Result<Records<'r, R>, SaError> {
+        match &self.state {
+            State::Ended(Ok(reply)) => {
+                Records::parse(&reply.mad, stack.bytes(reply).ok_or(SaError::Unavailable)?)
+            }
+            State::Ended(Err(outcome)) => Err(SaError::NoReply(*outcome)),
+            _ => Err(SaError::Unavailable),
+        }
+    }
+}
