@@ -1,5 +1,7 @@
 //! The port against the kit, and against clocks that fail.
 
+#![cfg(not(loom))]
+
 use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
