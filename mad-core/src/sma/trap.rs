@@ -71,7 +71,7 @@ impl Traps {
         self.last_tid = self.last_tid.wrapping_add(1);
         for slot in self.slots.iter_mut().filter(|slot| slot.trap == trap) {
             slot.tid = self.last_tid;
-            // Whoever sends bad keys must not be able to flood the subnet manager through us.
+            // Bad keys can come in floods, so they do not hasten a trap that is being repeated.
             if trap != Trap::BadMKey || slot.due == Instant::NEVER {
                 slot.due = Instant::ZERO;
             }
