@@ -17,6 +17,7 @@ mod logging;
 pub mod route;
 #[cfg(feature = "sa")]
 pub mod sa;
+pub mod share;
 pub mod sma;
 mod stack;
 pub mod wire;

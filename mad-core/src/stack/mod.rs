@@ -3,6 +3,7 @@
 mod agent;
 mod config;
 mod counters;
+mod detached;
 mod event;
 mod finish;
 mod index;
@@ -27,6 +28,7 @@ pub use self::agent::{
 };
 pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason};
+pub(crate) use self::detached::Detached;
 pub use self::event::{Ended, Event, Failure, Incoming, Message, Outcome};
 pub use self::outstanding::{Outstanding, Phase};
 use self::pool::Pool;

@@ -1,0 +1,82 @@
+//! The side of a shared stack that its owner sees.
+
+use mad_osal::{Osal, Wake};
+
+use super::Seat;
+use crate::link::Link;
+use crate::{AgentId, Driver, Event, Stack};
+
+/// Carries requests from a [`Desk`](super::Desk) to a stack, and outcomes back.
+///
+/// [`next_event`](Self::next_event) does all of it. A loop of the caller's own gives every event to
+/// [`sort`](Self::sort), and calls [`admit`](Self::admit) after that and before it sleeps.
+#[derive(Debug)]
+pub struct Clerk<'a, W> {
+    seats: &'a [Seat<W>],
+    agent: AgentId,
+    /// The seat that is served first, so that none starves while the stack is short of slots.
+    turn: usize,
+}
+
+impl<'a, W: Wake> Clerk<'a, W> {
+    pub(super) const fn new(seats: &'a [Seat<W>], agent: AgentId) -> Self {
+        Self {
+            seats,
+            agent,
+            turn: 0,
+        }
+    }
+
+    /// Runs the stack and serves the desk until there is an event that is not the desk's.
+    pub fn next_event(
+        &mut self,
+        driver: &mut Driver<impl Osal, impl Link>,
+        stack: &mut Stack<'_>,
+    ) -> Event {
+        loop {
+            while let Some(event) = stack.next_event() {
+                if let Some(event) = self.sort(event) {
+                    return event;
+                }
+            }
+            self.admit(stack);
+            driver.poll(stack);
+            driver.wait(stack, None);
+        }
+    }
+
+    /// Sends what has been submitted and cancels what should be. This looks at every seat.
+    pub fn admit(&mut self, stack: &mut Stack<'_>) {
+        let (seats, turn) = (self.seats.iter().enumerate(), self.turn);
+        for (index, seat) in seats.clone().skip(turn).chain(seats.take(turn)) {
+            if stack.send_capacity() > 0
+                && let Some(request) = seat.submitted()
+            {
+                self.turn = index + 1;
+                match stack.send(self.agent, request.attach().context(index as u64)) {
+                    Ok(id) => seat.mark_sent(id, request.context()),
+                    Err(error) => seat.finish(Err(error)),
+                }
+            }
+            if let Some(id) = seat.take_cancel() {
+                // If it has ended already, that outcome stands.
+                let _ = stack.cancel(id);
+            }
+        }
+    }
+
+    /// Hands the event to the task that waits for it, or else gives it back.
+    pub fn sort(&self, event: Event) -> Option<Event> {
+        let Event::Ended(mut ended) = event else {
+            return Some(event);
+        };
+        let seat = (usize::try_from(ended.context).ok()).and_then(|index| self.seats.get(index));
+        let Some((seat, context)) = seat.and_then(|seat| Some((seat, seat.context_of(ended.id)?)))
+        else {
+            return Some(Event::Ended(ended));
+        };
+        ended.context = context;
+        seat.finish(Ok(ended));
+        None
+    }
+}
