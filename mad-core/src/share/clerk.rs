@@ -15,7 +15,7 @@ pub struct Clerk<'a, W> {
     seats: &'a [Seat<W>],
     agent: AgentId,
     /// The seat that is served first, so that none starves while the stack is short of slots.
-    turn: usize,
+    first: usize,
 }
 
 impl<'a, W: Wake> Clerk<'a, W> {
@@ -23,7 +23,7 @@ impl<'a, W: Wake> Clerk<'a, W> {
         Self {
             seats,
             agent,
-            turn: 0,
+            first: 0,
         }
     }
 
@@ -34,25 +34,37 @@ impl<'a, W: Wake> Clerk<'a, W> {
         stack: &mut Stack<'_>,
     ) -> Event {
         loop {
-            while let Some(event) = stack.next_event() {
-                if let Some(event) = self.sort(event) {
-                    return event;
-                }
+            if let Some(event) = self.turn(driver, stack) {
+                return event;
             }
-            self.admit(stack);
-            driver.poll(stack);
-            driver.wait(stack, None);
         }
+    }
+
+    /// Gives a waiting event that is not the desk's, or else serves the desk, polls and sleeps once.
+    pub fn turn(
+        &mut self,
+        driver: &mut Driver<impl Osal, impl Link>,
+        stack: &mut Stack<'_>,
+    ) -> Option<Event> {
+        while let Some(event) = stack.next_event() {
+            if let Some(event) = self.sort(event) {
+                return Some(event);
+            }
+        }
+        self.admit(stack);
+        driver.poll(stack);
+        driver.wait(stack, None);
+        None
     }
 
     /// Sends what has been submitted and cancels what should be. This looks at every seat.
     pub fn admit(&mut self, stack: &mut Stack<'_>) {
-        let (seats, turn) = (self.seats.iter().enumerate(), self.turn);
-        for (index, seat) in seats.clone().skip(turn).chain(seats.take(turn)) {
+        let (seats, first) = (self.seats.iter().enumerate(), self.first);
+        for (index, seat) in seats.clone().skip(first).chain(seats.take(first)) {
             if stack.send_capacity() > 0
                 && let Some(request) = seat.submitted()
             {
-                self.turn = index + 1;
+                self.first = index + 1;
                 match stack.send(self.agent, request.attach().context(index as u64)) {
                     Ok(id) => seat.mark_sent(id, request.context()),
                     Err(error) => seat.finish(Err(error)),
