@@ -21,6 +21,8 @@ impl HostPort {
         let device = unsafe { OwnedFd::from_raw_fd(port.into_raw_fd()) };
         // On a pseudo-terminal this mode would outlive the process. The file lock remains.
         rustix::termios::ioctl_tiocnxcl(&device)?;
+        // A late reply to an earlier program could have the TID of our first request.
+        rustix::termios::tcflush(&device, rustix::termios::QueueSelector::IFlush)?;
         Self::from_stream(device)
     }
 
