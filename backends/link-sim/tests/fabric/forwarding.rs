@@ -3,7 +3,7 @@
 use mad_core::attr::{Attribute, NodeInfo, NodeType, PortState, SwitchInfo};
 use mad_core::link::{Link, Routing, SendToken};
 use mad_core::wire::{AttributeId, DirectedSmp, Guid, Lid, Method, PortNumber, Status};
-use mad_link_sim::{Fabric, FabricError, SimLink};
+use mad_link_sim::{Fabric, FabricError};
 use mad_osal::{Instant, Now};
 use mad_topology::{Node, NodeIndex, Topology};
 use proptest::collection::vec;
@@ -222,12 +222,13 @@ proptest! {
     fn a_mangled_request_gets_one_answer_or_one_named_drop(
         requests in vec((0x10..0x1e_u16, 1..3_u8, 0..3_usize, changes()), 64),
     ) {
-        let fabric = Fabric::managed(Topology::built_in()).unwrap();
-        let mut link = SimLink::new(fabric, NodeIndex(1).port(1)).unwrap();
+        // The fabric is never polled, so it sends no trap that would be counted too.
+        let mut fabric = Fabric::managed(Topology::built_in()).unwrap();
+        let home = fabric.attach(NodeIndex(1).port(1)).unwrap();
         let now = Now::exact(Instant::ZERO);
         for (attribute, method, form, changes) in requests {
             let mut packet = [name_at("0,1,2"), name_of(1), ping(1)][form].clone();
-            let Routing::Stack(role) = link.routing() else { unreachable!() };
+            let Routing::Stack(role) = fabric.port(home).routing() else { unreachable!() };
             role.send(&mut packet).unwrap();
             packet.mad.set_attribute_id(AttributeId(attribute));
             packet.mad.set_method(Method(method));
@@ -237,10 +238,11 @@ proptest! {
             if packet.mad.method() == Method::TRAP_REPRESS {
                 continue;
             }
-            let before = link.fabric().drops().total();
+            let before = fabric.drops().total();
+            let mut link = fabric.port(home);
             link.transmit(now, &packet, SendToken::UNTRACKED).unwrap();
             let answers = std::iter::from_fn(|| link.receive(now, &mut packet)).count() as u64;
-            prop_assert_eq!(answers + link.fabric().drops().total() - before, 1);
+            prop_assert_eq!(answers + fabric.drops().total() - before, 1);
         }
     }
 }
