@@ -5,4 +5,5 @@ mod counters;
 mod faults;
 mod forwarding;
 mod links;
+mod shapes;
 mod stacks;
