@@ -1,0 +1,84 @@
+//! Output and exit statuses. Use these in place of `println!`, which panics on a closed pipe.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+const BAD_INPUT: u8 = 2;
+
+pub(crate) type Stdout = BufWriter<StdoutLock<'static>>;
+
+/// An error in doing the work, for exit status 1. Any other error is bad input, for status 2.
+#[derive(Debug)]
+pub(crate) struct Failure(pub(crate) String);
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// Prints the error that ends the command, and gives its exit status.
+pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+    tell("error", format_args!("{error:#}"));
+    match error.is::<Failure>() {
+        true => ExitCode::FAILURE,
+        false => ExitCode::from(BAD_INPUT),
+    }
+}
+
+pub(crate) fn warn(message: impl Display) {
+    tell("warning", message);
+}
+
+pub(crate) fn note(message: impl Display) {
+    tell("note", message);
+}
+
+fn tell(level: &str, message: impl Display) {
+    let line = format!("madstack: {level}: {}\n", Escaped(&message.to_string()));
+    // There is nowhere left to report a broken stderr.
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Writes a result. A reader that stops early, as `head` does, is no error.
+pub(crate) fn print(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure(format!("cannot write the result: {error}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Text from elsewhere, which cannot drive a terminal or start a line of its own.
+pub(crate) struct Escaped<'a>(pub(crate) &'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match c {
+            // Control characters, and the marks that reverse the direction of text.
+            '\0'..' ' | '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                c.escape_default().fmt(f)
+            }
+            _ => f.write_char(c),
+        })
+    }
+}
+
+/// A count with its noun, as in "1 switch" and "2 switches".
+pub(crate) fn count(number: impl TryInto<u64>, one: &str, many: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    format!("{number} {}", if number == 1 { one } else { many })
+}

@@ -1,0 +1,156 @@
+//! `madstack discover`.
+
+mod dot;
+mod dump;
+mod json;
+mod report;
+mod text;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use mad_core::AgentConfig;
+use mad_core::discover::{Discovery, NodeSlot, PortSlot, Problem};
+use mad_topology::Topology;
+
+use crate::console;
+use crate::link::sim::State;
+use crate::session::{Session, SessionOptions};
+use report::Report;
+
+const EXAMPLES: &str = "\
+Examples:
+  madstack discover --fabric fat-tree:36:2 --window 64 --format json
+  madstack discover --fabric dump.topo --fault loss=0.1 --retries 9 --timeout 5
+  madstack discover --fault mute=ca3
+  madstack discover --link ibsim --format ibnetdiscover --pcap sweep.pcap";
+
+/// Storage for a fabric of unknown size. The sweep is repeated in the second if the first is full.
+const GUESSED_SIZES: [Size; 2] = [
+    Size {
+        nodes: 1 << 14,
+        ports: 1 << 17,
+    },
+    Size {
+        nodes: Topology::MAX_NODES,
+        ports: 1 << 20,
+    },
+];
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Sweep the fabric by directed route
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+
+    #[command(flatten)]
+    session: SessionOptions,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Ibnetdiscover,
+    Dot,
+}
+
+#[derive(Clone, Copy)]
+struct Size {
+    nodes: usize,
+    ports: usize,
+}
+
+impl Size {
+    fn of(topology: &Topology) -> Self {
+        Self {
+            nodes: topology.nodes().len(),
+            ports: topology.nodes().iter().map(|node| node.ports().len()).sum(),
+        }
+    }
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let mut rig = self.session.open(State::PoweredOn)?;
+        let known = (rig.link.simulated()).map(|fabric| Size::of(fabric.topology()));
+        let [first, second] = known.map_or(GUESSED_SIZES, |size| [size; 2]);
+        let mut size = first;
+        loop {
+            let mut nodes = vec![NodeSlot::EMPTY; size.nodes];
+            let mut ports = vec![PortSlot::EMPTY; size.ports];
+            let (sweep, stats) = rig.run(|session| {
+                session.progress = progress_bar(known)?;
+                self.sweep(session, &mut nodes, &mut ports)
+            })?;
+            let is_full = || (sweep.unreachable()).any(|gap| gap.problem == Problem::NoRoom);
+            if size.nodes < second.nodes && is_full() {
+                size = second;
+                continue;
+            }
+            let status = self.print(&Report::new(&sweep, stats, self.session.fabric.describe()))?;
+            return rig.check_capture().map(|()| status);
+        }
+    }
+
+    fn sweep<'a>(
+        &self,
+        session: &mut Session<'_>,
+        nodes: &'a mut [NodeSlot],
+        ports: &'a mut [PortSlot],
+    ) -> Result<Discovery<'a>> {
+        let agent = session.stack.register(AgentConfig::client())?;
+        let mut sweep = Discovery::new(agent, nodes, ports)
+            .timeout(self.session.requests.timeout())
+            .retries(self.session.requests.retries());
+        let mut shown = 0;
+        sweep.advance(&mut session.stack)?;
+        while !sweep.is_finished() {
+            sweep.handle(&session.next_event());
+            sweep.advance(&mut session.stack)?;
+            if shown != sweep.node_count() {
+                shown = sweep.node_count();
+                session.progress.set_position(shown as u64);
+            }
+        }
+        Ok(sweep)
+    }
+
+    fn print(&self, report: &Report<'_>) -> Result<ExitCode> {
+        match self.format {
+            Format::Text => console::print(|out| text::write(report, out)),
+            Format::Json => console::print(|out| json::write(report, out)),
+            Format::Ibnetdiscover => console::print(|out| dump::write(report, out)),
+            Format::Dot => console::print(|out| dot::write(report, out)),
+        }?;
+        let Some(first) = report.gaps.first() else {
+            return Ok(ExitCode::SUCCESS);
+        };
+        let others = match report.gaps.len() - 1 {
+            0 => String::new(),
+            others => format!("; the result lists {others} more"),
+        };
+        let first = report::describe_gap(first);
+        console::warn(format_args!("the sweep is incomplete: {first}{others}"));
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+/// It draws only if stderr is a terminal.
+fn progress_bar(size: Option<Size>) -> Result<ProgressBar> {
+    let template = match size {
+        Some(_) => "{spinner} sweeping [{bar:30}] {pos}/{len} nodes, {elapsed}",
+        None => "{spinner} sweeping: {pos} nodes, {elapsed}",
+    };
+    let style = ProgressStyle::with_template(template)?.progress_chars("=> ");
+    let bar = ProgressBar::new(size.map_or(0, |size| size.nodes as u64)).with_style(style);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(REDRAW);
+    }
+    Ok(bar)
+}

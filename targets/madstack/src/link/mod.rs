@@ -1,0 +1,127 @@
+//! The `--fabric`, `--from` and `--link` options. A link is a module and one arm here.
+
+#[cfg(target_os = "linux")]
+pub(crate) mod ibsim;
+pub(crate) mod sim;
+
+use std::ffi::OsString;
+use std::os::fd::BorrowedFd;
+use std::str::FromStr;
+
+use anyhow::{Result, bail};
+use mad_core::link::Link;
+use mad_core::wire::Lid;
+use mad_faults::Fault;
+use mad_link_sim::Fabric;
+use mad_topology::Topology;
+
+use crate::options::FaultOptions;
+use crate::os::OsChoice;
+
+/// Which fabric to work on.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Fabric")]
+pub(crate) struct FabricOptions {
+    /// Simulate an ibnetdiscover dump, an ibsim file, or fat-tree:RADIX:LEVELS
+    /// [default: one switch with seven CAs]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) fabric: Option<OsString>,
+
+    /// Attach at this node, by id, description or GUID
+    /// [default: where a dump was initiated from, else the first CA]
+    #[arg(long, value_name = "NODE")]
+    pub(crate) from: Option<String>,
+
+    /// Use this link instead of a simulation: ibsim[:NAME]
+    #[arg(long, value_name = "LINK", conflicts_with = "fabric")]
+    pub(crate) link: Option<LinkChoice>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum LinkChoice {
+    #[cfg(target_os = "linux")]
+    Ibsim(Option<String>),
+}
+
+impl FromStr for LinkChoice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (kind, rest) = text.split_once(':').unwrap_or((text, ""));
+        let rest = (!rest.is_empty()).then(|| rest.to_owned());
+        match (kind, rest) {
+            #[cfg(target_os = "linux")]
+            ("ibsim", name) => Ok(Self::Ibsim(name)),
+            _ => Err("the links are ibsim[:NAME]"),
+        }
+    }
+}
+
+/// A link, and what the command needs to know about it.
+pub(crate) trait Connection: Link {
+    /// The descriptor that is readable when packets wait.
+    fn source(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    /// The port's own LID, for captures.
+    fn local_lid(&self) -> Lid {
+        Lid::UNASSIGNED
+    }
+
+    /// The fabric, if it is simulated in this process.
+    fn simulated(&self) -> Option<&Fabric> {
+        None
+    }
+}
+
+impl FabricOptions {
+    /// Opens the link, or else builds the simulated fabric and leaves it in `state`.
+    pub(crate) fn open(
+        &self,
+        os: OsChoice,
+        faults: &FaultOptions,
+        state: sim::State,
+    ) -> Result<Box<dyn Connection>> {
+        let Some(link) = &self.link else {
+            return Ok(Box::new(sim::open(self, faults, state)?));
+        };
+        check_real_link(os, faults)?;
+        let from = self.from.as_deref();
+        Ok(match link {
+            #[cfg(target_os = "linux")]
+            LinkChoice::Ibsim(name) => Box::new(ibsim::open(name.as_deref(), from)?),
+        })
+    }
+
+    /// What to simulate when there is no `--link`.
+    pub(crate) fn topology(&self) -> Result<Topology> {
+        let loaded = self.fabric.as_ref().map(Topology::load).transpose()?;
+        Ok(loaded.unwrap_or_else(Topology::built_in))
+    }
+
+    /// Where results come from, to head them with.
+    pub(crate) fn describe(&self) -> String {
+        match (&self.link, &self.fabric) {
+            #[cfg(target_os = "linux")]
+            (Some(LinkChoice::Ibsim(_)), _) => "fabric simulated by ibsim".into(),
+            (None, Some(fabric)) => format!("simulated fabric {}", fabric.display()),
+            (None, None) => "simulated fabric (built in)".into(),
+        }
+    }
+}
+
+/// Refuses options that make sense only for a fabric in this process.
+pub(crate) fn check_real_link(os: OsChoice, faults: &FaultOptions) -> Result<()> {
+    if os == OsChoice::Virtual {
+        bail!(
+            "--os virtual cannot be used with --link: its waits take no real time, \
+             so every request would time out before a real reply could come"
+        );
+    }
+    let of_fabric = |fault: &Fault<'_>| matches!(fault, Fault::Mute(_) | Fault::Overrun(_));
+    if let Some(fault) = faults.faults().find(of_fabric) {
+        bail!("--fault {fault} acts on simulated nodes, so it cannot be used with --link");
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! The simulated fabric.
+
+use anyhow::{Context, Result};
+use mad_core::wire::Lid;
+use mad_faults::Fault;
+use mad_link_sim::{Fabric, SimLink};
+
+use super::{Connection, FabricOptions};
+use crate::options::FaultOptions;
+
+/// How a simulated fabric starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    /// Exactly as its topology says. Only directed routes work.
+    PoweredOn,
+    /// As a subnet manager would leave it, with LIDs and routes.
+    Managed,
+}
+
+pub(super) fn open(
+    options: &FabricOptions,
+    faults: &FaultOptions,
+    state: State,
+) -> Result<SimLink> {
+    let topology = options.topology()?;
+    let from = (topology.attachment(options.from.as_deref())).context("--from")?;
+    let mut fabric = match state {
+        State::PoweredOn => Fabric::new(topology),
+        State::Managed => Fabric::managed(topology)?,
+    };
+    for fault in faults.faults() {
+        apply(&mut fabric, fault).with_context(|| format!("--fault {fault}"))?;
+    }
+    Ok(SimLink::new(fabric, from)?)
+}
+
+/// Applies `fault` if it is one of the fabric's.
+pub(crate) fn apply(fabric: &mut Fabric, fault: Fault<'_>) -> Result<()> {
+    match fault {
+        Fault::Mute(name) => fabric.set_muted(fabric.topology().find(name)?, true)?,
+        Fault::Overrun(limit) => fabric.set_overrun(Some(limit)),
+        _ => {}
+    }
+    Ok(())
+}
+
+impl Connection for SimLink {
+    fn local_lid(&self) -> Lid {
+        let port = (self.fabric()).port_info(self.fabric().end_of(self.attachment()));
+        port.unwrap_or_default().lid()
+    }
+
+    fn simulated(&self) -> Option<&Fabric> {
+        Some(self.fabric())
+    }
+}

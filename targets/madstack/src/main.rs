@@ -1,0 +1,48 @@
+//! The `madstack` command.
+//!
+//! A subcommand is a module with an `Args` that has a `run`, and one arm here. Backends are chosen
+//! in [`os`] and [`link`], and [`session`] joins them to a stack.
+
+mod console;
+mod discover;
+mod link;
+mod options;
+mod os;
+mod query;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  madstack discover                                 Sweep the built-in simulated fabric
+  madstack discover --fabric dump.topo --format dot Draw a fabric from an ibnetdiscover dump
+  madstack discover --fault drop-nth=9 --fault clock=frozen
+                                                    Lose a packet while the clock stands still
+  madstack query port-info --route 0,1 --port 3     Read one attribute
+
+Exit status: 0 complete, 1 finished with failures, 2 bad usage or input.";
+
+/// Manages InfiniBand fabrics, real or simulated, through a MAD stack that cannot hang.
+#[derive(Debug, Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Discover(discover::Args),
+    Query(query::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Discover(args) => args.run(),
+        Command::Query(args) => args.run(),
+    };
+    result.unwrap_or_else(|error| console::report(&error))
+}

@@ -1,0 +1,52 @@
+//! The `--os` option.
+
+mod any;
+
+use anyhow::Result;
+use mad_os_virtual::VirtualOs;
+
+pub(crate) use any::AnyOs;
+
+cfg_if::cfg_if! {
+    if #[cfg(target_os = "linux")] {
+        const NATIVE: OsChoice = OsChoice::Linux;
+    } else {
+        const NATIVE: OsChoice = OsChoice::Virtual;
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Backend")]
+pub(crate) struct OsOption {
+    /// The OS backend
+    #[arg(long, value_enum, default_value_t = NATIVE)]
+    pub(crate) os: OsChoice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum OsChoice {
+    /// The monotonic clock, ppoll and an eventfd
+    #[cfg(target_os = "linux")]
+    Linux,
+    /// Waits take no real time; for simulated fabrics only
+    Virtual,
+}
+
+impl OsChoice {
+    pub(crate) fn open(self) -> Result<AnyOs> {
+        Ok(match self {
+            #[cfg(target_os = "linux")]
+            Self::Linux => AnyOs::watching(mad_os_linux::LinuxOs::new()?, |os, fd| os.watch(fd)),
+            Self::Virtual => AnyOs::new(VirtualOs::default()),
+        })
+    }
+
+    /// The backend, and a second one in the same time that no clock fault will touch.
+    pub(crate) fn open_with_true_clock(self) -> Result<(AnyOs, AnyOs)> {
+        if self == Self::Virtual {
+            let os = VirtualOs::default();
+            return Ok((AnyOs::new(os.clone()), AnyOs::new(os)));
+        }
+        Ok((self.open()?, NATIVE.open()?))
+    }
+}

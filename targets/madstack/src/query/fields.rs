@@ -1,0 +1,48 @@
+//! A decoded attribute: named values in order, for text or JSON.
+
+use std::fmt::{Display, LowerHex};
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use crate::console::Escaped;
+
+#[derive(Debug, Default)]
+pub(super) struct Fields(Vec<(&'static str, Value)>);
+
+impl Fields {
+    /// A number, a flag, or text that may be missing.
+    pub(super) fn value(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        self.0.push((name, value.into()));
+        self
+    }
+
+    pub(super) fn text(self, name: &'static str, value: impl Display) -> Self {
+        self.value(name, value.to_string())
+    }
+
+    pub(super) fn hex(self, name: &'static str, value: impl LowerHex) -> Self {
+        self.text(name, format_args!("{value:#x}"))
+    }
+
+    /// A code point by its name, or as a number if it is reserved.
+    pub(super) fn named(self, name: &'static str, known: Option<&str>, code: u8) -> Self {
+        self.value(name, known.map_or(Value::from(code), Value::from))
+    }
+
+    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let width = self.0.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        self.0.iter().try_for_each(|(name, value)| match value {
+            Value::String(text) => writeln!(out, "{name:width$}  {}", Escaped(text)),
+            Value::Null => writeln!(out, "{name:width$}  -"),
+            value => writeln!(out, "{name:width$}  {value}"),
+        })
+    }
+}
+
+impl Serialize for Fields {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}

@@ -1,0 +1,43 @@
+//! What can be asked for, by name.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use mad_core::wire::AttributeId;
+
+const ATTRIBUTES: [(AttributeId, &str); 4] = [
+    (AttributeId::NODE_INFO, "NodeInfo"),
+    (AttributeId::NODE_DESCRIPTION, "NodeDescription"),
+    (AttributeId::PORT_INFO, "PortInfo"),
+    (AttributeId::SWITCH_INFO, "SwitchInfo"),
+];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Subject {
+    Smp(AttributeId),
+}
+
+impl FromStr for Subject {
+    type Err = &'static str;
+
+    /// Takes `node-info` and `NodeInfo` alike, and smpquery's `nodedesc`.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let name = text.replace(['-', '_'], "").to_lowercase();
+        let named = (ATTRIBUTES.iter()).find(|(_, known)| known.eq_ignore_ascii_case(&name));
+        match (name.as_str(), named) {
+            (_, Some(&(attribute, _))) => Ok(Self::Smp(attribute)),
+            ("nodedesc", _) => Ok(Self::Smp(AttributeId::NODE_DESCRIPTION)),
+            _ => (super::parse_u16(text).map(|id| Self::Smp(AttributeId(id))))
+                .ok_or("try node-info, node-description, port-info, switch-info or a number"),
+        }
+    }
+}
+
+/// The specification's name for an SMP attribute, or else its number.
+pub(crate) fn attribute_name(attribute: AttributeId) -> Cow<'static, str> {
+    let known = ATTRIBUTES.iter().find(|(id, _)| *id == attribute);
+    known.map_or_else(
+        || format!("attribute {attribute}").into(),
+        |(_, name)| (*name).into(),
+    )
+}

@@ -1,0 +1,193 @@
+//! Joins a stack to the backend, link, faults and capture that the options ask for.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use mad_core::link::Link;
+use mad_core::{AgentSlot, Config, Driver, Event, Slot, Stack};
+use mad_faults::{FaultCounters, Held, Injector, TrueTime};
+use mad_osal::{ClockFault, FaultyClock, Instant};
+use serde::Serialize;
+
+use crate::console::{self, Failure};
+use crate::link::{Connection, FabricOptions, sim};
+use crate::options::{FaultOptions, FileCapture, RequestOptions};
+use crate::os::{AnyOs, OsOption};
+
+const RECEIVE_QUEUE: u16 = 16;
+const AGENTS: usize = 4;
+/// Room for delayed packets, beyond two for each place in the window.
+const SPARE_HELD: usize = 1024;
+
+/// The options of a subcommand that makes requests.
+#[derive(Debug, clap::Args)]
+pub(crate) struct SessionOptions {
+    #[command(flatten)]
+    pub(crate) fabric: FabricOptions,
+    #[command(flatten)]
+    pub(crate) requests: RequestOptions,
+    #[command(flatten)]
+    faults: FaultOptions,
+    #[command(flatten)]
+    backend: OsOption,
+}
+
+/// Everything beneath the stack.
+pub(crate) struct Rig {
+    pub(crate) link: Box<dyn Connection>,
+    os: FaultyClock<AnyOs>,
+    true_time: TrueTime<AnyOs>,
+    has_clock_fault: bool,
+    injector: Injector<Vec<Held>>,
+    capture: Option<FileCapture>,
+    window: u16,
+}
+
+/// A running stack.
+pub(crate) struct Session<'a> {
+    pub(crate) stack: Stack<'a>,
+    pub(crate) driver: Driver<&'a mut FaultyClock<AnyOs>, &'a mut dyn Link>,
+    /// Hidden, unless the subcommand puts its own here. Warnings are printed clear of it.
+    pub(crate) progress: ProgressBar,
+    warned_of: Vec<ClockFault>,
+}
+
+/// What a session did. Scripts rely on these names.
+#[derive(Debug, Serialize)]
+pub(crate) struct Stats {
+    pub(crate) requests: u64,
+    pub(crate) retries: u64,
+    pub(crate) timeouts: u64,
+    failed: u64,
+    clock_faults: u32,
+    /// By the true clock.
+    pub(crate) elapsed_ms: f64,
+    packets_sent: u64,
+    packets_received: u64,
+    /// Packets that the stack dropped, that the faults hit, and that the simulated fabric dropped.
+    dropped: BTreeMap<&'static str, u64>,
+    pub(crate) injected: BTreeMap<&'static str, u64>,
+    fabric_dropped: BTreeMap<&'static str, u64>,
+}
+
+impl SessionOptions {
+    pub(crate) fn open(&self, state: sim::State) -> Result<Rig> {
+        let (window, clock_fault) = (self.requests.window, self.faults.clock_fault());
+        let injector = (self.faults).injector(2 * usize::from(window) + SPARE_HELD)?;
+        let link = self.fabric.open(self.backend.os, &self.faults, state)?;
+        let (mut os, true_clock) = self.backend.os.open_with_true_clock()?;
+        if let Some(source) = link.source() {
+            os.watch(source)?;
+        }
+        let mut capture = self.faults.capture()?;
+        if let Some(capture) = &mut capture {
+            capture.set_local_lid(link.local_lid());
+        }
+        Ok(Rig {
+            link,
+            os: FaultyClock::new(os, clock_fault),
+            true_time: TrueTime::new(true_clock),
+            has_clock_fault: clock_fault.is_some(),
+            injector,
+            capture,
+            window,
+        })
+    }
+}
+
+impl Rig {
+    /// Does `work` on a new stack.
+    pub(crate) fn run<T>(
+        &mut self,
+        work: impl FnOnce(&mut Session<'_>) -> Result<T>,
+    ) -> Result<(T, Stats)> {
+        let mut slots = vec![Slot::EMPTY; usize::from(self.window + RECEIVE_QUEUE)];
+        let mut agents = [AgentSlot::EMPTY; AGENTS];
+        let config = (Config::default().window(self.window)).receive_queue(RECEIVE_QUEUE);
+        let started = self.true_time.now().instant();
+
+        // The capture is on the stack's side of the faults, so it shows what the stack saw.
+        let (mut captured, mut on_true_time);
+        let mut link: &mut dyn Link = &mut self.injector.wrap(&mut *self.link);
+        if let Some(capture) = &mut self.capture {
+            captured = capture.wrap(link);
+            link = &mut captured;
+        }
+        if self.has_clock_fault {
+            on_true_time = self.true_time.wrap(link);
+            link = &mut on_true_time;
+        }
+        let mut session = Session {
+            stack: Stack::new(config, &mut slots, &mut agents)?,
+            driver: Driver::new(&mut self.os, link),
+            progress: ProgressBar::hidden(),
+            warned_of: Vec::new(),
+        };
+        let result = work(&mut session);
+        session.progress.finish_and_clear();
+        let counters = session.stack.counters().clone();
+        let clock_faults = session.driver.clock_health().faults;
+        drop(session);
+        Ok((result?, self.stats(&counters, clock_faults, started)))
+    }
+
+    /// Fails if the capture is not whole.
+    pub(crate) fn check_capture(&self) -> Result<()> {
+        match self.capture.as_ref().and_then(FileCapture::error) {
+            Some(error) => Err(Failure(format!("the capture is cut short: {error}")).into()),
+            None => Ok(()),
+        }
+    }
+
+    fn stats(&mut self, stack: &mad_core::Counters, clock_faults: u32, started: Instant) -> Stats {
+        let elapsed = self.true_time.now().since(started);
+        let fabric_drops = self.link.simulated().into_iter();
+        let fabric_drops = fabric_drops.flat_map(|fabric| fabric.drops().iter());
+        Stats {
+            requests: stack.requests,
+            retries: stack.retries,
+            timeouts: stack.timeouts,
+            failed: stack.failed,
+            clock_faults,
+            elapsed_ms: elapsed.div_duration_f64(Duration::from_millis(1)),
+            packets_sent: stack.packets_sent,
+            packets_received: stack.packets_received,
+            dropped: stack.drops().map(|(why, n)| (why.name(), n)).collect(),
+            injected: injected(self.injector.counters()),
+            fabric_dropped: fabric_drops.map(|(why, n)| (why.name(), n)).collect(),
+        }
+    }
+}
+
+/// What the faults did, by name, leaving out what never happened.
+pub(crate) fn injected(faults: &FaultCounters) -> BTreeMap<&'static str, u64> {
+    let counts = [
+        ("lost", faults.lost + faults.dropped_nth),
+        ("duplicated", faults.duplicated),
+        ("delayed", faults.delayed),
+        ("no_room", faults.no_room),
+        ("refused", faults.refused),
+    ];
+    counts.into_iter().filter(|&(_, count)| count > 0).collect()
+}
+
+impl Session<'_> {
+    /// Runs the stack until it has an event. It warns of a clock fault as soon as that is found.
+    pub(crate) fn next_event(&mut self) -> Event {
+        loop {
+            if let Some(event) = self.stack.next_event() {
+                return event;
+            }
+            self.driver.poll(&mut self.stack);
+            if let Some(fault) = self.driver.take_clock_fault()
+                && !self.warned_of.contains(&fault)
+            {
+                self.warned_of.push(fault);
+                self.progress.suspend(|| console::warn(fault));
+            }
+            self.driver.wait(&self.stack, None);
+        }
+    }
+}
