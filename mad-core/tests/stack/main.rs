@@ -1,0 +1,16 @@
+//! The stack through its public interface, in virtual time.
+
+mod agents;
+mod delivery;
+mod discovery;
+mod driver;
+mod fixture;
+mod links;
+#[cfg(feature = "rmpp")]
+mod rmpp;
+mod routes;
+#[cfg(feature = "sa")]
+mod sa;
+mod transactions;
+mod window;
+mod wire;
