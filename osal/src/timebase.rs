@@ -25,8 +25,9 @@ const NEVER_WRAPS: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// but not early. Waits are kept short then (2 ms or 8 steps), because one that an event cuts
 /// short counts for nothing: time stands still while events leave no gap that long.
 ///
-/// Two faults cannot be seen from here: a wait that is driven by the same dead counter, and a
-/// counter that jumps forward or runs faster than declared.
+/// Some faults cannot be seen from here: a wait that is driven by the same dead counter, a counter
+/// that does not run at its declared rate, and a forward jump of under a year that makes up for
+/// no stall or fall that was seen. The [`kit`](crate::kit) looks for those.
 #[derive(Debug)]
 pub struct Timebase {
     spec: ClockSpec,
@@ -56,7 +57,7 @@ impl Timebase {
             .max(Ticks(step.0.saturating_mul(PROBE_STEPS)));
         Self {
             spec,
-            watch: Watch::new(first),
+            watch: Watch::new(&spec, first),
             elapsed_nanos: 0,
             carry: 0,
             step_nanos: nanos(rate.duration_of(step)).saturating_add(rounding),

@@ -1,8 +1,9 @@
 //! Decides how much time each reading of an unreliable counter proves.
 //!
-//! Every answer is a lower bound on the real time that passed. A broken clock can therefore make
-//! a timeout late, and cannot make it early.
+//! Every answer is a lower bound on the real time that passed. A fault that can be seen therefore
+//! makes a timeout late, and cannot make it early.
 
+use core::time::Duration;
 use core::{fmt, mem};
 
 use crate::{ClockSpec, Stamp, Ticks, time_after_eq};
@@ -11,6 +12,8 @@ use crate::{ClockSpec, Stamp, Ticks, time_after_eq};
 const SILENT_WAITS_TO_FREEZE: u8 = 3;
 /// Rising readings that a distrusted counter must show, over at least one probe's length.
 const RISES_TO_RECOVER: u8 = 3;
+/// A rise of more than this is a torn or garbled reading. Believing one could use up all of time.
+const CREDIBLE_RISE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// A way in which a counter broke its contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +80,13 @@ pub(crate) struct Watch {
     /// Ticks to leave uncounted, because the reading that we rebased on may have been stale.
     debt: Ticks,
     moved: bool,
+    /// Whether the last rise fell well short of a completed wait, so that the next may catch up.
+    lagging: bool,
+    credible_rise: Ticks,
 }
 
 impl Watch {
-    pub(crate) fn new(first: Stamp) -> Self {
+    pub(crate) fn new(spec: &ClockSpec, first: Stamp) -> Self {
         Self {
             last: first,
             health: ClockHealth::default(),
@@ -89,6 +95,8 @@ impl Watch {
             recovery: Streak::default(),
             debt: Ticks(0),
             moved: false,
+            lagging: false,
+            credible_rise: spec.rate().ticks_covering(CREDIBLE_RISE),
         }
     }
 
@@ -131,15 +139,26 @@ impl Watch {
                 self.note_silent_wait(slept, spec.step());
             }
         } else if self.believes_rise(rise, spec.step(), probe) {
-            let counted = rise.saturating_sub(self.debt);
-            self.debt = self.debt.saturating_sub(rise);
-            return counted;
+            return self.count_rise(rise, slept, spec.step());
         } else {
             self.debt = spec.step();
             return slept;
         }
         // Waits from before the verdict stay uncounted: a timeout may have begun after them.
         self.health.fault.map_or(Ticks(0), |_| slept)
+    }
+
+    fn count_rise(&mut self, rise: Ticks, slept: Ticks, step: Ticks) -> Ticks {
+        let counted = rise.saturating_sub(self.debt);
+        self.debt = self.debt.saturating_sub(rise);
+        // The margin is for a timer whose crystal runs a little faster than the counter's.
+        let lags = rise.saturating_add(step).0 < slept.0 - slept.0 / 64;
+        if mem::replace(&mut self.lagging, lags) {
+            // Either the counter stalled or the wait was short, so believe only what both show.
+            counted.min(slept)
+        } else {
+            counted
+        }
     }
 
     fn note_silent_wait(&mut self, slept: Ticks, step: Ticks) {
@@ -155,7 +174,7 @@ impl Watch {
         self.moved = true;
         let stalled = mem::take(&mut self.silence).ticks > step;
         if self.health.fault.is_none() {
-            return !stalled;
+            return !stalled && rise <= self.credible_rise;
         }
         self.recovery.extend(rise);
         if self.recovery.count >= RISES_TO_RECOVER && self.recovery.ticks >= probe {

@@ -1,0 +1,74 @@
+//! Rates and descriptions of counters.
+
+use std::time::Duration;
+
+use mad_osal::{ClockSpec, ClockSpecError, Instant, Now, Rate, Ticks, Width};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+#[test]
+fn three_hours_at_1024_hz_is_exact() {
+    let (rate, three_hours) = (
+        Rate::hertz(1024).unwrap(),
+        Duration::from_millis(10_800_000),
+    );
+    assert_eq!(rate.ticks_covering(three_hours), Ticks(11_059_200));
+    assert_eq!(rate.ticks_within(three_hours), Ticks(11_059_200));
+    assert_eq!(rate.duration_of(Ticks(11_059_200)), three_hours);
+}
+
+#[test]
+fn less_than_a_tick_is_covered_by_one() {
+    let rate = Rate::hertz(100).unwrap();
+    assert_eq!(rate.ticks_covering(Duration::from_millis(9)), Ticks(1));
+    assert_eq!(rate.ticks_covering(Duration::ZERO), Ticks(0));
+}
+
+#[test]
+fn conversions_saturate() {
+    let (fastest, slowest) = (Rate::hertz(u32::MAX), Rate::ratio(1, u32::MAX));
+    let most = Ticks(u64::MAX);
+    assert_eq!(fastest.unwrap().ticks_covering(Duration::MAX), most);
+    let longest = Duration::from_nanos(u64::MAX);
+    assert_eq!(slowest.unwrap().duration_of(most), longest);
+}
+
+#[test]
+fn a_timeout_too_long_to_count_is_never_reached() {
+    let deadline = Now::exact(Instant::from_nanos(5)).deadline(Duration::MAX);
+    assert_eq!(deadline, Instant::NEVER);
+    assert!(!Now::exact(Instant::NEVER).has_reached(deadline));
+}
+
+#[test]
+fn impossible_counters_are_refused_by_name() {
+    for (ticks, seconds) in [(0, 1), (1, 0), (0, 0)] {
+        assert_eq!(Rate::ratio(ticks, seconds), Err(ClockSpecError::ZeroRate));
+    }
+    let with_step = |step| ClockSpec::new(Width::U16, Rate::NANOSECONDS, Ticks(step)).err();
+    assert_eq!(with_step(0), Some(ClockSpecError::ZeroStep));
+    assert_eq!(with_step(1024), None);
+    assert_eq!(with_step(1025), Some(ClockSpecError::StepTooLarge));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn conversions_round_to_the_adjacent_tick(
+        ticks in prop_oneof![1..2000u32, 1..=u32::MAX],
+        seconds in 1..100u32,
+        nanos in prop_oneof![0..10_000_000u64, 0..1u64 << 60],
+    ) {
+        let (rate, duration) = (Rate::ratio(ticks, seconds).unwrap(), Duration::from_nanos(nanos));
+        let (product, divisor) = (u128::from(nanos) * u128::from(ticks), u128::from(seconds) * 1_000_000_000);
+        prop_assert_eq!(u128::from(rate.ticks_covering(duration).0), product.div_ceil(divisor));
+        prop_assert_eq!(u128::from(rate.ticks_within(duration).0), product / divisor);
+        prop_assert!(rate.duration_of(rate.ticks_covering(duration)) >= duration);
+        prop_assert!(rate.duration_of(rate.ticks_within(duration)) <= duration);
+    }
+}
