@@ -89,6 +89,8 @@ pub(super) struct Bench<'a, O> {
     pub(super) rig: &'a mut dyn Rig,
     pub(super) spec: ClockSpec,
     pub(super) has_wrapped: bool,
+    /// Set when readings are too far apart to tell how often the counter went round.
+    pub(super) may_have_lapped: bool,
     reference_stopped: bool,
     last: Option<Mark>,
 }
@@ -100,6 +102,7 @@ impl<'a, O: Osal> Bench<'a, O> {
             os,
             rig,
             has_wrapped: false,
+            may_have_lapped: false,
             reference_stopped: false,
             last: None,
         }
@@ -141,7 +144,9 @@ impl<'a, O: Osal> Bench<'a, O> {
             bracket: before.zip(self.reference()),
         };
         if let Some(last) = self.last {
-            if !time_after_eq(mark.stamp, last.stamp, width) && !self.was_away(&last, &mark) {
+            if self.was_away(&last, &mark) {
+                self.may_have_lapped = true;
+            } else if !time_after_eq(mark.stamp, last.stamp, width) {
                 return Err(diagnose_fall(last.stamp, mark.stamp, width.bits()).into());
             }
             self.has_wrapped |= mark.stamp.0 < last.stamp.0;

@@ -108,6 +108,7 @@ fn rate_error<O: Osal>(
     // Bounds on counted time over real time, in thousandths, that fit every window so far.
     let (mut lowest, mut highest) = (0, u64::MAX);
     let mut evidence = None;
+    bench.may_have_lapped = false;
     for _ in 0..RATE_WINDOWS {
         let (counted, really) = measure_window(bench, pass_time)?;
         let high = thousandths(counted.at_most, really.at_least);
@@ -120,6 +121,9 @@ fn rate_error<O: Osal>(
         }
         let middle = |span: Span| Duration::from_nanos(span.at_least.midpoint(span.at_most));
         evidence = Some((middle(counted), middle(really)));
+    }
+    if bench.may_have_lapped {
+        return Err(Skip::Inconclusive.into());
     }
     Ok(evidence)
 }

@@ -34,19 +34,22 @@ pub(super) fn clear(bench: &mut Bench<'_, impl Osal>) -> Outcome {
 
 /// Stays busy until the rig has raised the event.
 pub(super) fn await_rig(bench: &mut Bench<'_, impl Osal>) -> Outcome {
-    const GAP: u64 = 50 * MICROSECOND;
-    for _ in 0..PATIENCE / GAP {
+    let mut paused = 0;
+    while paused < PATIENCE {
         if bench.rig.has_woken() {
             return Ok(());
         }
-        bench.pause(GAP);
+        let gap = (paused / 16).max(20 * MICROSECOND);
+        let gap = gap.min(bench.length_of(bench.spec.longest_wait())).max(1);
+        bench.pause(gap);
+        paused += gap;
         bench.mark()?;
     }
     Err(Failure::RigNeverWoke.into())
 }
 
 /// Waits until the event is reported, and gives the time spent in waits that ran their full
-/// length. `is_raised` says whether the event has certainly been raised.
+/// length although it came. `is_raised` says whether the event has certainly been raised.
 fn receive<O: Osal>(
     bench: &mut Bench<'_, O>,
     limit: Wait,
@@ -61,7 +64,8 @@ fn receive<O: Osal>(
     for returns in 1..=PATIENCE / MICROSECOND {
         let was_raised = is_raised(bench);
         let (wakeup, lasted) = bench.timed_wait(limit)?;
-        if lasted.at_most >= full_length - full_length / 4 {
+        let ran_full = lasted.at_most >= full_length - full_length / 4;
+        if ran_full && (wakeup == Wakeup::Event || is_raised(bench)) {
             overslept = overslept.saturating_add(full_length);
         }
         missed += u32::from(was_raised);
@@ -151,14 +155,20 @@ pub(super) fn during_a_wait(bench: &mut Bench<'_, impl Osal>) -> Outcome {
 pub(super) fn racing_a_wait(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     let length = bench.at_least(LONG_WAIT, 16);
     let ticks = bench.limit(length);
-    let (mut overslept, mut times) = (0u64, 0);
+    let limit = Wait::For(ticks);
+    let (mut overslept, mut times) = (0u64, 0u32);
     for race in 0..RACES {
+        // A timing that loses the race is tried again.
         let lead = race * 2 * MICROSECOND;
-        let more = receive_later(bench, Wait::For(ticks), 64 * MICROSECOND, lead)?;
-        overslept = overslept.saturating_add(more);
-        times += u32::from(more > 0);
-        if times >= 3 && overslept >= OVERSLEEP_TO_CONVICT {
-            return Err(Failure::EventSleptThrough.into());
+        while let more @ 1.. = receive_later(bench, limit, 64 * MICROSECOND, lead)? {
+            (overslept, times) = (overslept.saturating_add(more), times.saturating_add(1));
+            if times >= 3 && overslept >= OVERSLEEP_TO_CONVICT {
+                return Err(Failure::EventSleptThrough.into());
+            }
+        }
+        if bench.length_of(ticks) < length {
+            // Any stall outlasts a narrow counter's waits, so only an unbroken run of them counts.
+            overslept = 0;
         }
     }
     if overslept >= length {
