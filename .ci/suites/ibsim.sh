@@ -1,0 +1,5 @@
+#!/bin/bash
+# The command and the ibsim link against ibsim, infiniband-diags and tshark.
+set -euo pipefail
+
+cargo test --locked --package mad-peers --test ibsim --test tshark -- --ignored

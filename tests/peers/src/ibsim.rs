@@ -1,0 +1,67 @@
+//! An ibsim that no other test, and no user, shares.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::Running;
+
+/// A running ibsim. Dropping it ends it.
+#[derive(Debug)]
+pub struct Ibsim {
+    process: Running,
+    name: String,
+    /// `ibsim-run` leaves a made-up sysfs in its working directory.
+    folder: TempDir,
+}
+
+impl Ibsim {
+    /// Starts `ibsim -s -n` on a file with this text, and waits until it is ready.
+    pub fn start(topology: &str) -> Self {
+        let folder = TempDir::with_prefix("madstack-").expect("a temporary folder");
+        let name = folder.path().file_name().expect("it has a name");
+        let name = name.to_string_lossy().into_owned();
+        fs::write(folder.path().join("fabric"), topology).expect("the folder is writable");
+        let mut process = Running::spawn(
+            Command::new("stdbuf")
+                .args(["-oL", "ibsim", "-s", "-n", "fabric"])
+                .current_dir(&folder)
+                .env("IBSIM_SOCKNAME", &name),
+        );
+        process.wait_for("ibsim is ready", |process| {
+            process.output().contains("simulator ready").then_some(())
+        });
+        Self {
+            process,
+            name,
+            folder,
+        }
+    }
+
+    /// Its `IBSIM_SOCKNAME`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The argument for `--link`.
+    pub fn link(&self) -> String {
+        format!("ibsim:{}", self.name)
+    }
+
+    /// The process, to signal it or read its log.
+    pub fn process(&self) -> &Running {
+        &self.process
+    }
+
+    /// A libibumad program with its arguments, set to run on this ibsim through `ibsim-run`.
+    pub fn client(&self, words: &str) -> Command {
+        let mut command = Command::new("ibsim-run");
+        (command.args(words.split_whitespace()))
+            .current_dir(&self.folder)
+            .env("IBSIM_SOCKNAME", &self.name)
+            .env("OSM_CACHE_DIR", self.folder.path())
+            .env("OSM_TMP_DIR", self.folder.path());
+        command
+    }
+}
