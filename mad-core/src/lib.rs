@@ -10,16 +10,24 @@
 )]
 
 pub mod attr;
+pub mod connection;
+#[cfg(any(feature = "cm", feature = "rc"))]
+mod countdown;
 pub mod discover;
 mod driver;
+#[cfg(any(feature = "cm", feature = "rc"))]
+mod drops;
 pub mod link;
 mod logging;
+#[cfg(feature = "rc")]
+pub mod rc;
 pub mod route;
 #[cfg(feature = "sa")]
 pub mod sa;
 pub mod share;
 pub mod sma;
 mod stack;
+pub mod timing;
 pub mod wire;
 
 pub use driver::Driver;

@@ -9,6 +9,7 @@ mod mad;
 mod path;
 mod rmpp;
 mod smp;
+mod transport;
 
 pub use address::{
     Address, GENERAL_SERVICES_Q_KEY, Gid, GlobalRoute, Guid, Lid, Packet, PortNumber, Qpn,
@@ -18,3 +19,4 @@ pub use mad::{LengthError, Mad};
 pub use path::{Path, PathError};
 pub use rmpp::{RMPP_HEADER_END, Rmpp, RmppHeader, RmppStatus};
 pub use smp::{DirectedSmp, SMP_CLASS_VERSION, SMP_DATA_LEN, Smp};
+pub use transport::{Aeth, Bth, Deth, Mtu, Opcode, Syndrome, TransportPacket};
