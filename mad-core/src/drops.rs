@@ -7,7 +7,7 @@ macro_rules! drop_reasons {
     ($(#[$doc:meta])* DropReason { $($(#[$why:meta])* $reason:ident = $name:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-        #[error("dropped: {}", self.name())]
+        #[error("{}", self.name())]
         #[non_exhaustive]
         pub enum DropReason {
             $($(#[$why])* $reason,)*
