@@ -10,6 +10,8 @@
 )]
 
 pub mod attr;
+#[cfg(feature = "cm")]
+pub mod cm;
 pub mod connection;
 #[cfg(any(feature = "cm", feature = "rc"))]
 mod countdown;
