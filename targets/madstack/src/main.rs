@@ -3,6 +3,7 @@
 //! A subcommand is a module with an `Args` that has a `run`, and one arm here. Backends are chosen
 //! in [`os`] and [`link`], and [`session`] joins them to a stack.
 
+mod check_os;
 mod console;
 mod discover;
 mod link;
@@ -37,12 +38,14 @@ struct Cli {
 enum Command {
     Discover(discover::Args),
     Query(query::Args),
+    CheckOs(check_os::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Discover(args) => args.run(),
         Command::Query(args) => args.run(),
+        Command::CheckOs(args) => args.run(),
     };
     result.unwrap_or_else(|error| console::report(&error))
 }

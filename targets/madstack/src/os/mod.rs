@@ -28,6 +28,11 @@ pub(crate) enum OsChoice {
     /// The monotonic clock, ppoll and an eventfd
     #[cfg(target_os = "linux")]
     Linux,
+    /// The QNX backend, on a model of Neutrino's kernel calls
+    QnxModel,
+    /// The bare-metal backend, on linux-embedded-hal
+    #[cfg(target_os = "linux")]
+    BareMetal,
     /// Waits take no real time; for simulated fabrics only
     Virtual,
 }
@@ -37,6 +42,9 @@ impl OsChoice {
         Ok(match self {
             #[cfg(target_os = "linux")]
             Self::Linux => AnyOs::watching(mad_os_linux::LinuxOs::new()?, |os, fd| os.watch(fd)),
+            Self::QnxModel => AnyOs::new(mad_os_qnx::model::open()?),
+            #[cfg(target_os = "linux")]
+            Self::BareMetal => AnyOs::new(mad_os_bare_metal::hosted::open()?),
             Self::Virtual => AnyOs::new(VirtualOs::default()),
         })
     }
