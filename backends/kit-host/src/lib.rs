@@ -76,3 +76,8 @@ impl<W: Wake + 'static> Rig for HostRig<W> {
         clock_gettime(ClockId::ThreadCPUTime).try_into().ok()
     }
 }
+
+/// Compiles and runs the port in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/porting.md")]
+struct PortingGuide;
