@@ -1,5 +1,5 @@
 #!/bin/bash
-# The command and the ibsim link against ibsim, infiniband-diags and tshark.
+# The command and the ibsim link against ibsim, OpenSM, infiniband-diags and tshark.
 set -euo pipefail
 
 cargo test --locked --package mad-peers --test ibsim --test tshark -- --ignored

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use mad_core::link::Link;
+use mad_core::rmpp::{RmppConfig, SliceBuffers};
 use mad_core::{AgentSlot, Config, Driver, Event, Slot, Stack};
 use mad_faults::{FaultCounters, Held, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
@@ -17,6 +18,9 @@ use crate::options::{FaultOptions, FileCapture, RequestOptions};
 use crate::os::{AnyOs, OsOption};
 
 const RECEIVE_QUEUE: u16 = 16;
+/// A full subnet's node records fit in one. Pages that go unused cost nothing.
+const RMPP_BUFFER_BYTES: usize = 8 << 20;
+const RMPP_BUFFERS: usize = 2;
 const AGENTS: usize = 4;
 /// Room for delayed packets, beyond two for each place in the window.
 const SPARE_HELD: usize = 1024;
@@ -105,6 +109,8 @@ impl Rig {
     ) -> Result<(T, Stats)> {
         let mut slots = vec![Slot::EMPTY; usize::from(self.window + RECEIVE_QUEUE)];
         let mut agents = [AgentSlot::EMPTY; AGENTS];
+        let mut memory = vec![0; RMPP_BUFFERS * RMPP_BUFFER_BYTES];
+        let mut buffers = SliceBuffers::new(&mut memory, RMPP_BUFFERS);
         let config = (Config::default().window(self.window)).receive_queue(RECEIVE_QUEUE);
         let started = self.true_time.now().instant();
 
@@ -125,6 +131,9 @@ impl Rig {
             progress: ProgressBar::hidden(),
             warned_of: Vec::new(),
         };
+        session
+            .stack
+            .set_rmpp(RmppConfig::default(), &mut buffers)?;
         let result = work(&mut session);
         session.progress.finish_and_clear();
         let counters = session.stack.counters().clone();
@@ -181,13 +190,18 @@ impl Session<'_> {
                 return event;
             }
             self.driver.poll(&mut self.stack);
-            if let Some(fault) = self.driver.take_clock_fault()
-                && !self.warned_of.contains(&fault)
-            {
-                self.warned_of.push(fault);
-                self.progress.suspend(|| console::warn(fault));
-            }
+            self.warn_of_clock();
             self.driver.wait(&self.stack, None);
+        }
+    }
+
+    /// Warns once of each kind of clock fault.
+    pub(crate) fn warn_of_clock(&mut self) {
+        if let Some(fault) = self.driver.take_clock_fault()
+            && !self.warned_of.contains(&fault)
+        {
+            self.warned_of.push(fault);
+            self.progress.suspend(|| console::warn(fault));
         }
     }
 }

@@ -215,3 +215,28 @@ fn the_slot_is_freed_at_the_end_and_on_ctrl_c() {
     assert_eq!(stuck.finish().status.signal(), Some(2));
     assert_all_slots_are_free(&ibsim);
 }
+
+#[test]
+#[ignore = "needs ibsim and opensm"]
+fn opensm_gives_a_node_record_and_a_path_record() {
+    let ibsim = Ibsim::start(&fat_tree("4:1"));
+    let mut opensm = Running::spawn(&mut ibsim.client("opensm -t 30000 -f opensm.log"));
+    let mut ask = |words: &str| {
+        let words = format!(
+            "query {words} --from ca1 --format json --link {}",
+            ibsim.link()
+        );
+        let finished = opensm.wait_for("the SA answers", |_| {
+            Some(run(&mut madstack(&words))).filter(|finished| finished.status.success())
+        });
+        finished.json()[0].take()
+    };
+    let [local, peer] = ["node-records --lid 2", "node-records --lid 4"].map(&mut ask);
+    assert_eq!(
+        [&local["description"], &peer["description"]],
+        ["ca1", "ca3"]
+    );
+    let path = ask("path-records --lid 4");
+    assert_eq!([&path["source_lid"], &path["destination_lid"]], [2, 4]);
+    assert_eq!(path["destination_gid"], "fe80::200:0:100:41");
+}

@@ -1,6 +1,7 @@
 //! The fields of each attribute.
 
 use mad_core::attr::{Attribute, Capabilities, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use mad_core::sa::{NodeRecord, PathRecord};
 use mad_core::wire::{AttributeId, SMP_DATA_LEN};
 
 use super::fields::Fields;
@@ -22,6 +23,28 @@ pub(super) fn attribute(id: AttributeId, data: [u8; SMP_DATA_LEN]) -> Fields {
             fields.text("attribute", id).text("data", words.join(" "))
         }
     }
+}
+
+pub(super) fn node_record(record: NodeRecord) -> Fields {
+    let fields = Fields::default().value("lid", record.lid().0);
+    node_info(
+        description(fields, &record.description()),
+        &record.node_info(),
+    )
+}
+
+pub(super) fn path_record(path: PathRecord) -> Fields {
+    Fields::default()
+        .value("source_lid", path.source_lid().0)
+        .value("destination_lid", path.destination_lid().0)
+        .text("source_gid", path.source_gid())
+        .text("destination_gid", path.destination_gid())
+        .value("service_level", path.service_level())
+        .hex("p_key", path.p_key())
+        .named("mtu", path.mtu().name(), path.mtu().0)
+        .value("rate_code", path.rate())
+        .value("packet_lifetime", path.packet_lifetime())
+        .value("reversible", path.reversible())
 }
 
 fn description(fields: Fields, description: &NodeDescription) -> Fields {

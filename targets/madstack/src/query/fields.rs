@@ -31,7 +31,18 @@ impl Fields {
         self.value(name, known.map_or(Value::from(code), Value::from))
     }
 
-    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    /// With a blank line between one and the next.
+    pub(super) fn write_all(records: &[Self], out: &mut impl Write) -> io::Result<()> {
+        for (index, record) in records.iter().enumerate() {
+            if index > 0 {
+                writeln!(out)?;
+            }
+            record.write(out)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let width = self.0.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
         self.0.iter().try_for_each(|(name, value)| match value {
             Value::String(text) => writeln!(out, "{name:width$}  {}", Escaped(text)),

@@ -2,17 +2,21 @@
 
 mod decode;
 mod fields;
+mod records;
+mod smp;
 mod subject;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use mad_core::wire::{Address, AttributeId, Lid, Method, Path, SMP_DATA_LEN, Smp};
-use mad_core::{AgentConfig, Ended, Event, Request};
+use anyhow::{Result, bail};
+use mad_core::wire::{Lid, Path};
 
-use crate::console::{self, Failure, count};
+use crate::console;
 use crate::link::sim::State;
 use crate::session::{Session, SessionOptions};
+use fields::Fields;
+use records::Administrator;
+use smp::Target;
 use subject::Subject;
 pub(crate) use subject::attribute_name;
 
@@ -21,13 +25,15 @@ Examples:
   madstack query node-info --route 0,1,3
   madstack query port-info --route 0,1 --port 3
   madstack query node-description --lid 4 --format json
-  madstack query 0x0016 --link ibsim";
+  madstack query 0x0016 --link ibsim
+  madstack query path-records --lid 4 --link ibsim";
 
 /// Make one request, and decode the reply
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// node-info, node-description, port-info, switch-info, or an SMP attribute's number
+    /// node-info, node-description, port-info, switch-info, or an SMP attribute's number;
+    /// or, from the subnet administrator, node-records or path-records
     #[arg(value_name = "ATTRIBUTE")]
     subject: Subject,
 
@@ -35,18 +41,13 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PORTS", conflicts_with = "lid")]
     route: Option<Path>,
 
-    /// Ask the port with this LID
+    /// Ask the port with this LID; for records, ask about it alone
     #[arg(long, value_name = "N", value_parser = parse_lid)]
     lid: Option<Lid>,
 
-    /// The port to ask about; for other attributes than port-info, the modifier
-    #[arg(
-        long,
-        visible_alias = "modifier",
-        value_name = "N",
-        default_value_t = 0
-    )]
-    port: u32,
+    /// The port to ask about; for other attributes than port-info, the modifier [default: 0]
+    #[arg(long, visible_alias = "modifier", value_name = "N")]
+    port: Option<u32>,
 
     /// How to print the result
     #[arg(long, value_enum, default_value_t = Format::Text)]
@@ -77,64 +78,35 @@ fn parse_lid(text: &str) -> Result<Lid, &'static str> {
 
 impl Args {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let mut rig = self.session.open(State::Managed)?;
-        if self.session.fabric.link.is_none() && self.session.fabric.fabric.is_none() {
-            console::note(format_args!(
-                "this is the {}",
-                self.session.fabric.describe()
-            ));
+        let is_of_sa = !matches!(self.subject, Subject::Smp(_));
+        if is_of_sa && (self.route.is_some() || self.port.is_some()) {
+            bail!("records come from the SA, so --route and --port do not apply; --lid picks one");
         }
-        let Subject::Smp(attribute) = self.subject;
-        let (data, _) = rig.run(|session| self.get(session, attribute))?;
-        let fields = decode::attribute(attribute, data);
-        console::print(|out| match self.format {
-            Format::Text => fields.write(out),
-            Format::Json => console::write_json(out, &fields),
+        let mut rig = self.session.open(State::Managed)?;
+        let fabric = &self.session.fabric;
+        if fabric.link.is_none() && fabric.fabric.is_none() {
+            console::note(format_args!("this is the {}", fabric.describe()));
+        }
+        let (answers, _) = rig.run(|session| self.ask(session))?;
+        console::print(|out| match (self.format, &answers[..]) {
+            (Format::Text, _) => Fields::write_all(&answers, out),
+            (Format::Json, [attribute]) if !is_of_sa => console::write_json(out, attribute),
+            (Format::Json, _) => console::write_json(out, &answers),
         })?;
         rig.check_capture().map(|()| ExitCode::SUCCESS)
     }
 
-    fn get(&self, session: &mut Session<'_>, attribute: AttributeId) -> Result<[u8; SMP_DATA_LEN]> {
-        let route = self.route.unwrap_or(Path::LOCAL);
-        let (peer, smp, place) = match self.lid {
-            Some(lid) => {
-                let smp = Smp::lid_routed(Method::GET, attribute, self.port);
-                (Address::subnet_management(lid), smp, format!("LID {lid}"))
+    fn ask(&self, session: &mut Session<'_>) -> Result<Vec<Fields>> {
+        let options = &self.session.requests;
+        match self.subject {
+            Subject::Smp(attribute) => {
+                let target = self.route.map(Target::Route).or(self.lid.map(Target::Lid));
+                let (target, modifier) = (target.unwrap_or(Target::LOCAL), self.port.unwrap_or(0));
+                let data = smp::get(session, options, target, attribute, modifier)?;
+                Ok(vec![decode::attribute(attribute, data)])
             }
-            None => {
-                let smp = Smp::directed(Method::GET, attribute, self.port, &route);
-                (Address::DIRECTED, smp, format!("route {route}"))
-            }
-        };
-        let mad = smp.into_inner();
-        let request = Request::new(peer, &mad)
-            .timeout(self.session.requests.timeout())
-            .retries(self.session.requests.retries());
-        let agent = session.stack.register(AgentConfig::client())?;
-        session.stack.send(agent, request)?;
-        loop {
-            if let Event::Ended(ended) = session.next_event() {
-                let name = attribute_name(attribute);
-                return answer(&ended, attribute)
-                    .map_err(|why| Failure(format!("{place}: {name}: {why}")).into());
-            }
+            Subject::NodeRecords => Administrator::find(session, options)?.nodes(session, self.lid),
+            Subject::PathRecords => Administrator::find(session, options)?.paths(session, self.lid),
         }
     }
-}
-
-fn answer(ended: &Ended, attribute: AttributeId) -> Result<[u8; SMP_DATA_LEN], String> {
-    let attempts = count(ended.attempts, "attempt", "attempts");
-    let reply = ended.reply();
-    let mad = &reply
-        .map_err(|outcome| format!("{outcome} after {attempts}"))?
-        .mad;
-    if !mad.status().is_ok() {
-        return Err(format!(
-            "status {} ({})",
-            mad.status(),
-            mad.status().meaning()
-        ));
-    }
-    let smp = Smp::new(mad).filter(|_| mad.attribute_id() == attribute);
-    Ok(*smp.ok_or("the reply is about something else")?.data())
 }

@@ -15,6 +15,8 @@ const ATTRIBUTES: [(AttributeId, &str); 4] = [
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Subject {
     Smp(AttributeId),
+    NodeRecords,
+    PathRecords,
 }
 
 impl FromStr for Subject {
@@ -27,8 +29,12 @@ impl FromStr for Subject {
         match (name.as_str(), named) {
             (_, Some(&(attribute, _))) => Ok(Self::Smp(attribute)),
             ("nodedesc", _) => Ok(Self::Smp(AttributeId::NODE_DESCRIPTION)),
-            _ => (super::parse_u16(text).map(|id| Self::Smp(AttributeId(id))))
-                .ok_or("try node-info, node-description, port-info, switch-info or a number"),
+            ("noderecord" | "noderecords", _) => Ok(Self::NodeRecords),
+            ("pathrecord" | "pathrecords", _) => Ok(Self::PathRecords),
+            _ => (super::parse_u16(text).map(|id| Self::Smp(AttributeId(id)))).ok_or(
+                "try node-info, node-description, port-info, switch-info, \
+                 node-records, path-records or a number",
+            ),
         }
     }
 }

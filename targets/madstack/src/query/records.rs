@@ -1,0 +1,82 @@
+//! Records from the subnet administrator (SA).
+
+use anyhow::Result;
+use mad_core::AgentConfig;
+use mad_core::attr::{Attribute, PortInfo};
+use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record};
+use mad_core::wire::{Address, Lid};
+
+use super::decode;
+use super::fields::Fields;
+use super::smp::{self, Target};
+use crate::console::Failure;
+use crate::options::RequestOptions;
+use crate::session::Session;
+
+/// The SA of the local port's subnet.
+pub(super) struct Administrator<'a> {
+    local: PortInfo,
+    options: &'a RequestOptions,
+}
+
+impl<'a> Administrator<'a> {
+    pub(super) fn find(session: &mut Session<'_>, options: &'a RequestOptions) -> Result<Self> {
+        let local = smp::get(session, options, Target::LOCAL, PortInfo::ID, 0)?;
+        let local = PortInfo::from_bytes(local);
+        if !local.sm_lid().is_unicast() {
+            let advice = "records come from a subnet manager, and none has set up this port; \
+                          use --link to reach a fabric where one runs";
+            return Err(Failure(advice.into()).into());
+        }
+        Ok(Self { local, options })
+    }
+
+    /// The record of the port with this LID, or else of every port.
+    pub(super) fn nodes(&self, session: &mut Session<'_>, lid: Option<Lid>) -> Result<Vec<Fields>> {
+        let all = Filter::<NodeRecord>::ANY;
+        self.ask(
+            session,
+            all,
+            lid.map(|lid| all.lid(lid)),
+            decode::node_record,
+        )
+    }
+
+    /// A path from the local port to this LID, or else to every port.
+    pub(super) fn paths(&self, session: &mut Session<'_>, lid: Option<Lid>) -> Result<Vec<Fields>> {
+        let all = Filter::<PathRecord>::ANY
+            .source_lid(self.local.lid())
+            .at_most(1);
+        self.ask(
+            session,
+            all,
+            lid.map(|lid| all.destination_lid(lid)),
+            decode::path_record,
+        )
+    }
+
+    /// One record is asked for with a Get, which works where RMPP does not.
+    fn ask<R: Record>(
+        &self,
+        session: &mut Session<'_>,
+        all: Filter<R>,
+        one: Option<Filter<R>>,
+        decode: fn(R) -> Fields,
+    ) -> Result<Vec<Fields>> {
+        let agent = session.stack.register(AgentConfig::client().rmpp())?;
+        let mut sa = Address::general_services(self.local.sm_lid());
+        sa.service_level = self.local.sm_service_level();
+        let query = match one {
+            Some(one) => Query::get(agent, sa, one),
+            None => Query::table(agent, sa, all),
+        };
+        let mut query = (query.timeout(self.options.timeout())).retries(self.options.retries());
+        while !query.is_finished() {
+            query.step(&mut session.stack, &mut session.driver)?;
+            session.warn_of_clock();
+        }
+        let records = query.records(&session.stack);
+        let records = records.map_err(|error| Failure(format!("LID {}: {error}", sa.lid)))?;
+        Ok(records.map(decode).collect())
+    }
+}

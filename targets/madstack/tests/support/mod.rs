@@ -1,0 +1,17 @@
+//! Runs the command under test.
+
+use std::process::Command;
+
+use mad_peers::{Finished, run};
+
+/// The command, with the arguments that white space divides `words` into.
+pub(crate) fn command(words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_madstack"));
+    command.args(words.split_whitespace());
+    command
+}
+
+/// Runs it in virtual time, where no load on the machine can change the result.
+pub(crate) fn virtually(words: &str) -> Finished {
+    run(command(words).args(["--os", "virtual"]))
+}
