@@ -108,7 +108,9 @@ impl Wheel {
             .min();
         match (self.draining, timers.next()) {
             (None, None) => first,
-            _ => Some(self.start_of(bucket)),
+            // `step` does nothing before `quiet_until`, so an earlier deadline would spin.
+            (None, Some(_)) => Some(self.start_of(bucket).max(self.quiet_until)),
+            (Some(_), _) => Some(self.start_of(bucket)),
         }
     }
 
@@ -147,6 +149,18 @@ mod tests {
 
     use super::*;
     use crate::Slot;
+
+    #[test]
+    fn a_deadline_is_never_one_at_which_step_has_nothing_to_do() {
+        let mut slots = vec![Slot::EMPTY; SEARCH_LIMIT + 1];
+        let (mut table, mut wheel) = (Table::new(&mut slots).unwrap(), Wheel::EMPTY);
+        assert_eq!(wheel.step(&mut table, Now::exact(Instant::ZERO)), None);
+        for slot in 0..=SEARCH_LIMIT as u16 {
+            wheel.arm(&mut table, SlotIndex(slot), Instant::from_nanos(0x180));
+        }
+        let now = Now::exact(wheel.deadline(&table).unwrap());
+        assert!(wheel.step(&mut table, now).is_some());
+    }
 
     proptest! {
         #![proptest_config(Config {
