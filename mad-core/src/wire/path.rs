@@ -76,7 +76,8 @@ impl FromStr for Path {
     type Err = PathError;
 
     fn from_str(text: &str) -> Result<Self, PathError> {
-        let mut ports = text.split(',').map(|port| port.trim().parse().ok());
+        // The search for a lone `char` keeps a bounds check, and so a path to a panic.
+        let mut ports = text.split([',']).map(|port| port.trim().parse().ok());
         if ports.next() != Some(Some(0)) {
             return Err(PathError::NoLeadingZero);
         }
