@@ -63,6 +63,11 @@ impl<P: Read + ReadReady + Write + WriteReady> SerialLink<P> {
         self
     }
 
+    /// The port.
+    pub const fn port(&self) -> &P {
+        &self.port
+    }
+
     /// Why the last frame that was [`Received::Damaged`] was dropped.
     pub const fn last_error(&self) -> Option<FrameError> {
         self.last_error

@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 pub(crate) mod ibsim;
+#[cfg(target_os = "linux")]
+mod serial;
 pub(crate) mod sim;
 
 use std::ffi::OsString;
@@ -32,7 +34,7 @@ pub(crate) struct FabricOptions {
     #[arg(long, value_name = "NODE")]
     pub(crate) from: Option<String>,
 
-    /// Use this link instead of a simulation: ibsim[:NAME]
+    /// Use this link instead of a simulation: ibsim[:NAME], serial:PATH[@BAUD]
     #[arg(long, value_name = "LINK", conflicts_with = "fabric")]
     pub(crate) link: Option<LinkChoice>,
 }
@@ -41,6 +43,8 @@ pub(crate) struct FabricOptions {
 pub(crate) enum LinkChoice {
     #[cfg(target_os = "linux")]
     Ibsim(Option<String>),
+    #[cfg(target_os = "linux")]
+    Serial(String),
 }
 
 impl FromStr for LinkChoice {
@@ -52,7 +56,9 @@ impl FromStr for LinkChoice {
         match (kind, rest) {
             #[cfg(target_os = "linux")]
             ("ibsim", name) => Ok(Self::Ibsim(name)),
-            _ => Err("the links are ibsim[:NAME]"),
+            #[cfg(target_os = "linux")]
+            ("serial", Some(device)) => Ok(Self::Serial(device)),
+            _ => Err("the links are ibsim[:NAME], serial:PATH[@BAUD]"),
         }
     }
 }
@@ -91,6 +97,8 @@ impl FabricOptions {
         Ok(match link {
             #[cfg(target_os = "linux")]
             LinkChoice::Ibsim(name) => Box::new(ibsim::open(name.as_deref(), from)?),
+            #[cfg(target_os = "linux")]
+            LinkChoice::Serial(device) => Box::new(serial::open(device, from)?),
         })
     }
 
@@ -105,6 +113,8 @@ impl FabricOptions {
         match (&self.link, &self.fabric) {
             #[cfg(target_os = "linux")]
             (Some(LinkChoice::Ibsim(_)), _) => "fabric simulated by ibsim".into(),
+            #[cfg(target_os = "linux")]
+            (Some(LinkChoice::Serial(device)), _) => format!("fabric on serial line {device}"),
             (None, Some(fabric)) => format!("simulated fabric {}", fabric.display()),
             (None, None) => "simulated fabric (built in)".into(),
         }
