@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::firmware;
 use crate::shell::Run;
 use crate::sysroot::{self, Target};
 
@@ -20,6 +21,13 @@ const POWERPC: Target = Target {
 };
 
 const CORE: [&str; 2] = ["--package=mad-osal", "--package=mad-core"];
+const MICROCONTROLLER_BACKENDS: [&str; 4] = [
+    "--package=mad-faults",
+    "--package=mad-link-serial",
+    "--package=mad-os-bare-metal",
+    "--package=mad-os-freertos",
+];
+const QNX_BACKENDS: [&str; 2] = ["--package=mad-link-serial", "--package=mad-os-qnx"];
 
 const fn compiled(triple: &'static str, crates: &'static str) -> Target {
     Target {
@@ -38,8 +46,9 @@ const fn board(triple: &'static str) -> Target {
 }
 
 pub(crate) fn build_all() -> Result<()> {
-    build_and_lint(&[CORTEX_M0, CORTEX_M4, RISCV32], &[])?;
-    build_and_lint(&QNX, &[])
+    build_and_lint(&[CORTEX_M0, CORTEX_M4, RISCV32], &MICROCONTROLLER_BACKENDS)?;
+    build_and_lint(&QNX, &QNX_BACKENDS)?;
+    firmware::build_and_lint()
 }
 
 fn build_and_lint(targets: &[Target], backends: &[&str]) -> Result<()> {

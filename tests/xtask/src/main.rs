@@ -1,7 +1,10 @@
 //! `cargo xtask`: the tasks that take more than one cargo command.
 
 mod cross;
+mod firmware;
+mod no_panic;
 mod shell;
+mod size;
 mod sysroot;
 
 use std::process::ExitCode;
@@ -16,11 +19,25 @@ enum Task {
     Cross,
     /// Test the OSAL and the core on big-endian 32-bit PowerPC, under qemu-ppc
     BigEndian,
+    /// Prove at link time that no public operation of the OSAL or the core can panic
+    NoPanic,
+    /// Measure the flash, RAM and stack of a Cortex-M4 image, and fail if one is over its goal
+    Size,
+    /// Build a firmware image, and check it under QEMU
+    Run {
+        target: firmware::Image,
+        /// Only serve as a managed node on a pseudo-terminal, until interrupted
+        #[arg(long)]
+        serve: bool,
+    },
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Cross => cross::build_all(),
+        Task::Run { target, serve } => firmware::run(target, serve),
+        Task::NoPanic => no_panic::prove(),
+        Task::Size => size::report(),
         Task::BigEndian => cross::test_big_endian(),
     };
     match result {

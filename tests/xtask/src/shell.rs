@@ -12,6 +12,11 @@ pub(crate) fn root() -> &'static Path {
     xtask.ancestors().nth(2).unwrap_or(xtask)
 }
 
+/// Where cargo builds.
+pub(crate) fn target_dir() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
 /// Where downloads and slow builds are kept. Every checkout shares it.
 pub(crate) fn cache_dir() -> Result<PathBuf> {
     let configured = env::var_os("XDG_CACHE_HOME").filter(|dir| !dir.is_empty());

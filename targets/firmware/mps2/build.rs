@@ -1,0 +1,5 @@
+//! Lets the linker find `memory.x` and `device.x`.
+
+fn main() {
+    println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+}

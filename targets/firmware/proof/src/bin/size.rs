@@ -1,0 +1,96 @@
+//! A node with transactions, directed routes, an SMA and 8 requests outstanding, on the bare-metal
+//! port. The link is left opaque, as it is the board's. `everything` adds each public operation of
+//! the optional features.
+
+#![no_std]
+#![no_main]
+
+use core::mem::MaybeUninit;
+
+use cortex_m::peripheral::DWT;
+use cortex_m::singleton;
+use embedded_time::fraction::Fraction;
+use embedded_time::{Clock, Instant, clock};
+use mad_core::link::Hooked;
+use mad_core::sma::{SimpleNode, Sma};
+use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
+use mad_os_bare_metal::{BareMetalOs, Event, Halt};
+use mad_osal::{Ticks, Wait, Width};
+use proof::opaque::{Opaque, any, consume};
+
+const OUTSTANDING: usize = 8;
+const RECEIVE_QUEUE: u16 = 1;
+
+static EVENT: Event = Event::new();
+
+type Node = Driver<BareMetalOs<Cycles, Halt<fn(Wait)>>, Hooked<Opaque, Sma<SimpleNode>>>;
+
+struct Cycles;
+
+impl Clock for Cycles {
+    type T = u32;
+    const SCALING_FACTOR: Fraction = Fraction::new(1, 25_000_000);
+
+    fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
+        Ok(Instant::new(DWT::cycle_count()))
+    }
+}
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    #[cfg(feature = "everything")]
+    proof::keep_calls!("optional.rs");
+    let node = make_stack().zip(make_driver());
+    if let Some((stack, driver)) = node {
+        loop {
+            ask(stack);
+            driver.poll(stack);
+            take_events(stack);
+            driver.wait(stack, None);
+        }
+    }
+    loop {
+        cortex_m::asm::wfi();
+    }
+}
+
+// These are kept out of `main`, whose frame lies beneath every poll.
+
+#[inline(never)]
+fn make_stack() -> Option<&'static mut Stack<'static>> {
+    const SLOTS: usize = OUTSTANDING + RECEIVE_QUEUE as usize;
+    // Filled in place: an array of slots made by value would pass through the stack.
+    let slots = singleton!(SLOTS_IN_USE: [MaybeUninit<Slot>; SLOTS] = [const { MaybeUninit::uninit() }; SLOTS])?;
+    slots
+        .iter_mut()
+        .for_each(|slot| _ = slot.write(Slot::EMPTY));
+    // SAFETY: every slot has just been written.
+    let slots = unsafe { slots.assume_init_mut() };
+    let agents = singleton!(AGENTS: [AgentSlot; 1] = [AgentSlot::EMPTY])?;
+    let stack = Stack::new(Config::new().receive_queue(RECEIVE_QUEUE), slots, agents).ok()?;
+    singleton!(STACK: Stack<'static> = stack)
+}
+
+#[inline(never)]
+fn make_driver() -> Option<&'static mut Node> {
+    let halt = Halt::<fn(Wait)>::new(|_| cortex_m::asm::wfi());
+    let os = BareMetalOs::new(Cycles, Width::U32, Ticks(1), halt, &EVENT).ok()?;
+    let hook = Sma::new(SimpleNode::new(any(), "node"));
+    singleton!(DRIVER: Node = Driver::new(os, Hooked { link: Opaque, hook }))
+}
+
+#[inline(never)]
+fn ask(stack: &mut Stack<'_>) {
+    consume(stack.register(any()));
+    consume(stack.send(any(), any()));
+    consume(stack.modify(any(), any()));
+    consume(stack.cancel(any()));
+    consume(stack.unregister(any()));
+}
+
+#[inline(never)]
+fn take_events(stack: &mut Stack<'_>) {
+    while let Some(event) = &stack.next_event() {
+        consume(event);
+    }
+}

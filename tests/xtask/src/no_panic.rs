@@ -1,0 +1,28 @@
+//! The proof that no public operation of the OSAL or the core can panic.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::cross::CORTEX_M4;
+use crate::firmware;
+use crate::shell::Run;
+
+/// The function that the panic handler calls, and that nothing defines.
+const MISSING: &str = "undefined symbol: a_panic_is_reachable";
+
+pub(crate) fn prove() -> Result<()> {
+    let link = |features| {
+        let mut cargo = firmware::cargo("build", "proof", CORTEX_M4)?;
+        cargo.args(["--bin=no-panic", "--features", features]);
+        anyhow::Ok(cargo)
+    };
+    (link("everything")?.run()).context("a panic is reachable, or a new trait has no stand-in")?;
+    println!("No panic is reachable.");
+
+    let planted = link("everything,planted-panic")?.output()?;
+    ensure!(
+        String::from_utf8_lossy(&planted.stderr).contains(MISSING),
+        "the proof did not find a planted panic"
+    );
+    println!("A planted panic fails the link.");
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! The flash, RAM and stack of a Cortex-M4 image, against their goals.
+
+mod depth;
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::cross::CORTEX_M4;
+use crate::firmware;
+use crate::shell::Run;
+
+const KIB: u64 = 1024;
+const LARGEST: usize = 12;
+
+pub(crate) fn report() -> Result<()> {
+    let image = firmware::program("size", CORTEX_M4);
+    build("")?;
+    println!("Transactions, directed routes and SMA, 8 outstanding:");
+    let ((flash, ram), deepest) = (flash_and_ram(&image)?, depth::deepest_calls(&image)?);
+    let stack = deepest.iter().map(|frame| frame.bytes).sum();
+    let mut fits = within("flash", flash, 16 * KIB);
+    fits &= within("RAM", ram, 4 * KIB);
+    fits &= within("stack", stack, KIB);
+    println!("  deepest calls:");
+    for frame in deepest {
+        println!("  {:8}  {}", frame.bytes, frame.function);
+    }
+    print_largest(&image)?;
+
+    build("everything")?;
+    println!("With every feature:");
+    fits &= within("flash", flash_and_ram(&image)?.0, 48 * KIB);
+    print_largest(&image)?;
+    ensure!(fits, "the firmware has outgrown a size goal");
+    Ok(())
+}
+
+fn build(features: &str) -> Result<()> {
+    let mut cargo = firmware::cargo("build", "proof", CORTEX_M4)?;
+    cargo
+        .args(["--quiet", "--bin=size", "--features", features])
+        .run()
+}
+
+fn within(what: &str, bytes: u64, goal: u64) -> bool {
+    let verdict = if bytes <= goal { "within" } else { "OVER" };
+    println!("  {what:<5} {bytes:6} bytes, {verdict} the goal of {goal}");
+    bytes <= goal
+}
+
+fn binutil(tool: &str, options: &[&str], image: &Path) -> Result<String> {
+    Command::new(format!("arm-none-eabi-{tool}"))
+        .args(options)
+        .arg(image)
+        .read()
+}
+
+fn flash_and_ram(image: &Path) -> Result<(u64, u64)> {
+    let table = binutil("size", &[], image)?;
+    let numbers: Vec<u64> = table
+        .split_whitespace()
+        .filter_map(|word| word.parse().ok())
+        .collect();
+    let [text, data, bss] = numbers.first_chunk().context("`size` gave no figures")?;
+    Ok((text + data, data + bss))
+}
+
+fn print_largest(image: &Path) -> Result<()> {
+    println!("  largest symbols:");
+    let symbols = binutil("nm", &["--size-sort", "--radix=d", "--demangle"], image)?;
+    for (size, symbol) in
+        (symbols.lines().rev().take(LARGEST)).filter_map(|line| line.split_once(' '))
+    {
+        println!("  {:>8}  {symbol}", size.trim_start_matches('0'));
+    }
+    Ok(())
+}
