@@ -1,10 +1,9 @@
 //! Traps: notices that a node repeats until its subnet manager represses them.
 
-use core::time::Duration;
-
 use mad_osal::{Instant, Now};
 
 use crate::attr::{Attribute, NodeType, Notice, PortInfo};
+use crate::timing::PacketLifetime;
 use crate::wire::{Address, AttributeId, Lid, Method, Packet, Smp, Tid};
 
 /// The least subnet timeout that spaces repeats, about 134 ms. An unset one would mean 4 µs.
@@ -95,7 +94,7 @@ impl Traps {
             .iter_mut()
             .find(|slot| now.has_reached(slot.due))?;
         let exponent = port.subnet_timeout().max(SHORTEST_REPEAT);
-        slot.due = now.deadline(Duration::from_nanos(4096 << exponent));
+        slot.due = now.deadline(PacketLifetime(exponent).duration());
         let Slot { trap, tid, .. } = *slot;
 
         let mut smp = Smp::lid_routed(Method::TRAP, Notice::ID, 0);
