@@ -37,6 +37,20 @@ pub struct FaultCounters {
     pub refused: u64,
 }
 
+impl FaultCounters {
+    /// What the faults did, by name, leaving out what never happened.
+    pub fn effects(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        let counts = [
+            ("lost", self.lost.saturating_add(self.dropped_nth)),
+            ("duplicated", self.duplicated),
+            ("delayed", self.delayed),
+            ("no_room", self.no_room),
+            ("refused", self.refused),
+        ];
+        counts.into_iter().filter(|&(_, count)| count > 0)
+    }
+}
+
 /// Why an [`Injector`] did not take a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

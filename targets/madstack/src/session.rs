@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use mad_core::link::Link;
 use mad_core::rmpp::{RmppConfig, SliceBuffers};
 use mad_core::{AgentSlot, Config, Driver, Event, Slot, Stack};
-use mad_faults::{FaultCounters, Held, Injector, TrueTime};
+use mad_faults::{Held, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
 use serde::Serialize;
 
@@ -164,22 +164,10 @@ impl Rig {
             packets_sent: stack.packets_sent,
             packets_received: stack.packets_received,
             dropped: stack.drops().map(|(why, n)| (why.name(), n)).collect(),
-            injected: injected(self.injector.counters()),
+            injected: self.injector.counters().effects().collect(),
             fabric_dropped: fabric_drops.map(|(why, n)| (why.name(), n)).collect(),
         }
     }
-}
-
-/// What the faults did, by name, leaving out what never happened.
-pub(crate) fn injected(faults: &FaultCounters) -> BTreeMap<&'static str, u64> {
-    let counts = [
-        ("lost", faults.lost + faults.dropped_nth),
-        ("duplicated", faults.duplicated),
-        ("delayed", faults.delayed),
-        ("no_room", faults.no_room),
-        ("refused", faults.refused),
-    ];
-    counts.into_iter().filter(|&(_, count)| count > 0).collect()
 }
 
 impl Session<'_> {
