@@ -1,0 +1,98 @@
+//! Joins an engine to an operating system.
+
+use std::os::fd::BorrowedFd;
+use std::path::PathBuf;
+
+use mad_osal::{ClockFault, ClockHealth, Instant, Now, Osal, Timebase, Wait, Wakeup, earliest};
+
+use crate::issm::{self, Issm as _};
+use crate::{Engine, Error, FileId, PortId, Ports};
+
+/// An [`Engine`] with a clock, and with the files by which a subnet manager claims IsSM.
+#[derive(Debug)]
+pub struct Host<O, P> {
+    /// The files.
+    pub engine: Engine<P>,
+    /// The clock.
+    pub os: O,
+    time: Timebase,
+    now: Now,
+    issm: issm::Native,
+}
+
+impl<O: Osal, P: Ports> Host<O, P> {
+    /// Starts the timebase. The issm files will be in a private directory inside `scratch`.
+    pub fn new(mut os: O, engine: Engine<P>, scratch: PathBuf) -> Self {
+        let mut time = Timebase::new(&mut os);
+        Self {
+            engine,
+            now: time.now(&mut os),
+            os,
+            time,
+            issm: issm::Native::new(scratch),
+        }
+    }
+
+    /// Polls the engine once, and gives the time that it used.
+    ///
+    /// An issm file that was opened before a send takes effect before that send leaves.
+    pub fn poll(&mut self) -> Now {
+        (self.issm).changes(|port, is_sm| self.engine.beneath().set_is_sm(port, is_sm));
+        self.now = self.time.now(&mut self.os);
+        self.engine.poll(self.now);
+        self.now
+    }
+
+    /// When to poll next, if nothing happens first.
+    pub fn deadline(&mut self) -> Option<Instant> {
+        let probe = self.issm.interval().map(|pause| self.now.deadline(pause));
+        earliest(self.engine.deadline(self.now), probe)
+    }
+
+    /// How long to wait for `deadline`, counting from the last poll. Give the way in which the
+    /// wait ended to [`waited`](Self::waited), which keeps time if the clock is broken.
+    pub fn plan_wait(&mut self, deadline: Option<Instant>) -> Wait {
+        self.time.plan_wait(deadline)
+    }
+
+    /// Records the end of the wait that was planned last.
+    pub fn waited(&mut self, wakeup: Wakeup) {
+        if wakeup == Wakeup::Elapsed {
+            self.time.wait_elapsed();
+        }
+    }
+
+    /// Closes a file, after giving its last sends the chance to leave.
+    pub fn close(&mut self, file: FileId) {
+        self.poll();
+        self.engine.close(file);
+    }
+
+    /// Removes an agent, after giving its last sends the chance to leave.
+    pub fn unregister(&mut self, file: FileId, agent: u32) -> Result<(), Error> {
+        self.poll();
+        self.engine.unregister(file, agent)
+    }
+
+    /// A file that sets the port's IsSM for as long as any process has it open.
+    pub fn issm_path(&mut self, port: PortId) -> Result<PathBuf, Error> {
+        self.engine.attach(port)?;
+        Ok(self.issm.path(port)?)
+    }
+
+    /// What becomes readable when an issm file is opened or closed, once there is such a file and
+    /// if the system can tell. Poll then.
+    pub fn issm_event(&self) -> Option<BorrowedFd<'_>> {
+        self.issm.event()
+    }
+
+    /// The state of the clock.
+    pub fn clock_health(&self) -> ClockHealth {
+        self.time.health()
+    }
+
+    /// Gives a new fault of the clock once, so that the caller can warn of it.
+    pub fn take_clock_fault(&mut self) -> Option<ClockFault> {
+        self.time.take_fault()
+    }
+}

@@ -1,0 +1,195 @@
+//! One port's stack, shared among files.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use mad_core::rmpp::RmppConfig;
+use mad_core::{
+    AgentId, AgentSlot, Config, Ended, Event, Incoming, Outcome, Request, Retries, Slot, Stack,
+};
+use self_cell::{MutBorrow, self_cell};
+use slab::Slab;
+
+use crate::buffers::HeapBuffers;
+use crate::error::status_of;
+use crate::file::{Agent, File, Outgoing};
+use crate::{Error, FileId, Header, Message, PortId, Registration};
+
+const SLOTS: usize = 4096;
+const AGENTS: usize = 4096;
+/// The multi-packet messages on their way through one port add up to no more than this.
+const TRANSFER_BYTES: usize = 512 << 20;
+/// Tools wait about a second for a whole table, so a lost segment cannot wait for Linux's timers.
+const FIRST_PROBE: Duration = Duration::from_millis(2);
+
+struct Storage {
+    slots: Vec<Slot>,
+    agents: Vec<AgentSlot>,
+    buffers: HeapBuffers,
+}
+
+self_cell! {
+    struct OwnedStack {
+        owner: MutBorrow<Storage>,
+        #[not_covariant]
+        dependent: Stack,
+    }
+}
+
+/// A send that the stack holds.
+struct Sending {
+    file: FileId,
+    header: Header,
+}
+
+pub(crate) struct Port {
+    pub(crate) id: PortId,
+    pub(crate) name: String,
+    /// Unsolicited messages that were dropped because their file was full.
+    pub(crate) unread: u64,
+    stack: OwnedStack,
+    /// A send's key here is its context in the stack.
+    sends: Slab<Sending>,
+    owners: HashMap<AgentId, (FileId, u32)>,
+}
+
+impl Port {
+    pub(crate) fn new(id: PortId, name: String, config: Config) -> Result<Self, Error> {
+        let storage = MutBorrow::new(Storage {
+            slots: vec![Slot::EMPTY; SLOTS],
+            agents: vec![AgentSlot::EMPTY; AGENTS],
+            buffers: HeapBuffers::new(TRANSFER_BYTES),
+        });
+        let stack = OwnedStack::try_new(storage, |storage| {
+            let storage = storage.borrow_mut();
+            let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents)?;
+            let rmpp = RmppConfig::default().fast_repair(FIRST_PROBE);
+            stack.set_rmpp(rmpp, &mut storage.buffers)?;
+            Ok(stack)
+        });
+        Ok(Self {
+            id,
+            name,
+            unread: 0,
+            stack: stack.map_err(|e: Box<dyn std::error::Error>| Error::invalid(e.to_string()))?,
+            sends: Slab::new(),
+            owners: HashMap::new(),
+        })
+    }
+
+    pub(crate) fn stack<R>(&self, look: impl FnOnce(&Stack<'_>) -> R) -> R {
+        self.stack.with_dependent(|_, stack| look(stack))
+    }
+
+    pub(crate) fn stack_mut<R>(&mut self, work: impl FnOnce(&mut Stack<'_>) -> R) -> R {
+        self.stack.with_dependent_mut(|_, stack| work(stack))
+    }
+
+    pub(crate) fn agent_count(&self) -> usize {
+        self.owners.len()
+    }
+
+    pub(crate) fn register(
+        &mut self,
+        owner: (FileId, u32),
+        registration: &Registration,
+    ) -> Result<Agent, Error> {
+        let config = registration.config()?;
+        let id = self.stack_mut(|stack| stack.register(config))?;
+        self.owners.insert(id, owner);
+        Ok(Agent {
+            id,
+            rmpp: registration.stack_runs_rmpp(),
+            repeats_requests: registration.repeats_requests,
+        })
+    }
+
+    /// Leaves no send of the agent behind, so that its file can go.
+    pub(crate) fn unregister(&mut self, agent: AgentId, files: &mut Slab<File>) {
+        self.owners.remove(&agent);
+        // The engine names only agents that it registered.
+        let _ = self.stack_mut(|stack| stack.unregister(agent));
+        self.deliver(files);
+    }
+
+    /// A file may hold fewer slots than it leaves free, so a flood cannot lock others out.
+    pub(crate) fn has_room_for(&self, file: &File) -> bool {
+        file.in_stack < self.stack(|stack| stack.send_capacity())
+    }
+
+    pub(crate) fn send(
+        &mut self,
+        (id, file): (FileId, &mut File),
+        header: &Header,
+        outgoing: &Outgoing<'_>,
+    ) -> Result<(), Error> {
+        let request = Request::new(header.peer(), &outgoing.mad)
+            .retries(Retries(header.retries.try_into().unwrap_or(u16::MAX)))
+            .context(self.sends.vacant_key() as u64);
+        let request = match outgoing.agent.repeats_requests {
+            true => request.keep_tid(),
+            false => request.keep_low_tid(),
+        };
+        let request = match header.timeout_ms {
+            0 => request.no_reply(),
+            millis => request.timeout(Duration::from_millis(millis.into())),
+        };
+        let request = outgoing.data.map_or(request, |data| request.data(data));
+        self.stack_mut(|stack| stack.send(outgoing.agent.id, request))?;
+        let header = *header;
+        self.sends.insert(Sending { file: id, header });
+        file.in_stack += 1;
+        Ok(())
+    }
+
+    /// Moves the stack's events to their files.
+    pub(crate) fn deliver(&mut self, files: &mut Slab<File>) {
+        self.stack.with_dependent_mut(|_, stack| {
+            while let Some(event) = stack.next_event() {
+                match &event {
+                    Event::Ended(ended) => {
+                        let Sending { file, header } = self.sends.remove(ended.context as usize);
+                        end(&mut files[file.0], &header, ended, stack);
+                    }
+                    Event::Received(incoming) => {
+                        let taken =
+                            (self.owners.get(&incoming.agent)).is_some_and(|&(file, agent)| {
+                                offer(&mut files[file.0], agent, incoming, stack)
+                            });
+                        self.unread += u64::from(!taken);
+                    }
+                }
+            }
+        });
+    }
+}
+
+fn end(file: &mut File, sent: &Header, ended: &Ended, stack: &Stack<'_>) {
+    file.in_stack -= 1;
+    let bytes = stack.bytes(&ended.message).unwrap_or_default();
+    let errno = match ended.outcome {
+        // Only unregistering cancels, and then nobody is left to tell.
+        Outcome::Sent | Outcome::Cancelled => return,
+        Outcome::Answered if file.can_hold(bytes) => {
+            return file.inbox.push(received(sent.agent, &ended.message, bytes));
+        }
+        Outcome::Answered => libc::ENOBUFS,
+        Outcome::TimedOut => libc::ETIMEDOUT,
+        Outcome::Failed(failure) => status_of(failure),
+    };
+    (file.inbox).push(Message::failure(sent, ended.message.mad.as_bytes(), errno));
+}
+
+fn offer(file: &mut File, agent: u32, incoming: &Incoming, stack: &Stack<'_>) -> bool {
+    let bytes = stack.bytes(&incoming.message).unwrap_or_default();
+    let fits = file.can_take_unsolicited(bytes);
+    if fits {
+        file.inbox.push(received(agent, &incoming.message, bytes));
+    }
+    fits
+}
+
+fn received(agent: u32, message: &mad_core::Message, bytes: &[u8]) -> Message {
+    let header = Header::for_peer(&message.peer);
+    Message::new(&Header { agent, ..header }, bytes)
+}
