@@ -1,0 +1,178 @@
+//! The client's end of an open file.
+
+use std::collections::HashSet;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::{Arc, Mutex};
+
+use mad_core::wire::{Mad, Rmpp};
+use mad_umad_engine::{
+    Bell, Error, Header, Look, MAX_AGENTS, PortFile, Record, Registration, RequestKey, lock,
+};
+
+use super::connection::{Connection, server_gone};
+use crate::protocol::Call;
+use crate::ring::{Reader, Rings, Towards, Writer};
+use crate::spin::Spin;
+
+/// A send that the server is sure to accept goes into the ring, and the caller does not wait. Any
+/// other is a call, so that the server alone decides what to refuse.
+pub(super) struct RemoteFile {
+    connection: Mutex<Connection>,
+    bell: Bell,
+    sending: Mutex<Sending>,
+    receiving: Mutex<Receiving>,
+    spin: Spin,
+}
+
+struct Sending {
+    ring: Writer,
+    is_registered: [bool; MAX_AGENTS],
+    /// Requests whose outcomes have not been read. Another with the same key may be a duplicate.
+    unfinished: HashSet<RequestKey>,
+}
+
+struct Receiving {
+    ring: Reader,
+    /// The whole of the ring's first message, if that is long and has been fetched.
+    fetched: Option<Vec<u8>>,
+}
+
+impl RemoteFile {
+    pub(super) fn open(
+        mut connection: Connection,
+        node: Option<String>,
+        port: u8,
+    ) -> Result<Self, Error> {
+        let answer = connection.exchange::<()>(&Call::Open { node, port }, &[])?;
+        let [memory, bell] = (answer.descriptors.try_into())
+            .map_err(|_| Error::new(libc::EMFILE, "the process has no descriptors left"))?;
+        let rings = Rings::map(memory)?;
+        Ok(Self {
+            connection: Mutex::new(connection),
+            bell: bell.into(),
+            sending: Mutex::new(Sending {
+                ring: Writer::new(Arc::clone(&rings), Towards::Server),
+                is_registered: [false; MAX_AGENTS],
+                unfinished: HashSet::new(),
+            }),
+            receiving: Mutex::new(Receiving {
+                ring: Reader::new(rings, Towards::Client),
+                fetched: None,
+            }),
+            spin: Spin::default(),
+        })
+    }
+
+    fn wake_server(&self) -> Result<(), Error> {
+        self.bell.ring().map_err(|_| server_gone())
+    }
+}
+
+impl Sending {
+    fn set_registered(&mut self, agent: u32, is_registered: bool) {
+        if let Some(flag) = self.is_registered.get_mut(agent as usize) {
+            *flag = is_registered;
+        }
+        self.unfinished.retain(|key| key.agent() != agent);
+    }
+}
+
+/// Whether `message` is one whole packet that only a request with the same key could clash with.
+fn is_plain(header: &Header, message: &[u8]) -> bool {
+    Mad::from_slice(message).is_ok_and(|mad| {
+        message.len()
+            >= mad
+                .class()
+                .header_len()
+                .max(mad_core::wire::RMPP_HEADER_END)
+            && !Rmpp::new(&mad).is_some_and(|rmpp| rmpp.is_active())
+            && !(mad.is_response() && header.timeout_ms != 0)
+    })
+}
+
+impl PortFile for RemoteFile {
+    fn register(&self, registration: &Registration) -> Result<u32, Error> {
+        let mut sending = lock(&self.sending);
+        let agent = lock(&self.connection).call(&Call::Register(*registration))?;
+        sending.set_registered(agent, true);
+        Ok(agent)
+    }
+
+    fn unregister(&self, agent: u32) -> Result<(), Error> {
+        let mut sending = lock(&self.sending);
+        sending.set_registered(agent, false);
+        lock(&self.connection).call(&Call::Unregister(agent))
+    }
+
+    fn send(&self, header: &Header, message: &[u8]) -> Result<(), Error> {
+        let mut sending = lock(&self.sending);
+        let key = RequestKey::new(header.agent, message);
+        if sending.is_registered.get(header.agent as usize) == Some(&true)
+            && is_plain(header, message)
+            && key.is_some_and(|key| !sending.unfinished.contains(&key))
+            && sending.ring.has_room()
+        {
+            sending.ring.push(&Record::new(header, message));
+            if sending.ring.must_ring() {
+                self.wake_server()?;
+            }
+        } else {
+            lock(&self.connection)
+                .exchange::<()>(&Call::Send, &[bytemuck::bytes_of(header), message])?;
+        }
+        (sending.unfinished).extend(key.filter(|_| header.timeout_ms != 0));
+        Ok(())
+    }
+
+    fn receive(&self, look: Look<'_>) -> Result<bool, Error> {
+        let receiving = &mut *lock(&self.receiving);
+        let Some(record) = receiving.ring.peek()? else {
+            return Ok(false);
+        };
+        let message = match (record.message(), &mut receiving.fetched) {
+            (Some(message), _) => message,
+            (None, Some(fetched)) => fetched,
+            (None, none) => none.insert(
+                lock(&self.connection)
+                    .exchange::<()>(&Call::Fetch, &[])?
+                    .body,
+            ),
+        };
+        if !look(&record.header, message) {
+            return Ok(true);
+        }
+        if let Some(key) = RequestKey::new(record.header.agent, message) {
+            lock(&self.sending).unfinished.remove(&key);
+        }
+        receiving.fetched = None;
+        if receiving.ring.pop() {
+            // The caller has its message. The next call will find a server that has gone.
+            let _ = self.wake_server();
+        }
+        Ok(true)
+    }
+
+    fn linger(&self) -> bool {
+        self.spin.until(|| !lock(&self.receiving).ring.is_empty())
+    }
+
+    fn hush(&self) -> Result<bool, Error> {
+        let receiving = lock(&self.receiving);
+        if !receiving.ring.is_empty() {
+            return Ok(false);
+        }
+        self.bell.silence().map_err(|_| server_gone())?;
+        receiving.ring.wait_for_records();
+        if receiving.ring.is_empty() {
+            return Ok(true);
+        }
+        // The ring that was just silenced may have been for this message. Have it repeated, for
+        // the sake of other threads that wait.
+        let _ = self.wake_server();
+        Ok(false)
+    }
+
+    fn bell(&self) -> BorrowedFd<'_> {
+        self.bell.as_fd()
+    }
+}

@@ -1,0 +1,166 @@
+//! What is served: some ports, with faults and a capture between them and their stacks.
+
+mod control;
+mod simulated;
+mod wire;
+
+use std::fmt;
+use std::fs::File;
+use std::io::BufWriter;
+use std::os::fd::BorrowedFd;
+
+use mad_core::link::Link;
+use mad_core::wire::Lid;
+use mad_faults::{Capture, Held, Injector, IoSink, TrueTime};
+use mad_link_sim::Fabric;
+use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
+use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
+
+pub use self::control::{Change, Status};
+pub(crate) use self::simulated::Simulated;
+use self::wire::{Clocks, Wire};
+
+/// The packets that each port can have delayed at one time.
+const HELD: usize = 1024;
+
+pub(crate) type FileCapture = Capture<IoSink<BufWriter<File>>>;
+
+/// An engine on a [`Network`], with a clock that can be broken.
+pub type NetworkHost<O> = Host<FaultyClock<O>, Network<O>>;
+
+/// Ports that can be served.
+pub trait Backend: Ports + Send {
+    /// What is readable when any of its links has packets.
+    fn source(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    /// The fabric, if it is simulated in this process.
+    fn simulated(&mut self) -> Option<&mut Fabric> {
+        None
+    }
+
+    /// The LID of an attached port, for the capture.
+    fn lid(&self, port: PortId) -> Lid;
+}
+
+/// A [`Backend`] with faults and a capture. It keeps its own time, as a real fabric does.
+pub struct Network<O> {
+    backend: Box<dyn Backend>,
+    true_time: TrueTime<O>,
+    clocks: Clocks,
+    clock_fault: Option<InjectedFault>,
+    seed: u64,
+    /// Losses hold no packets, so all ports share them, and `drop-nth` counts across ports.
+    losses: Injector<[Held; 0]>,
+    /// The delay and duplication for ports that are attached later. It sees no packets.
+    delay_settings: Injector<[Held; 0]>,
+    delays: Vec<(PortId, Injector<Vec<Held>>)>,
+    capture: Option<FileCapture>,
+}
+
+impl<O: Osal> Network<O> {
+    pub(crate) fn new(
+        backend: Box<dyn Backend>,
+        true_clock: O,
+        seed: u64,
+        capture: Option<FileCapture>,
+    ) -> Self {
+        let start = Now::exact(Instant::ZERO);
+        Self {
+            backend,
+            true_time: TrueTime::new(true_clock),
+            clocks: Clocks {
+                stack: start,
+                network: start,
+            },
+            clock_fault: None,
+            seed,
+            losses: Injector::new(seed, []),
+            delay_settings: Injector::new(seed, []),
+            delays: Vec::new(),
+            capture,
+        }
+    }
+
+    pub(crate) fn source(&self) -> Option<BorrowedFd<'_>> {
+        self.backend.source()
+    }
+
+    /// Why the capture is cut short, if it is.
+    pub fn capture_error(&self) -> Option<&std::io::Error> {
+        self.capture.as_ref()?.error()
+    }
+}
+
+impl<O: Osal> Ports for Network<O> {
+    fn find(&mut self, node: Option<&str>) -> Result<PortId, Error> {
+        self.backend.find(node)
+    }
+
+    fn describe(&mut self, device: DeviceId) -> Result<Device, Error> {
+        self.backend.describe(device)
+    }
+
+    fn attach(&mut self, port: PortId) -> Result<String, Error> {
+        let seed = self.seed.wrapping_add(1 + self.delays.len() as u64);
+        let mut delays = Injector::new(seed, vec![Held::EMPTY; HELD]);
+        for fault in self.delay_settings.faults() {
+            delays.set(fault).map_err(invalid)?;
+        }
+        let name = self.backend.attach(port)?;
+        self.delays.push((port, delays));
+        Ok(name)
+    }
+
+    fn with_link(&mut self, port: PortId, work: &mut dyn FnMut(&mut dyn Link)) {
+        let Some((_, delays)) = self.delays.iter_mut().find(|(id, _)| *id == port) else {
+            return;
+        };
+        if let Some(capture) = &mut self.capture {
+            capture.set_local_lid(self.backend.lid(port));
+        }
+        self.backend.with_link(port, &mut |link| {
+            let wire = Wire::new(link, &mut self.losses, delays);
+            // The capture is on the stack's side of the faults, so it shows what the stack saw.
+            match &mut self.capture {
+                Some(capture) => work(&mut self.clocks.wrap(capture.wrap(wire))),
+                None => work(&mut self.clocks.wrap(wire)),
+            }
+        });
+    }
+
+    fn set_is_sm(&mut self, port: PortId, is_sm: bool) {
+        self.backend.set_is_sm(port, is_sm);
+    }
+
+    fn poll(&mut self, now: Now) {
+        self.clocks = Clocks {
+            stack: now,
+            network: self.true_time.now(),
+        };
+        self.backend.poll(self.clocks.network);
+    }
+
+    fn deadline(&mut self, _: Now) -> Option<Instant> {
+        let deadline = self.backend.deadline(self.clocks.network);
+        self.clocks.for_stack(deadline)
+    }
+}
+
+impl<O> fmt::Debug for Network<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Network").field("ports", &self.delays.len())).finish_non_exhaustive()
+    }
+}
+
+/// `EINVAL`, with the words of `error` and of its causes.
+pub(crate) fn invalid(error: impl std::error::Error) -> Error {
+    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
+    Error::invalid(
+        chain
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(": "),
+    )
+}
