@@ -1,0 +1,145 @@
+//! Deciding how long to wait for a message. The wait itself is in `c/exports.c`.
+
+use std::ffi::c_int;
+use std::os::fd::AsRawFd;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use mad_osal::{Instant, Now};
+use mad_umad_engine::{Error, Header, Look, RequestKey};
+
+use crate::ports::OpenPort;
+use crate::{c, diagnostics};
+
+/// Tells the C side to wait as [`Waiting`] says, and then to call again.
+const MUST_WAIT: c_int = c_int::MIN;
+/// How far a wait may overrun for an outcome that is due. See [`LastRequest`].
+const GRACE: Duration = Duration::from_secs(5);
+/// OpenSM receives again at once after any error, so a lasting one is slowed down.
+const PAUSE_AFTER_FAILURE_MS: c_int = 100;
+
+const FIRST_TRY: c_int = 0;
+const TIMED: c_int = 1;
+const PAUSED: c_int = 2;
+
+/// One call's progress. The C side starts it as zeros.
+#[repr(C)]
+pub(crate) struct Waiting {
+    started: u64,
+    stage: c_int,
+    fd: c_int,
+    timeout_ms: c_int,
+}
+
+/// A port's latest request, until its outcome is read.
+///
+/// libibmad waits exactly as long as its request's timeout. It retries if the request times out,
+/// but gives up if the wait does. So a wait that covers the whole request lets that end first.
+#[derive(Default)]
+pub(crate) struct LastRequest {
+    key: AtomicU64,
+    /// The time that all its attempts take, or zero if there is none.
+    span_ms: AtomicU64,
+}
+
+impl LastRequest {
+    pub(crate) fn sent(&self, header: &Header, message: &[u8]) {
+        // A multi-packet response with a timeout ends with no message.
+        let is_request = message.get(3).is_some_and(|method| method & 0x80 == 0);
+        if let Some(key) = RequestKey::new(header.agent, message).filter(|_| is_request) {
+            let span_ms = u64::from(header.timeout_ms) * (u64::from(header.retries) + 1);
+            self.key.store(key.to_bits(), Relaxed);
+            self.span_ms.store(span_ms, Relaxed);
+        }
+    }
+
+    pub(crate) fn received(&self, header: &Header, message: &[u8]) {
+        if RequestKey::new(header.agent, message).map(RequestKey::to_bits)
+            == Some(self.key.load(Relaxed))
+        {
+            self.forget();
+        }
+    }
+
+    pub(crate) fn forget(&self) {
+        self.span_ms.store(0, Relaxed);
+    }
+
+    fn is_due_within(&self, timeout_ms: u64) -> bool {
+        (1..=timeout_ms).contains(&self.span_ms.load(Relaxed))
+    }
+}
+
+impl Waiting {
+    /// Shows a message to `look`, or else gives what the C function must return instead:
+    /// [`MUST_WAIT`], or the negative of `nothing` once the time is up.
+    pub(crate) fn receive(
+        &mut self,
+        port: &OpenPort,
+        timeout_ms: c_int,
+        nothing: c_int,
+        look: Look<'_>,
+    ) -> Result<Option<c_int>, Error> {
+        let error = match self.try_receive(port, timeout_ms, look) {
+            Ok(true) => return Ok(None),
+            Ok(false) if self.timeout_ms == 0 => return Ok(Some(c::fail(nothing))),
+            Ok(false) => return Ok(Some(MUST_WAIT)),
+            Err(error) => error,
+        };
+        diagnostics::warn(&error);
+        if port.has_failed.swap(true, Relaxed) && timeout_ms < 0 && self.stage != PAUSED {
+            (self.stage, self.fd, self.timeout_ms) = (PAUSED, -1, PAUSE_AFTER_FAILURE_MS);
+            return Ok(Some(MUST_WAIT));
+        }
+        Err(error)
+    }
+
+    /// Says whether there was a message. If not, the next wait has been planned.
+    fn try_receive(
+        &mut self,
+        port: &OpenPort,
+        timeout_ms: c_int,
+        look: Look<'_>,
+    ) -> Result<bool, Error> {
+        while !port.file.receive(look)? {
+            if self.stage == FIRST_TRY && timeout_ms != 0 {
+                (self.stage, self.started) = (TIMED, now().instant().as_nanos());
+                if port.file.linger() {
+                    continue;
+                }
+            }
+            if port.file.hush()? {
+                self.fd = port.file.bell().as_raw_fd();
+                self.timeout_ms = self.time_left(port, timeout_ms);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// In milliseconds, rounded up. A negative timeout is none.
+    fn time_left(&self, port: &OpenPort, timeout_ms: c_int) -> c_int {
+        let Ok(millis @ 1..) = u64::try_from(timeout_ms) else {
+            return timeout_ms;
+        };
+        let grace = if port.last_request.is_due_within(millis) {
+            GRACE
+        } else {
+            Duration::ZERO
+        };
+        let started = Now::exact(Instant::from_nanos(self.started));
+        let left = now().until(started.deadline(Duration::from_millis(millis) + grace));
+        left.as_nanos()
+            .div_ceil(1_000_000)
+            .try_into()
+            .unwrap_or(c_int::MAX)
+    }
+}
+
+/// The program's own waits go by the system's clock, whatever the stack's is doing.
+fn now() -> Now {
+    static EPOCH: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
+    Now::exact(Instant::ZERO.saturating_add(EPOCH.elapsed()))
+}
