@@ -10,6 +10,8 @@ mod link;
 mod options;
 mod os;
 mod query;
+#[cfg(target_os = "linux")]
+mod serve;
 mod session;
 
 use std::process::ExitCode;
@@ -23,6 +25,7 @@ Examples:
   madstack discover --fault drop-nth=9 --fault clock=frozen
                                                     Lose a packet while the clock stands still
   madstack query port-info --route 0,1 --port 3     Read one attribute
+  madstack run -- opensm                            Run OpenSM on the simulated fabric
 
 Exit status: 0 complete, 1 finished with failures, 2 bad usage or input.";
 
@@ -39,6 +42,14 @@ enum Command {
     Discover(discover::Args),
     Query(query::Args),
     CheckOs(check_os::Args),
+    #[cfg(target_os = "linux")]
+    Run(serve::RunArgs),
+    #[cfg(target_os = "linux")]
+    Serve(serve::ServeArgs),
+    #[cfg(target_os = "linux")]
+    Status(serve::StatusArgs),
+    #[cfg(target_os = "linux")]
+    Fault(serve::FaultArgs),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +57,14 @@ fn main() -> ExitCode {
         Command::Discover(args) => args.run(),
         Command::Query(args) => args.run(),
         Command::CheckOs(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::Run(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::Serve(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::Status(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::Fault(args) => args.run(),
     };
     result.unwrap_or_else(|error| console::report(&error))
 }

@@ -58,18 +58,18 @@ pub(crate) struct FaultOptions {
     ///              frozen, backward or wrap
     #[arg(long = "fault", value_name = "KIND=VALUE", verbatim_doc_comment)]
     #[arg(value_parser = check_fault)]
-    faults: Vec<String>,
+    pub(crate) faults: Vec<String>,
 
     /// Decides which packets the faults hit
     #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
+    pub(crate) seed: u64,
 
     /// Write the stack's packets to a file that Wireshark opens
     #[arg(long, value_name = "FILE")]
-    pcap: Option<PathBuf>,
+    pub(crate) pcap: Option<PathBuf>,
 }
 
-fn check_fault(text: &str) -> Result<String, ParseFaultError> {
+pub(crate) fn check_fault(text: &str) -> Result<String, ParseFaultError> {
     Fault::parse(text).map(|_| text.into())
 }
 

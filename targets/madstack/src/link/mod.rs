@@ -5,6 +5,8 @@ pub(crate) mod ibsim;
 #[cfg(target_os = "linux")]
 mod serial;
 pub(crate) mod sim;
+#[cfg(target_os = "linux")]
+mod socket;
 
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
@@ -34,7 +36,7 @@ pub(crate) struct FabricOptions {
     #[arg(long, value_name = "NODE")]
     pub(crate) from: Option<String>,
 
-    /// Use this link instead of a simulation: ibsim[:NAME], serial:PATH[@BAUD]
+    /// Use this link instead of a simulation: ibsim[:NAME], serial:PATH[@BAUD], socket:PATH
     #[arg(long, value_name = "LINK", conflicts_with = "fabric")]
     pub(crate) link: Option<LinkChoice>,
 }
@@ -45,6 +47,8 @@ pub(crate) enum LinkChoice {
     Ibsim(Option<String>),
     #[cfg(target_os = "linux")]
     Serial(String),
+    #[cfg(target_os = "linux")]
+    Socket(std::path::PathBuf),
 }
 
 impl FromStr for LinkChoice {
@@ -58,7 +62,9 @@ impl FromStr for LinkChoice {
             ("ibsim", name) => Ok(Self::Ibsim(name)),
             #[cfg(target_os = "linux")]
             ("serial", Some(device)) => Ok(Self::Serial(device)),
-            _ => Err("the links are ibsim[:NAME], serial:PATH[@BAUD]"),
+            #[cfg(target_os = "linux")]
+            ("socket", Some(path)) => Ok(Self::Socket(path.into())),
+            _ => Err("the links are ibsim[:NAME], serial:PATH[@BAUD] and socket:PATH"),
         }
     }
 }
@@ -99,6 +105,8 @@ impl FabricOptions {
             LinkChoice::Ibsim(name) => Box::new(ibsim::open(name.as_deref(), from)?),
             #[cfg(target_os = "linux")]
             LinkChoice::Serial(device) => Box::new(serial::open(device, from)?),
+            #[cfg(target_os = "linux")]
+            LinkChoice::Socket(path) => Box::new(socket::open(path, from)?),
         })
     }
 
@@ -115,6 +123,8 @@ impl FabricOptions {
             (Some(LinkChoice::Ibsim(_)), _) => "fabric simulated by ibsim".into(),
             #[cfg(target_os = "linux")]
             (Some(LinkChoice::Serial(device)), _) => format!("fabric on serial line {device}"),
+            #[cfg(target_os = "linux")]
+            (Some(LinkChoice::Socket(path)), _) => format!("fabric served at {}", path.display()),
             (None, Some(fabric)) => format!("simulated fabric {}", fabric.display()),
             (None, None) => "simulated fabric (built in)".into(),
         }

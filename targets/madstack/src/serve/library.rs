@@ -1,0 +1,41 @@
+//! Finding our libibumad, and having programs load it.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// The name that Cargo gives it. Under this one it cannot be taken for the system's.
+const FILE: &str = "libmadstack_umad.so";
+/// The name that programs ask for.
+const SONAME: &str = "libibumad.so.3";
+
+/// Puts the library in `directory`, and gives an `LD_LIBRARY_PATH` that starts there.
+pub(super) fn search_path(directory: &Path) -> Result<OsString> {
+    symlink(find()?, directory.join(SONAME))?;
+    let inherited = env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
+    let inherited = inherited.iter().flat_map(env::split_paths);
+    env::join_paths([directory.into()].into_iter().chain(inherited))
+        .with_context(|| format!("{} cannot be in LD_LIBRARY_PATH", directory.display()))
+}
+
+/// Looks where Cargo builds it, beside the command, and where an archive has it.
+fn find() -> Result<PathBuf> {
+    let command = env::current_exe()?;
+    let beside = command.parent().unwrap_or(&command);
+    let installed = beside.parent().unwrap_or(beside).join("lib");
+    let places = [beside.join("deps"), beside.into(), installed.clone()];
+    (places
+        .map(|place| place.join(FILE))
+        .into_iter()
+        .find(|file| file.is_file()))
+    .with_context(|| {
+        format!(
+            "{FILE} is missing: run `cargo build --release -p madstack-umad` in a checkout, \
+             and copy it from target/release to {}",
+            installed.display()
+        )
+    })
+}

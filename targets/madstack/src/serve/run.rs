@@ -1,0 +1,119 @@
+//! `run`.
+
+use std::ffi::OsString;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{self, Path};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, bail};
+use mad_umad_engine::Transport;
+use mad_umad_server::{IN_PROCESS_VARIABLE, NODE_VARIABLE, Remote, SOCKET_VARIABLE, Settings};
+
+use super::process::{self, Supervisor};
+use super::{ServedOptions, allow_many_clients, check_capture, library, serve_until};
+use crate::console;
+use crate::link::LinkChoice;
+use crate::os::OsChoice;
+
+const EXAMPLES: &str = "\
+Examples:
+  madstack run -- ibnetdiscover
+  madstack run --fault loss=0.05 -- sh -c 'opensm -o -f opensm.log; iblinkinfo'
+
+MADSTACK_NODE in a process's environment attaches it at that node.
+The exit status is the command's: 128 and a signal's number if that ended it, 127 if it is missing.";
+
+/// Run an unmodified libibumad program, such as OpenSM; it and its children share one fabric
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct RunArgs {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+
+    /// Give each process a simulated fabric of its own, with no server
+    #[arg(long, conflicts_with_all = ["link", "os"])]
+    in_process: bool,
+
+    #[command(flatten)]
+    served: ServedOptions,
+}
+
+impl RunArgs {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        // From here on no signal can leave the directory behind.
+        let supervisor = Supervisor::new()?;
+        let mut builder = tempfile::Builder::new();
+        let scratch = (builder
+            .prefix("madstack-")
+            .permissions(Permissions::from_mode(0o700)))
+        .tempdir()
+        .context("cannot make a temporary directory")?;
+        let mut settings = self.served.settings()?;
+        settings.scratch = Some(scratch.path().into());
+
+        let [program, arguments @ ..] = &self.command[..] else {
+            bail!("give a command to run");
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        command.env("LD_LIBRARY_PATH", library::search_path(scratch.path())?);
+        command
+            .env_remove(IN_PROCESS_VARIABLE)
+            .env_remove(SOCKET_VARIABLE);
+        match &self.served.fabric.link {
+            Some(LinkChoice::Socket(socket)) => self.use_server(socket, &mut command)?,
+            None if self.in_process => use_own_fabric(&settings, &mut command)?,
+            _ => return self.serve(scratch.path(), &settings, &mut command, supervisor),
+        }
+        supervisor.run(&mut command, process::sleep_until)
+    }
+
+    fn serve(
+        &self,
+        scratch: &Path,
+        settings: &Settings,
+        command: &mut Command,
+        supervisor: Supervisor,
+    ) -> Result<ExitCode> {
+        let socket = scratch.join("socket");
+        let mut server = self.served.start(&socket, settings)?;
+        let status = supervisor.run(command.env(SOCKET_VARIABLE, &socket), |signals| {
+            // Only now, so that the command keeps the limit that it would have had.
+            allow_many_clients();
+            serve_until(&mut server, signals)
+        });
+        server.clients().for_each(process::end_if_descendant);
+        check_capture(&mut server).unwrap_or_else(console::warn);
+        status
+    }
+
+    fn use_server(&self, socket: &Path, command: &mut Command) -> Result<()> {
+        let ServedOptions {
+            window,
+            fabric,
+            faults,
+            backend,
+        } = &self.served;
+        if window.is_some()
+            || !faults.faults.is_empty()
+            || faults.pcap.is_some()
+            || backend.os != OsChoice::Linux
+        {
+            bail!("--window, --fault, --pcap and --os belong to the server: give them to `serve`");
+        }
+        Remote::new(socket, fabric.from.clone()).device()?;
+        command.env(SOCKET_VARIABLE, path::absolute(socket)?);
+        command.envs(fabric.from.iter().map(|node| (NODE_VARIABLE, node)));
+        Ok(())
+    }
+}
+
+fn use_own_fabric(settings: &Settings, command: &mut Command) -> Result<()> {
+    // Bad options are better reported here than as a program that finds no device.
+    let (os, true_clock) = OsChoice::Linux.open_with_true_clock()?;
+    settings.host(settings.simulate()?, os, true_clock)?;
+    command.env(IN_PROCESS_VARIABLE, serde_json::to_string(settings)?);
+    Ok(())
+}
