@@ -18,8 +18,10 @@ fn agrees_with_signed_difference(a: u16, b: u16) -> bool {
 }
 
 fn assert_every_distance_from(b: u16) {
-    let wrong = (0..=u16::MAX).find(|&a| !agrees_with_signed_difference(a, b));
-    assert_eq!(wrong, None, "compared with {b}");
+    // With no early exit, the loop can be vectorised.
+    let agrees = |a: u32| u32::from(agrees_with_signed_difference(a as u16, b));
+    let agreed: u32 = (0..1 << 16).map(agrees).sum();
+    assert_eq!(agreed, 1 << 16, "compared with {b}");
 }
 
 #[test]
