@@ -61,12 +61,13 @@ fn a_dump_is_written_back_as_it_was() {
 
 #[test]
 fn the_way_a_dump_was_saved_makes_no_difference() {
-    let edits: [&[(&str, &str)]; 12] = [
+    let edits: [&[(&str, &str)]; 13] = [
         &[("\n", "\r\n")],
         &[("\n", "\r")],
         &[("#\n# Top", "\u{feff}#\n# Top")],
         &[("\t", "    "), ("\n", "  \n  ")],
         &[("\n\n", "\n")],
+        &[("# Init", "\x1b[01;31m\x1b[K# Init\x1b[m")],
         &[("\n", "\n\n")],
         &[
             ("Switch", "SWITCH"),
@@ -165,6 +166,8 @@ fn a_fault_is_reported_with_its_line_and_cause() {
         ("Swich 8 \"t\"", "\"swich\" is not a kind of node"),
         ("sped=4", "\"sped\" is not a setting"),
         ("do Unlink \"s\"[1]", "do Unlink"),
+        ("Unlink \"s\"[1]", "Unlink"),
+        ("speed 4", "expected = after"),
         ("@[2] \"up\"", "aliases"),
         ("include \"absent\"", "cannot include \"absent\""),
     ] {

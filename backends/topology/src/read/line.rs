@@ -14,6 +14,29 @@ use crate::{BuildError, Node};
 const HARMLESS_COMMANDS: [&str; 7] = [
     "attached", "dump", "help", "route", "start", "verbose", "wait",
 ];
+const CHANGING_COMMANDS: [&str; 8] = [
+    "baselid",
+    "clear",
+    "error",
+    "guid",
+    "link",
+    "performanceset",
+    "relink",
+    "unlink",
+];
+/// The settings that take a number.
+const SETTINGS: [&str; 10] = [
+    "caguid",
+    "devid",
+    "extspeed",
+    "hcaguids",
+    "rtguid",
+    "speed",
+    "switchguid",
+    "sysimgguid",
+    "vendid",
+    "width",
+];
 
 pub(super) enum Line<'a> {
     /// A blank, a comment, a heading of `ibnetdiscover -g`, or a stray message.
@@ -84,6 +107,12 @@ impl<'a> Line<'a> {
             "do" => command(cursor),
             "pdebug" => Ok(Self::Nothing),
             _ if cursor.rest().starts_with(['=', '+']) => setting(&keyword, cursor),
+            name if SETTINGS.contains(&name) && starts_with_digit(cursor.rest()) => {
+                Err(cursor.expected("= after the setting's name"))
+            }
+            name if CHANGING_COMMANDS.contains(&name) && cursor.rest().starts_with('"') => {
+                Err(Cause::Command(text.into()))
+            }
             // Skipping a misspelt node would give its links to the one before.
             _ if cursor.number::<u64>("").is_ok() && cursor.quoted("").is_ok() => {
                 Err(Cause::UnknownKind(keyword))

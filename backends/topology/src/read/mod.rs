@@ -68,7 +68,8 @@ impl Reader {
             if text.len() > MAX_LINE_BYTES {
                 return Err(Cause::LongLine.at(place));
             }
-            match Line::parse(text).map_err(|cause| cause.at(place))? {
+            let text = text::without_colours(text);
+            match Line::parse(&text).map_err(|cause| cause.at(place))? {
                 Line::Include(name) => self.include(name, place, depth + 1)?,
                 line => (self.assembler.take(line, place)).map_err(|cause| cause.at(place))?,
             }

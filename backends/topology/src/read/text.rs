@@ -1,5 +1,6 @@
 //! From a file's bytes to its lines, however it was saved.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -8,6 +9,7 @@ use super::error::Cause;
 
 /// This much is looked at first, so that a binary file or a device is refused at once.
 const SAMPLE_BYTES: u64 = 4096;
+const ESCAPE: char = '\x1b';
 
 /// Reads `path`, and takes its length off `bytes_left`.
 pub(super) fn read(path: &Path, bytes_left: &mut u64) -> Result<String, Cause> {
@@ -50,4 +52,22 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
     (text.split('\n'))
         .flat_map(|line| line.trim_end_matches('\r').split('\r'))
         .map(|line| line.trim_start_matches('\u{feff}').trim())
+}
+
+/// Drops a terminal's colour codes, which a session log or `grep --color` leaves behind.
+pub(super) fn without_colours(line: &str) -> Cow<'_, str> {
+    if !line.contains(ESCAPE) {
+        return line.into();
+    }
+    let mut pieces = line.split(ESCAPE);
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let after_code = piece.strip_prefix('[').and_then(|code| {
+            let end = code.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+            end.strip_prefix(['m', 'K'])
+        });
+        plain.extend(after_code.is_none().then_some(ESCAPE));
+        plain.push_str(after_code.unwrap_or(piece));
+    }
+    plain.into()
 }
