@@ -78,7 +78,13 @@ fn assert_all_slots_are_free(ibsim: &Ibsim) {
 fn our_sweep_of_ibsim_equals_ibnetdiscovers() {
     let ibsim = Ibsim::start(MIXED);
     let theirs = ibnetdiscover(&ibsim, "");
-    for options in ["", "--from two", "--fault duplicate=0.5 --fault delay=2"] {
+    for options in [
+        "",
+        "--from two",
+        "--os qnx-model",
+        "--os bare-metal",
+        "--fault duplicate=0.5 --fault delay=2",
+    ] {
         let mut ours = on(
             &ibsim,
             &format!("discover --format ibnetdiscover {options}"),
