@@ -69,11 +69,10 @@ impl Role {
             return Ok(Next::Wire);
         };
         check_hop_count(&route)?;
-        let step = match starts_by_lid(&route) {
-            true => Step::ToLid(packet.peer.lid),
-            false => self.advance(&mut route)?,
-        };
-        self.take(step, &mut packet.peer)
+        match starts_by_lid(&route) {
+            true => self.take(Step::ToLid(packet.peer.lid), &mut packet.peer),
+            false => self.advance(&mut route, &mut packet.peer),
+        }
     }
 
     /// Takes the next step for a packet off the wire. A switch needs the port that it came in by
@@ -101,46 +100,63 @@ impl Role {
                 Self::Switch { .. } => packet.peer.port.0,
             };
         }
-        let step = self.advance(&mut route)?;
-        self.take(step, &mut packet.peer)
+        self.advance(&mut route, &mut packet.peer)
     }
 
     /// Moves the hop pointer one place in the SMP's direction.
     #[inline]
-    fn advance(self, route: &mut Route<'_>) -> Result<Step, RouteError> {
+    fn advance(self, route: &mut Route<'_>, peer: &mut Address) -> Result<Next, RouteError> {
+        let step = match route.is_returning() {
+            false => self.step_out(route)?,
+            true => self.step_back(route)?,
+        };
+        self.take(step, peer)
+    }
+
+    #[inline]
+    fn step_out(self, route: &mut Route<'_>) -> Result<Step, RouteError> {
         let (pointer, count) = (route.hop_pointer(), route.hop_count());
-        if pointer > count + 1 {
-            return Err(RouteError::BadHopPointer);
-        }
-        let (start, end, next, path, far_lid) = match route.is_returning() {
-            false => {
-                let (path, far_lid) = (route.initial_path(), route.destination_lid());
-                (0, count + 1, pointer + 1, path, far_lid)
+        let step = if pointer < count {
+            if pointer > 0 {
+                self.require_switch()?;
             }
-            true => {
-                let (path, far_lid) = (route.return_path(), route.source_lid());
-                (count + 1, 0, pointer.saturating_sub(1), path, far_lid)
-            }
-        };
-        if pointer == end {
-            return Ok(Step::Here);
-        }
-        let step = match path.get(usize::from(next)) {
-            Some(&port) if next != end => Step::OutOf(PortNumber(port)),
-            _ if far_lid == Lid::PERMISSIVE => Step::Here,
-            _ => Step::ToLid(far_lid),
-        };
-        // An endpoint may launch an SMP or reply on its hops, and may answer a route with no hops
-        // by LID. All else is forwarding.
-        let forwards = match step {
-            Step::Here => false,
-            Step::OutOf(_) => pointer != start,
-            Step::ToLid(_) => count > 0 || !route.is_returning(),
-        };
-        if forwards {
+            Step::OutOf(port_at(route.initial_path(), pointer + 1))
+        } else if pointer == count && route.destination_lid() == Lid::PERMISSIVE {
+            Step::Here
+        } else if pointer == count {
             self.require_switch()?;
-        }
-        route.set_hop_pointer(next);
+            Step::ToLid(route.destination_lid())
+        } else if pointer == count + 1 {
+            return Ok(Step::Here);
+        } else {
+            return Err(RouteError::BadHopPointer);
+        };
+        route.set_hop_pointer(pointer + 1);
+        Ok(step)
+    }
+
+    #[inline]
+    fn step_back(self, route: &mut Route<'_>) -> Result<Step, RouteError> {
+        let (pointer, count) = (route.hop_pointer(), route.hop_count());
+        let step = match pointer {
+            0 => return Ok(Step::Here),
+            1 if route.source_lid() == Lid::PERMISSIVE => Step::Here,
+            1 => {
+                // With no hops this is the responder itself, which may be an endpoint.
+                if count > 0 {
+                    self.require_switch()?;
+                }
+                Step::ToLid(route.source_lid())
+            }
+            _ if pointer > count + 1 => return Err(RouteError::BadHopPointer),
+            _ => {
+                if pointer <= count {
+                    self.require_switch()?;
+                }
+                Step::OutOf(port_at(route.return_path(), pointer - 1))
+            }
+        };
+        route.set_hop_pointer(pointer - 1);
         Ok(step)
     }
 
@@ -186,4 +202,10 @@ fn starts_by_lid(route: &Route<'_>) -> bool {
         true => route.destination_lid(),
     };
     near_lid != Lid::PERMISSIVE
+}
+
+/// The hop count has been checked, so `hop` is in range.
+#[inline]
+fn port_at(path: &[u8; 64], hop: u8) -> PortNumber {
+    PortNumber(path.get(usize::from(hop)).copied().unwrap_or(0))
 }

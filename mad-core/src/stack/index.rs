@@ -14,41 +14,38 @@ impl Table<'_> {
         let home = self.home(self[index].packet.mad.tid());
         let next = core::mem::replace(&mut self[home].chain_head, Anchor::to(index));
         let slot = &mut self[index];
-        debug_assert!(!slot.is_indexed);
-        (slot.chain_next, slot.is_indexed) = (next, true);
+        debug_assert!(!slot.is_indexed());
+        (slot.chain_next, slot.home) = (next, Anchor::to(home));
     }
 
     /// Does nothing if the slot is not in the index.
     #[inline]
     pub(super) fn remove_from_index(&mut self, index: SlotIndex) {
-        if !core::mem::take(&mut self[index].is_indexed) {
+        let slot = &mut self[index];
+        let Some(home) = core::mem::replace(&mut slot.home, Anchor::NONE).get() else {
             return;
+        };
+        let after = slot.chain_next;
+        let mut link = &mut self[home].chain_head;
+        while let Some(other) = link.get().filter(|&other| other != index) {
+            link = &mut self[other].chain_next;
         }
-        let (tid, after) = (self[index].packet.mad.tid(), self[index].chain_next);
-        let before = self.chain(tid).take_while(|&other| other != index).last();
-        match before {
-            Some(before) => self[before].chain_next = after,
-            None => {
-                let home = self.home(tid);
-                self[home].chain_head = after;
-            }
-        }
+        *link = after;
     }
 
     /// A slot with the TID and class of `mad` that is also `wanted`.
     #[inline]
     pub(super) fn find(&self, mad: &Mad, wanted: impl Fn(&Slot) -> bool) -> Option<SlotIndex> {
-        self.chain(mad.tid()).find(|&index| {
+        let mut next = self[self.home(mad.tid())].chain_head;
+        loop {
+            let index = next.get()?;
             let slot = &self[index];
             let ours = &slot.packet.mad;
-            ours.tid() == mad.tid() && ours.class() == mad.class() && wanted(slot)
-        })
-    }
-
-    #[inline]
-    fn chain(&self, tid: Tid) -> impl Iterator<Item = SlotIndex> {
-        let first = self[self.home(tid)].chain_head.get();
-        core::iter::successors(first, |&index| self[index].chain_next.get())
+            if ours.tid() == mad.tid() && ours.class() == mad.class() && wanted(slot) {
+                return Some(index);
+            }
+            next = slot.chain_next;
+        }
     }
 
     #[inline]

@@ -19,6 +19,8 @@ mod table;
 mod timers;
 mod transmit;
 mod wheel;
+#[cfg(test)]
+mod wheel_tests;
 
 use mad_osal::{Instant, Now, earliest};
 
@@ -56,6 +58,8 @@ pub struct Stack<'a> {
     agents: Agents<'a>,
     counters: Counters,
     last_tid: u32,
+    /// The count has wrapped, or a caller has chosen a TID, so a new one may be in use.
+    tids_may_clash: bool,
     in_window: u16,
     backpressure: Option<Backpressure>,
     /// The last poll stopped receiving because its budget ran out.
@@ -92,6 +96,7 @@ impl<'a> Stack<'a> {
             agents: Agents::new(agents),
             counters: Counters::default(),
             last_tid: 0,
+            tids_may_clash: false,
             in_window: 0,
             backpressure: None,
             more_to_receive: false,

@@ -1,11 +1,12 @@
 //! Moves slots between states, and keeps each use of them within its share.
 
+use core::mem;
 use core::ops::{Index, IndexMut};
 
 use mad_osal::Instant;
 
 use super::slot::{Kind, State};
-use super::table::{Queue, SlotIndex, Table};
+use super::table::{Anchor, Queue, SlotIndex, Table};
 use super::wheel::Wheel;
 use super::{RequestId, Slot};
 
@@ -14,6 +15,8 @@ pub(super) struct Pool<'a> {
     pub(super) table: Table<'a>,
     pub(super) wheel: Wheel,
     queues: [Queue; State::COUNT],
+    /// The free slots, last freed first: that one is the most likely to be in the cache.
+    free: Anchor,
     /// The two shares are apart, so a flood of MADs cannot take the room for an outcome.
     send_room: u16,
     receive_room: u16,
@@ -22,14 +25,15 @@ pub(super) struct Pool<'a> {
 #[allow(clippy::indexing_slicing, reason = "there is a queue for each state")]
 impl<'a> Pool<'a> {
     pub(super) fn new(mut table: Table<'a>, send_room: u16, receive_room: u16) -> Self {
-        let mut queues = [Queue::EMPTY; State::COUNT];
-        for index in table.indices() {
-            queues[State::Free as usize].push_back(&mut table, index);
+        let mut free = Anchor::NONE;
+        for index in table.indices().rev() {
+            table[index].chain_next = mem::replace(&mut free, Anchor::to(index));
         }
         Self {
             table,
             wheel: Wheel::EMPTY,
-            queues,
+            queues: [Queue::EMPTY; State::COUNT],
+            free,
             send_room,
             receive_room,
         }
@@ -49,27 +53,30 @@ impl<'a> Pool<'a> {
     /// Puts the slot at the back of the queue of `state`, even if it is in that state already.
     #[inline]
     pub(super) fn enter(&mut self, index: SlotIndex, state: State) {
-        let left = core::mem::replace(&mut self.table[index].state, state);
-        self.queues[left as usize].remove(&mut self.table, index);
-        match state {
-            // The slot used last is the one most likely to be in the cache.
-            State::Free => self.queues[state as usize].push_front(&mut self.table, index),
-            _ => self.queues[state as usize].push_back(&mut self.table, index),
+        let left = mem::replace(&mut self.table[index].state, state);
+        if left.has_queue() {
+            self.queues[left as usize].remove(&mut self.table, index);
+        }
+        if state.has_queue() {
+            self.queues[state as usize].push_back(&mut self.table, index);
+        } else if state == State::Free {
+            self.table[index].chain_next = mem::replace(&mut self.free, Anchor::to(index));
         }
     }
 
-    /// Takes a slot from the share of `kind`, with no timer and no deadline.
+    /// Takes a slot from the share of `kind`, with no timer and no deadline, and queues it.
     #[inline]
     pub(super) fn allocate(&mut self, kind: Kind, state: State) -> Option<SlotIndex> {
         let room = self.room(kind);
         *room = room.checked_sub(1)?;
         #[cfg(feature = "rmpp")]
-        if let (None, Some(oldest)) = (self.first(State::Free), self.first(State::Lingering)) {
+        if let (None, Some(oldest)) = (self.free.get(), self.first(State::Lingering)) {
             self.forget_transfer(oldest);
         }
-        let index = self.first(State::Free)?;
-        self.enter(index, state);
+        let index = self.free.get()?;
+        self.queues[state as usize].push_back(&mut self.table, index);
         let slot = &mut self.table[index];
+        (self.free, slot.state) = (slot.chain_next, state);
         slot.kind = kind;
         slot.generation = slot.generation.wrapping_add(1).max(1);
         slot.deadline = Instant::NEVER;
@@ -82,7 +89,7 @@ impl<'a> Pool<'a> {
     pub(super) fn release(&mut self, index: SlotIndex) {
         *self.room(self.table[index].kind) += 1;
         #[cfg(feature = "rmpp")]
-        if self.table[index].is_indexed {
+        if self.table[index].is_indexed() {
             return self.enter(index, State::Lingering);
         }
         self.enter(index, State::Free);
@@ -105,8 +112,11 @@ impl<'a> Pool<'a> {
     /// Enters a state in which only the overall deadline runs.
     #[inline]
     pub(super) fn enter_untimed(&mut self, index: SlotIndex, state: State) {
+        let slot = &self.table[index];
+        if slot.bucket.is_some() || slot.deadline != Instant::NEVER {
+            self.arm(index, Instant::NEVER);
+        }
         self.enter(index, state);
-        self.arm(index, Instant::NEVER);
     }
 
     #[inline]

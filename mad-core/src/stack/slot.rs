@@ -9,7 +9,7 @@ use super::table::{Anchor, Links};
 use super::{AgentId, Outcome, Retries};
 use crate::wire::Packet;
 
-/// Where a slot is in its life. Each state has a queue, which holds its slots in order of entry.
+/// Where a slot is in its life. A state that the stack works through has a queue of its slots.
 ///
 /// ```text
 /// Free -> Accepted -> (Queued) -> Ready -> (OnLink) -> Starting -> Waiting -> Done -> Free
@@ -41,6 +41,12 @@ pub(super) enum State {
 
 impl State {
     pub(super) const COUNT: usize = 9;
+
+    /// A slot that waits for something is found by its TID, token or timer instead.
+    #[inline]
+    pub(super) fn has_queue(self) -> bool {
+        !matches!(self, Self::Free | Self::OnLink | Self::Waiting)
+    }
 
     /// Whether the slot has yet to reach `Done`.
     pub(super) fn is_live(self) -> bool {
@@ -91,8 +97,10 @@ pub struct Slot {
     pub(super) bucket: Option<u8>,
     /// The head of one chain of the TID index. It belongs to the place, not to its occupant.
     pub(super) chain_head: Anchor,
+    /// The next in its chain, or the next free slot.
     pub(super) chain_next: Anchor,
-    pub(super) is_indexed: bool,
+    /// The place that heads its chain, while it is in the index.
+    pub(super) home: Anchor,
 
     #[cfg(feature = "rmpp")]
     pub(super) transfer: super::rmpp::Transfer,
@@ -124,16 +132,23 @@ impl Slot {
         bucket: None,
         chain_head: Anchor::NONE,
         chain_next: Anchor::NONE,
-        is_indexed: false,
+        home: Anchor::NONE,
         #[cfg(feature = "rmpp")]
         transfer: super::rmpp::Transfer::None,
     };
 
+    #[inline]
+    pub(super) fn is_indexed(&self) -> bool {
+        self.home.get().is_some()
+    }
+
+    #[inline]
     pub(super) fn is_live_send(&self) -> bool {
         self.kind == Kind::Send && self.state.is_live()
     }
 
     /// Whether this is an unfinished request that a reply would end.
+    #[inline]
     pub(super) fn wants_reply(&self) -> bool {
         self.is_live_send() && self.has_timeout && !self.packet.mad.is_response()
     }

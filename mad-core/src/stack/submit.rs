@@ -42,6 +42,7 @@ impl Stack<'_> {
     /// Nothing is transmitted until the next poll.
     ///
     /// [`Event::Ended`]: super::Event::Ended
+    #[inline]
     pub fn send(&mut self, agent: AgentId, request: Request<'_>) -> Result<RequestId, SendError> {
         let traits = self.agents.traits(agent)?;
         let index = (self.pool.allocate(Kind::Send, State::Accepted)).ok_or(SendError::Full)?;
@@ -100,8 +101,7 @@ impl Stack<'_> {
         request: &Request<'_>,
     ) -> Result<(), SendError> {
         let mad = request.mad;
-        // An agent that runs RMPP itself sends many packets with one TID.
-        let raw_rmpp = !traits.rmpp && Rmpp::new(mad).is_some_and(|rmpp| rmpp.is_active());
+        self.tids_may_clash |= request.tid != TidSource::Allocate;
         let clashes = match request.tid {
             _ if mad.is_response() => self.is_duplicate(index),
             TidSource::Verbatim => false,
@@ -114,7 +114,8 @@ impl Stack<'_> {
                 false
             }
         };
-        if clashes && !raw_rmpp {
+        // An agent that runs RMPP itself sends many packets with one TID.
+        if clashes && (traits.rmpp || !Rmpp::new(mad).is_some_and(|rmpp| rmpp.is_active())) {
             return Err(SendError::DuplicateTid);
         }
         let findable = self.pool[index].wants_reply();
@@ -133,7 +134,8 @@ impl Stack<'_> {
         loop {
             self.last_tid = self.last_tid.wrapping_add(1);
             self.set_low_tid(index, self.last_tid);
-            if !self.is_duplicate(index) {
+            self.tids_may_clash |= self.last_tid == 0;
+            if !(self.tids_may_clash && self.is_duplicate(index)) {
                 return;
             }
         }
@@ -146,7 +148,6 @@ impl Stack<'_> {
     }
 
     /// Requests clash whatever their destinations; responses only if they go to the same peer.
-    #[inline]
     fn is_duplicate(&self, index: SlotIndex) -> bool {
         let new = &self.pool[index].packet;
         let clashes = |old: &Slot| {
@@ -155,5 +156,26 @@ impl Stack<'_> {
                 && (!new.mad.is_response() || old.packet.peer.is_same_peer(&new.peer))
         };
         self.pool.table.find(&new.mad, clashes).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::wire::{Address, Mad};
+    use crate::{AgentConfig, AgentSlot, Config, Request, Slot, Stack};
+
+    #[test]
+    fn a_tid_that_is_still_in_use_when_the_count_wraps_is_skipped() {
+        let (mut slots, mut agents) = ([Slot::EMPTY; 4], [AgentSlot::EMPTY]);
+        let mut stack = Stack::new(Config::default(), &mut slots, &mut agents).unwrap();
+        let agent = stack.register(AgentConfig::client()).unwrap();
+        let request = Request::new(Address::DIRECTED, &Mad::ZERO);
+        stack.send(agent, request).unwrap();
+        stack.last_tid = u32::MAX;
+        let mut next = || {
+            let id = stack.send(agent, request).unwrap();
+            stack.pool[id.index].packet.mad.tid().low()
+        };
+        assert_eq!([next(), next()], [0, 2]);
     }
 }

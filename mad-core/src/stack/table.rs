@@ -28,7 +28,7 @@ impl<'a> Table<'a> {
         self.rest.len() as u16 + 1
     }
 
-    pub(super) fn indices(&self) -> impl Iterator<Item = SlotIndex> + use<> {
+    pub(super) fn indices(&self) -> impl DoubleEndedIterator<Item = SlotIndex> + use<> {
         (0..self.len()).map(SlotIndex)
     }
 }
@@ -118,12 +118,6 @@ impl<const TIMERS: bool> Ring<TIMERS> {
             }
         };
         *Self::links(table, index) = Links { next, previous };
-    }
-
-    #[inline]
-    pub(super) fn push_front(&mut self, table: &mut Table<'_>, index: SlotIndex) {
-        self.push_back(table, index);
-        self.front = Anchor::to(index);
     }
 
     /// `index` must be in this ring.

@@ -177,7 +177,7 @@ impl Stack<'_> {
     fn departed(&mut self, index: SlotIndex) {
         let slot = &self.pool[index];
         // Only a slot that expects some packet is in the index.
-        if slot.has_timeout || slot.is_indexed {
+        if slot.has_timeout || slot.is_indexed() {
             self.pool.enter_untimed(index, State::Starting);
         } else {
             self.finish(index, Outcome::Sent);

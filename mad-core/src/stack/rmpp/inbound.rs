@@ -188,7 +188,7 @@ impl Stack<'_> {
         };
         self.rmpp.lent = receiver.buffer.take().map(|buffer| (id, buffer));
         let len = receiver.complete_len(Layout::of(class)).unwrap_or(Mad::LEN);
-        if !slot.is_indexed {
+        if !slot.is_indexed() {
             slot.transfer = Transfer::None;
         }
         len as u32
