@@ -1,0 +1,48 @@
+//! Runs madstack and its peers in turn, and prints medians and ratios.
+
+mod echo;
+mod instructions;
+mod latency;
+mod measure;
+mod timers;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+/// madstack's benchmarks.
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo xtask bench")]
+struct Arguments {
+    /// What to measure [default: everything]
+    benchmarks: Vec<Benchmark>,
+
+    /// The workload that `instructions` runs under callgrind
+    #[arg(long, hide = true, num_args = 2)]
+    workload: Vec<u16>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Benchmark {
+    /// Core instructions for a request and its reply (needs valgrind)
+    Instructions,
+    /// Arming and cancelling a timer
+    Timers,
+    /// The costliest poll, how late timeouts fire, and idle wake-ups
+    Latency,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    if let [outstanding, polls] = arguments.workload[..] {
+        return instructions::workload(outstanding, polls);
+    }
+    let chosen = match &arguments.benchmarks[..] {
+        [] => Benchmark::value_variants(),
+        some => some,
+    };
+    chosen.iter().try_for_each(|benchmark| match benchmark {
+        Benchmark::Instructions => instructions::report(),
+        Benchmark::Timers => timers::report(),
+        Benchmark::Latency => latency::report(),
+    })
+}
