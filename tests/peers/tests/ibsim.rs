@@ -245,4 +245,7 @@ fn opensm_gives_a_node_record_and_a_path_record() {
     let path = ask("path-records --lid 4");
     assert_eq!([&path["source_lid"], &path["destination_lid"]], [2, 4]);
     assert_eq!(path["destination_gid"], "fe80::200:0:100:41");
+
+    let table = run(&mut on(&ibsim, "query node-records --from ca1")).exited(1);
+    assert!(table.stderr.contains("one record with --lid"), "{table:?}");
 }

@@ -1,10 +1,10 @@
 //! Records from the subnet administrator (SA).
 
 use anyhow::Result;
-use mad_core::AgentConfig;
 use mad_core::attr::{Attribute, PortInfo};
-use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record};
+use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record, SaError};
 use mad_core::wire::{Address, Lid};
+use mad_core::{AgentConfig, Failure::Aborted, Outcome};
 
 use super::decode;
 use super::fields::Fields;
@@ -66,6 +66,7 @@ impl<'a> Administrator<'a> {
         let agent = session.stack.register(AgentConfig::client().rmpp())?;
         let mut sa = Address::general_services(self.local.sm_lid());
         sa.service_level = self.local.sm_service_level();
+        let is_table = one.is_none();
         let query = match one {
             Some(one) => Query::get(agent, sa, one),
             None => Query::table(agent, sa, all),
@@ -76,7 +77,15 @@ impl<'a> Administrator<'a> {
             session.warn_of_clock();
         }
         let records = query.records(&session.stack);
-        let records = records.map_err(|error| Failure(format!("LID {}: {error}", sa.lid)))?;
+        let records = records.map_err(|error| {
+            let advice = match error {
+                SaError::NoReply(Outcome::Failed(Aborted(_))) if is_table => {
+                    "; where there is no RMPP, as on ibsim, ask for one record with --lid"
+                }
+                _ => "",
+            };
+            Failure(format!("LID {}: {error}{advice}", sa.lid))
+        })?;
         Ok(records.map(decode).collect())
     }
 }
