@@ -22,8 +22,9 @@ const NEVER_WRAPS: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 ///
 /// A counter that freezes or falls is reported once and then ignored until it runs steadily.
 /// Meanwhile time is the sum of the waits that ran to their end, so timeouts still fire, late
-/// but not early. Waits are kept short then (2 ms or 8 steps), because one that an event cuts
-/// short counts for nothing: time stands still while events leave no gap that long.
+/// but not early. A wait that an event cuts short counts for nothing, so waits are kept short then:
+/// 2 ms or 8 steps, halved each time that one is cut short. Time stands still only while events
+/// leave no gap of two steps, and the shortest wait that the port can make.
 ///
 /// Some faults cannot be seen from here: a wait that is driven by the same dead counter, a counter
 /// that does not run at its declared rate, and a forward jump of under a year that makes up for
@@ -36,6 +37,8 @@ pub struct Timebase {
     carry: u64,
     step_nanos: u64,
     probe: Ticks,
+    /// How often the probe is halved, to fit between events.
+    probe_halvings: u8,
     /// The wait planned since the last reading, and whether it ran to its end.
     planned: Option<Ticks>,
     completed: bool,
@@ -62,6 +65,7 @@ impl Timebase {
             carry: 0,
             step_nanos: nanos(rate.duration_of(step)).saturating_add(rounding),
             probe: probe.min(spec.longest_wait()),
+            probe_halvings: 0,
             planned: None,
             completed: false,
         }
@@ -84,7 +88,14 @@ impl Timebase {
 
     /// Takes in a reading of the counter. Readings must come at least every half of its range.
     pub fn observe(&mut self, reading: Stamp) -> Now {
-        let waited = self.planned.take().filter(|_| self.completed);
+        let planned = self.planned.take();
+        if planned.is_some() {
+            self.probe_halvings = match self.completed {
+                true => self.probe_halvings.saturating_sub(1),
+                false => self.probe_halvings.saturating_add(1),
+            };
+        }
+        let waited = planned.filter(|_| self.completed);
         let passed = self.watch.observe(&self.spec, self.probe, reading, waited);
         let passed_nanos = self.spec.rate().accumulate(passed, &mut self.carry);
         self.elapsed_nanos = self.elapsed_nanos.saturating_add(passed_nanos);
@@ -134,14 +145,26 @@ impl Timebase {
         let moved = self.watch.take_moved();
         if self.watch.health().fault.is_some() {
             // A completed wait is credited a step short.
-            needed.saturating_add(step).min(self.probe)
+            needed.saturating_add(step).min(self.fitted_probe())
         } else if self.watch.is_silent() {
-            self.probe
+            self.fitted_probe()
         } else if moved {
+            self.probe_halvings = 0;
             needed
         } else {
             // If the counter is dead, find out before sleeping through a whole timeout.
-            needed.min(self.probe)
+            needed.min(self.fitted_probe())
         }
+    }
+
+    /// A probe that is likely to end before the next event. One under two steps proves nothing.
+    fn fitted_probe(&mut self) -> Ticks {
+        let shortest = self.spec.step().saturating_add(self.spec.step());
+        let fitted = Ticks(self.probe.0.unbounded_shr(self.probe_halvings.into()));
+        if fitted < shortest {
+            // Further halvings would only delay the way back.
+            self.probe_halvings = self.probe_halvings.saturating_sub(1);
+        }
+        fitted.max(shortest)
     }
 }

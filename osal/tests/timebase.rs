@@ -110,6 +110,22 @@ fn events_and_spurious_wakes_add_no_time_to_a_frozen_clock() {
 }
 
 #[test]
+fn constant_events_do_not_stop_time_on_a_frozen_clock() {
+    let truth = VirtualOs::default();
+    let mut os = FaultyClock::new(truth.clone(), Some(InjectedFault::Frozen));
+    let mut time = mad_osal::Timebase::new(&mut os);
+    let deadline = time.now(&mut os).deadline(ms(20));
+    truth.wake_after(Duration::ZERO);
+    while !time.now(&mut os).has_reached(deadline) {
+        if time.wait_until(&mut os, Some(deadline)) == Wakeup::Event {
+            truth.wake_after(Duration::from_micros(100));
+        }
+        assert!(truth.elapsed() < ms(50), "time has all but stopped");
+    }
+    assert!(truth.elapsed() >= ms(20));
+}
+
+#[test]
 fn a_clock_that_thaws_is_trusted_again() {
     let mut machine = Machine::hertz(Width::U32, 1000);
     machine.inject(InjectedFault::Frozen);
