@@ -36,8 +36,9 @@ pub(crate) struct FabricOptions {
     #[arg(long, value_name = "NODE")]
     pub(crate) from: Option<String>,
 
-    /// Use this link instead of a simulation: ibsim[:NAME], serial:PATH[@BAUD], socket:PATH
     #[arg(long, value_name = "LINK", conflicts_with = "fabric")]
+    #[arg(help = "Use this link instead of a simulation: \
+                  ibsim[:NAME], serial:PATH[@BAUD], socket:PATH")]
     pub(crate) link: Option<LinkChoice>,
 }
 
