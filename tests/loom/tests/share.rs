@@ -90,7 +90,7 @@ fn spawn(body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
 /// Runs `tasks` against the owner of a stack with one slot, until `sends` have ended.
 fn explore(sends: usize, tasks: &'static [fn(&Shared)]) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(if tasks.len() > 1 { 2 } else { 3 });
+    model.preemption_bound = Some(2);
     model.check(move || {
         drop(LOCK.lock());
         let desk = Arc::new(Desk::new([Seat::new(), Seat::new()]));

@@ -6,13 +6,13 @@ use crate::firmware;
 use crate::shell::Run;
 use crate::sysroot::{self, Target};
 
-const CORTEX_M0: Target = compiled("thumbv6m-none-eabi", "core");
+const CORTEX_M0: Target = compiled("thumbv6m-none-eabi");
 pub(crate) const CORTEX_M4: Target = board("thumbv7em-none-eabihf");
 pub(crate) const RISCV32: Target = board("riscv32imac-unknown-none-elf");
 const QNX: [Target; 3] = [
-    compiled("aarch64-unknown-nto-qnx710", "core,alloc"),
-    compiled("x86_64-pc-nto-qnx710", "core,alloc"),
-    compiled("aarch64-unknown-nto-qnx800", "core,alloc"),
+    compiled("aarch64-unknown-nto-qnx710"),
+    compiled("x86_64-pc-nto-qnx710"),
+    compiled("aarch64-unknown-nto-qnx800"),
 ];
 const POWERPC: Target = Target {
     triple: "powerpc-unknown-linux-gnu",
@@ -29,10 +29,10 @@ const MICROCONTROLLER_BACKENDS: [&str; 4] = [
 ];
 const QNX_BACKENDS: [&str; 2] = ["--package=mad-link-serial", "--package=mad-os-qnx"];
 
-const fn compiled(triple: &'static str, crates: &'static str) -> Target {
+const fn compiled(triple: &'static str) -> Target {
     Target {
         triple,
-        crates,
+        crates: "core",
         runs: false,
     }
 }
@@ -46,6 +46,7 @@ const fn board(triple: &'static str) -> Target {
 }
 
 pub(crate) fn build_all() -> Result<()> {
+    sysroot::prepare(&[[CORTEX_M0, CORTEX_M4, RISCV32], QNX].concat())?;
     build_and_lint(&[CORTEX_M0, CORTEX_M4, RISCV32], &MICROCONTROLLER_BACKENDS)?;
     build_and_lint(&QNX, &QNX_BACKENDS)?;
     firmware::build_and_lint()

@@ -21,7 +21,7 @@ enum Task {
     BigEndian,
     /// Prove at link time that no public operation of the OSAL or the core can panic
     NoPanic,
-    /// Measure the flash, RAM and stack of a Cortex-M4 image, and fail if one is over its goal
+    /// Measure the flash, RAM and stack of a Cortex-M4 image, and fail if one is over its limit
     Size,
     /// Build a firmware image, and check it under QEMU
     Run {

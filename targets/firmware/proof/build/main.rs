@@ -41,5 +41,5 @@ fn main() {
     println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
     println!("cargo::rustc-link-arg=-Tlink.x");
     // If the link fails, this shows a chain of calls that ends in a panic.
-    println!("cargo::rustc-link-arg=--why-live=*rust_begin_unwind*");
+    println!("cargo::rustc-link-arg-bin=no-panic=--why-live=*rust_begin_unwind*");
 }

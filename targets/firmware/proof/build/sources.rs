@@ -11,6 +11,8 @@ pub(crate) struct Module {
     krate: &'static str,
     name: Option<String>,
     pub(crate) items: Vec<Item>,
+    /// Those of the whole crate.
+    private_traits: Vec<Ident>,
 }
 
 impl Module {
@@ -23,18 +25,19 @@ impl Module {
         syn::parse_str(&segments.join("::")).expect("these are identifiers")
     }
 
-    /// Whether `name` is a type or a trait of this module's that users cannot name.
+    /// Whether `name` is a trait, or a type of this module's, that users cannot name.
     pub(crate) fn hides(&self, name: &Ident) -> bool {
         let mut declarations = (self.items.iter())
             .filter_map(|item| match item {
                 Item::Enum(item) => Some((&item.ident, &item.vis)),
                 Item::Struct(item) => Some((&item.ident, &item.vis)),
-                Item::Trait(item) => Some((&item.ident, &item.vis)),
                 _ => None,
             })
             .filter(|(declared, _)| *declared == name)
             .peekable();
-        declarations.peek().is_some() && !declarations.any(|(_, visibility)| is_public(visibility))
+        let is_hidden_type = declarations.peek().is_some()
+            && !declarations.any(|(_, visibility)| is_public(visibility));
+        is_hidden_type || self.private_traits.contains(name)
     }
 }
 
@@ -45,10 +48,19 @@ pub(crate) fn is_public(visibility: &Visibility) -> bool {
 pub(crate) fn read(krate: &'static str, directory: &Path) -> Vec<Module> {
     let mut modules = BTreeMap::new();
     collect(&directory.join("lib.rs"), directory, None, &mut modules);
-    (modules
-        .into_iter()
-        .map(|(name, items)| Module { krate, name, items }))
-    .collect()
+    let private_traits: Vec<_> = (modules.values().flatten())
+        .filter_map(|item| match item {
+            Item::Trait(item) if !is_public(&item.vis) => Some(item.ident.clone()),
+            _ => None,
+        })
+        .collect();
+    let module = |(name, items)| Module {
+        krate,
+        name,
+        items,
+        private_traits: private_traits.clone(),
+    };
+    modules.into_iter().map(module).collect()
 }
 
 fn collect(

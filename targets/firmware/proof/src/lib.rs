@@ -1,7 +1,4 @@
 //! Support for images that are linked and measured, never run.
-//!
-//! The panic handler calls a function that does not exist. So an image links only if the optimiser
-//! has removed every path to a panic.
 
 #![no_std]
 
@@ -24,10 +21,7 @@ macro_rules! keep_calls {
     }};
 }
 
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
-    unsafe extern "C" {
-        safe fn a_panic_is_reachable() -> !;
-    }
-    a_panic_is_reachable()
-}
+/// One entry, where cortex-m-rt would otherwise make room for 240.
+#[unsafe(link_section = ".vector_table.interrupts")]
+#[unsafe(no_mangle)]
+static __INTERRUPTS: [usize; 1] = [0];

@@ -1,7 +1,8 @@
 //! A bound on a Thumb image's stack, from its disassembly.
 //!
 //! A frame is all that its function ever pushes or reserves. A call through a pointer may reach
-//! any function whose address is in the image's constants. Interrupts are not counted.
+//! any function that its caller has as a literal, or any in a vtable. The only vtable is the link's,
+//! whose methods do not call back into it. Interrupts are not counted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -21,6 +22,8 @@ struct Function {
     bytes: u64,
     /// Where its branches lead, its own inner ones included.
     branches: BTreeSet<u64>,
+    /// Its literal pool, as addresses of code.
+    literals: Vec<u64>,
     calls_pointer: bool,
 }
 
@@ -90,11 +93,12 @@ impl Program {
         let direct = (function.branches.iter())
             .filter_map(|&target| Some(*self.functions.range(..=target).next_back()?.0))
             .filter(|&callee| callee != address);
-        let indirect = self
-            .pointed_to
+        let in_link = callers
             .iter()
-            .copied()
-            .filter(|_| function.calls_pointer);
+            .any(|caller| self.pointed_to.contains(caller));
+        let in_vtables = self.pointed_to.iter().filter(|_| !in_link);
+        let literals = (function.literals.iter()).filter(|at| self.functions.contains_key(at));
+        let indirect = (in_vtables.chain(literals).copied()).filter(|_| function.calls_pointer);
         let chains: Result<Vec<_>> = (direct.chain(indirect).collect::<BTreeSet<_>>().into_iter())
             .map(|callee| self.deepest(callee, &callers))
             .collect();
@@ -122,6 +126,9 @@ impl Function {
         match mnemonic.trim_end_matches(".w").trim_end_matches(".n") {
             "push" => self.bytes += 4 * registers(),
             "stmdb" if operands.starts_with("sp!") => self.bytes += 4 * registers(),
+            ".word" => self
+                .literals
+                .push(u64::from_str_radix(operands.trim_start_matches("0x"), 16)? ^ 1),
             "vpush" => bail!("floating-point frames are not understood"),
             "sub" | "subw" if operands.starts_with("sp,") => {
                 let (_, bytes) = operands
@@ -140,7 +147,8 @@ impl Function {
             branch if branch.starts_with("blx") || branch.starts_with("bx") => {
                 self.calls_pointer |= operands != "lr";
             }
-            branch if branch.starts_with('b') => {
+            // No narrow branch leaves its function, but the padding after one reads as such.
+            branch if branch.starts_with('b') && !mnemonic.ends_with(".n") => {
                 let target = operands.split_once(" <").map(|(target, _)| target);
                 self.branches
                     .extend(target.and_then(|target| u64::from_str_radix(target, 16).ok()));
@@ -162,7 +170,8 @@ mod tests {
 
 00000020 <shallow>:
  20:\tsub\tsp, #16
- 22:\tbne.n\t20 <shallow>
+ 22:\tbne.w\t20 <shallow>
+ 26:\tbmi.n\t10 <Reset>
 
 00000030 <in_a_vtable>:
  30:\tstr.w\tr8, [sp, #-4]!

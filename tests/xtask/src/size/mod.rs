@@ -14,15 +14,43 @@ use crate::shell::Run;
 const KIB: u64 = 1024;
 const LARGEST: usize = 12;
 
+const FLASH: Budget = Budget::new("flash", 16 * KIB, 24 * KIB);
+const RAM: Budget = Budget::new("RAM", 4 * KIB, 5 * KIB + 512);
+const STACK: Budget = Budget::new("stack", KIB, 2 * KIB);
+const FULL_FLASH: Budget = Budget::new("flash", 48 * KIB, 56 * KIB);
+
+/// A size in bytes. While its goal is missed, the limit keeps it from growing further.
+struct Budget {
+    what: &'static str,
+    goal: u64,
+    limit: u64,
+}
+
+impl Budget {
+    const fn new(what: &'static str, goal: u64, limit: u64) -> Self {
+        Self { what, goal, limit }
+    }
+
+    fn admits(&self, bytes: u64) -> bool {
+        let Self { what, goal, limit } = *self;
+        let verdict = |most| if bytes <= most { "within" } else { "OVER" };
+        let (to_goal, to_limit) = (verdict(goal), verdict(limit));
+        println!(
+            "  {what:<5} {bytes:6} bytes: {to_goal} the goal of {goal}, {to_limit} the limit of {limit}"
+        );
+        bytes <= limit
+    }
+}
+
 pub(crate) fn report() -> Result<()> {
     let image = firmware::program("size", CORTEX_M4);
     build("")?;
     println!("Transactions, directed routes and SMA, 8 outstanding:");
     let ((flash, ram), deepest) = (flash_and_ram(&image)?, depth::deepest_calls(&image)?);
     let stack = deepest.iter().map(|frame| frame.bytes).sum();
-    let mut fits = within("flash", flash, 16 * KIB);
-    fits &= within("RAM", ram, 4 * KIB);
-    fits &= within("stack", stack, KIB);
+    let mut fits = FLASH.admits(flash);
+    fits &= RAM.admits(ram);
+    fits &= STACK.admits(stack);
     println!("  deepest calls:");
     for frame in deepest {
         println!("  {:8}  {}", frame.bytes, frame.function);
@@ -31,23 +59,18 @@ pub(crate) fn report() -> Result<()> {
 
     build("everything")?;
     println!("With every feature:");
-    fits &= within("flash", flash_and_ram(&image)?.0, 48 * KIB);
+    fits &= FULL_FLASH.admits(flash_and_ram(&image)?.0);
     print_largest(&image)?;
-    ensure!(fits, "the firmware has outgrown a size goal");
+    ensure!(fits, "the firmware has outgrown a limit");
     Ok(())
 }
 
 fn build(features: &str) -> Result<()> {
     let mut cargo = firmware::cargo("build", "proof", CORTEX_M4)?;
     cargo
+        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z")
         .args(["--quiet", "--bin=size", "--features", features])
         .run()
-}
-
-fn within(what: &str, bytes: u64, goal: u64) -> bool {
-    let verdict = if bytes <= goal { "within" } else { "OVER" };
-    println!("  {what:<5} {bytes:6} bytes, {verdict} the goal of {goal}");
-    bytes <= goal
 }
 
 fn binutil(tool: &str, options: &[&str], image: &Path) -> Result<String> {

@@ -1,4 +1,7 @@
-//! Every public operation of the OSAL and the core. If this links, none of them can panic.
+//! Every public operation of the OSAL and the core.
+//!
+//! The panic handler calls a function that does not exist. So this links only if the optimiser has
+//! removed every path to a panic.
 
 #![no_std]
 #![no_main]
@@ -16,4 +19,12 @@ fn main() -> ! {
     loop {
         cortex_m::asm::wfi();
     }
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    unsafe extern "C" {
+        safe fn a_panic_is_reachable() -> !;
+    }
+    a_panic_is_reachable()
 }

@@ -40,13 +40,11 @@ impl Clock for Cycles {
 fn main() -> ! {
     #[cfg(feature = "everything")]
     proof::keep_calls!("optional.rs");
-    let node = make_stack().zip(make_driver());
-    if let Some((stack, driver)) = node {
+    if let Some((stack, driver)) = make_stack().zip(make_driver()) {
         loop {
             ask(stack);
-            driver.poll(stack);
+            turn(stack, driver);
             take_events(stack);
-            driver.wait(stack, None);
         }
     }
     loop {
@@ -54,7 +52,7 @@ fn main() -> ! {
     }
 }
 
-// These are kept out of `main`, whose frame lies beneath every poll.
+// These are kept out of `main`, so that their frames do not add up.
 
 #[inline(never)]
 fn make_stack() -> Option<&'static mut Stack<'static>> {
@@ -89,8 +87,19 @@ fn ask(stack: &mut Stack<'_>) {
 }
 
 #[inline(never)]
+fn turn(stack: &mut Stack<'_>, driver: &mut Node) {
+    driver.wait(stack, None);
+    driver.poll(stack);
+}
+
+#[inline(never)]
 fn take_events(stack: &mut Stack<'_>) {
     while let Some(event) = &stack.next_event() {
         consume(event);
     }
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    cortex_m::asm::udf()
 }
