@@ -2,6 +2,7 @@
 
 mod cross;
 mod firmware;
+mod kernel;
 mod no_panic;
 mod shell;
 mod size;
@@ -30,6 +31,12 @@ enum Task {
         #[arg(long)]
         serve: bool,
     },
+    /// Test against Debian's kernel with soft-RoCE, under QEMU
+    Kernel {
+        /// For the test harness: a part of the names of the tests to run, or options
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -39,6 +46,7 @@ fn main() -> ExitCode {
         Task::NoPanic => no_panic::prove(),
         Task::Size => size::report(),
         Task::BigEndian => cross::test_big_endian(),
+        Task::Kernel { arguments } => kernel::test(&arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

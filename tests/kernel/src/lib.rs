@@ -1,0 +1,46 @@
+//! A Linux guest with soft-RoCE, and our stack on the other end of its only cable.
+//!
+//! `cargo xtask kernel [FILTER]` prepares the guest and runs the tests. They share one boot and
+//! take turns: each holds the [`Guest`], starts [`Job`]s in it, and runs a fresh [`Host`].
+//!
+//! - To add a guest program, put `NAME.c` in `guest/`. It becomes `/bin/NAME`, and may use
+//!   libibumad, librdmacm and libibverbs. For a ready-made one, see `FILES` in xtask's `kernel.rs`.
+//! - To add a test, put it in a module of `tests/kernel/`, with `#[ignore]`.
+//!
+//! ```no_run
+//! use mad_test_kernel::{Guest, Host};
+//!
+//! let guest = Guest::take();
+//! let mut host = Host::new(&guest);
+//! let mut job = guest.spawn("mad_peer get 216 1000 3");
+//! assert_eq!(host.finish(&mut job), ["status 0x000c"]);
+//! ```
+//!
+//! Nothing here waits for a fixed time, so a loaded machine makes tests slow and not wrong.
+
+#![cfg(target_os = "linux")]
+
+mod cable;
+mod guest;
+mod host;
+mod job;
+
+use std::time::Duration;
+
+pub use cable::{Cable, Frame, Sender};
+pub use guest::Guest;
+pub use host::{Buffer, Host};
+pub use job::Job;
+
+/// How long anything may take before its test fails.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// The data of every request, as in `guest/peer.h`.
+pub fn pattern(size: usize) -> Vec<u8> {
+    (0..size).map(|at| (at * 31 + at / 251 + 7) as u8).collect()
+}
+
+/// The data of the reply to `request`.
+pub fn complement(request: &[u8]) -> Vec<u8> {
+    request.iter().map(|byte| !byte).collect()
+}

@@ -1,0 +1,8 @@
+//! One program for all the tests, so that they share one boot.
+
+#![cfg(target_os = "linux")]
+
+mod connections;
+mod datagrams;
+mod rmpp;
+mod vendor;
