@@ -13,6 +13,7 @@ mod query;
 #[cfg(target_os = "linux")]
 mod serve;
 mod session;
+mod timeouts;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,7 @@ enum Command {
     Discover(discover::Args),
     Query(query::Args),
     CheckOs(check_os::Args),
+    Timeouts(timeouts::Args),
     #[cfg(target_os = "linux")]
     Run(serve::RunArgs),
     #[cfg(target_os = "linux")]
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Command::Discover(args) => args.run(),
         Command::Query(args) => args.run(),
         Command::CheckOs(args) => args.run(),
+        Command::Timeouts(args) => args.run(),
         #[cfg(target_os = "linux")]
         Command::Run(args) => args.run(),
         #[cfg(target_os = "linux")]
