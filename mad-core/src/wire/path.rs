@@ -43,18 +43,24 @@ impl Path {
 
     /// The route that leaves by each of `ports` in turn.
     pub fn new(ports: &[u8]) -> Result<Self, PathError> {
-        (ports.iter()).try_fold(Self::LOCAL, |path, &port| path.then(PortNumber(port)))
+        let mut path = Self::LOCAL;
+        (ports.iter()).try_for_each(|&port| path.push(port))?;
+        Ok(path)
     }
 
     /// This route, and then out of `port`.
     pub fn then(mut self, port: PortNumber) -> Result<Self, PathError> {
+        self.push(port.0).map(|()| self)
+    }
+
+    fn push(&mut self, port: u8) -> Result<(), PathError> {
         let hops = usize::from(self.hops);
-        if !matches!(port.0, 1..=254) {
+        if !matches!(port, 1..=254) {
             return Err(PathError::BadPort { hop: hops + 1 });
         }
-        *self.ports.get_mut(hops).ok_or(PathError::TooLong)? = port.0;
+        *self.ports.get_mut(hops).ok_or(PathError::TooLong)? = port;
         self.hops += 1;
-        Ok(self)
+        Ok(())
     }
 
     /// The exit ports, without the leading zero.

@@ -1,6 +1,8 @@
 //! Runs madstack and its peers in turn, and prints medians and ratios.
 
+mod client;
 mod echo;
+mod fabrics;
 mod instructions;
 mod latency;
 mod measure;
@@ -23,6 +25,12 @@ struct Arguments {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Benchmark {
+    /// A libibumad client's requests a second (needs ibsim and libibumad-dev)
+    Client,
+    /// Sweeps of large fabrics (needs ibsim, infiniband-diags and GNU time)
+    Discover,
+    /// OpenSM bringing up 702 nodes (needs ibsim and OpenSM)
+    Opensm,
     /// Core instructions for a request and its reply (needs valgrind)
     Instructions,
     /// Arming and cancelling a timer
@@ -41,6 +49,9 @@ fn main() -> Result<()> {
         some => some,
     };
     chosen.iter().try_for_each(|benchmark| match benchmark {
+        Benchmark::Client => client::report(),
+        Benchmark::Discover => fabrics::report_discover(),
+        Benchmark::Opensm => fabrics::report_opensm(),
         Benchmark::Instructions => instructions::report(),
         Benchmark::Timers => timers::report(),
         Benchmark::Latency => latency::report(),

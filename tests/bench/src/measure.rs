@@ -1,6 +1,23 @@
 //! Taking and summing up samples.
 
-use anyhow::Result;
+use std::process::{Command, Output};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+/// Runs a program that must succeed, and gives the seconds that it took and what it printed.
+pub(crate) fn timed(command: &mut Command) -> Result<(f64, Output)> {
+    let start = Instant::now();
+    let output = (command.output()).with_context(|| format!("cannot start {command:?}"))?;
+    let seconds = start.elapsed().as_secs_f64();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "{command:?}: {}\n{errors}",
+        output.status
+    );
+    Ok((seconds, output))
+}
 
 /// The value below which `fraction` of the samples lie.
 pub(crate) fn quantile(samples: &mut [f64], fraction: f64) -> f64 {

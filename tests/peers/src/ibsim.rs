@@ -19,13 +19,20 @@ pub struct Ibsim {
 impl Ibsim {
     /// Starts `ibsim -s -n` on a file with this text, and waits until it is ready.
     pub fn start(topology: &str) -> Self {
+        Self::start_with("", topology)
+    }
+
+    /// The same with more options, such as the limits that a large fabric needs.
+    pub fn start_with(options: &str, topology: &str) -> Self {
         let folder = TempDir::with_prefix("madstack-").expect("a temporary folder");
         let name = folder.path().file_name().expect("it has a name");
         let name = name.to_string_lossy().into_owned();
         fs::write(folder.path().join("fabric"), topology).expect("the folder is writable");
         let mut process = Running::spawn(
             Command::new("stdbuf")
-                .args(["-oL", "ibsim", "-s", "-n", "fabric"])
+                .args(["-oL", "ibsim"])
+                .args(options.split_whitespace())
+                .args(["-s", "-n", "fabric"])
                 .current_dir(&folder)
                 .env("IBSIM_SOCKNAME", &name),
         );

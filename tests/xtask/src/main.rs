@@ -24,6 +24,12 @@ enum Task {
     NoPanic,
     /// Measure the flash, RAM and stack of a Cortex-M4 image, and fail if one is over its limit
     Size,
+    /// Measure madstack beside its peers; `--help` lists the benchmarks
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Build a firmware image, and check it under QEMU
     Run {
         target: firmware::Image,
@@ -44,6 +50,7 @@ fn main() -> ExitCode {
         Task::Cross => cross::build_all(),
         Task::Run { target, serve } => firmware::run(target, serve),
         Task::NoPanic => no_panic::prove(),
+        Task::Bench { arguments } => shell::run_package("mad-bench", &arguments),
         Task::Size => size::report(),
         Task::BigEndian => cross::test_big_endian(),
         Task::Kernel { arguments } => kernel::test(&arguments),

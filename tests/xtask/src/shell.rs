@@ -33,6 +33,13 @@ pub(crate) fn cargo(subcommand: &str) -> Command {
     cargo
 }
 
+/// Builds one of the workspace's programs with optimisation, and runs it.
+pub(crate) fn run_package(package: &str, arguments: &[String]) -> Result<()> {
+    (cargo("run").args(["--quiet", "--release", "--package", package, "--"]))
+        .args(arguments)
+        .run()
+}
+
 /// Runs a command to its end. A failure names the command.
 pub(crate) trait Run {
     /// Lets it write to the terminal.
