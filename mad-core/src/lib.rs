@@ -1,4 +1,59 @@
 //! A `no_std`, heap-free InfiniBand management datagram (MAD) stack.
+//!
+//! Every request ends exactly once and no timeout fires early, whatever the network or the clock
+//! does. The caller gives all storage, and nothing here can panic.
+//!
+//! ```
+//! use mad_core::attr::{Attribute, NodeDescription};
+//! use mad_core::wire::{Address, Method, Smp};
+//! use mad_core::{AgentConfig, AgentSlot, Config, Driver, Event, Request, Slot, Stack};
+//! # use {mad_core::{link::*, route::Role, sma::*, wire::*}, mad_osal::Now};
+//! # struct Unplugged;
+//! # impl Link for Unplugged {
+//! #     fn routing(&self) -> Routing { Routing::Stack(Role::Endpoint { port: PortNumber(1) }) }
+//! #     fn transmit(&mut self, _: Now, _: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
+//! #         Err(LinkError::Down.into())
+//! #     }
+//! #     fn receive(&mut self, _: Now, _: &mut Packet) -> Option<Received> { None }
+//! # }
+//! # let os = mad_os_virtual::VirtualOs::default();
+//! # let link = Hooked { link: Unplugged, hook: Sma::new(SimpleNode::new(Guid(1), "sensor")) };
+//!
+//! let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
+//! let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
+//! let mut driver = Driver::new(os, link);
+//! let agent = stack.register(AgentConfig::client())?;
+//!
+//! // Ask the local node for its name. "0,1,3" would ask one that is two hops away.
+//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0".parse()?).into_inner();
+//! stack.send(agent, Request::new(Address::DIRECTED, &get))?;
+//!
+//! let Event::Ended(ended) = driver.next_event(&mut stack) else { unreachable!() };
+//! let reply = Smp::new(&ended.reply()?.mad).unwrap();
+//! assert_eq!(NodeDescription::from_bytes(*reply.data()).text(), "sensor");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Tour
+//!
+//! | Layer | Where |
+//! |---|---|
+//! | Bytes | [`wire`] for packets, [`attr`] for the attributes of subnet management |
+//! | Beneath the stack | [`link`] is what a port implements, and [`mad_osal`] what an OS does |
+//! | The stack | [`Stack`] is a state machine that is handed the time. It follows [`route`]s and runs `rmpp` |
+//! | Running it | [`Driver`] polls and sleeps. [`share`] lets several tasks and an interrupt use one stack |
+//! | Services | [`sma`] answers a subnet manager, [`discover`] sweeps a fabric, `sa` reads records |
+//! | Connections | `cm` sets them up and `rc` carries them, with the types of [`connection`] and [`timing`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `rmpp` (default) | Multi-packet messages |
+//! | `sa` (default) | The subnet administration client. It needs `rmpp` |
+//! | `cm` (default) | The connection manager |
+//! | `rc` (default) | Reliable connections in software |
+//! | `log`, `defmt` | A line for each dropped packet and clock fault. Both may be on at once |
 
 #![no_std]
 #![forbid(unsafe_code)]
