@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use mad_core::wire::{Mad, Rmpp};
+use mad_core::wire::{Mad, RMPP_HEADER_END, Rmpp};
 use mad_umad_engine::{
     Bell, Error, Header, Look, MAX_AGENTS, PortFile, Record, Registration, RequestKey, lock,
 };
@@ -22,6 +24,8 @@ pub(super) struct RemoteFile {
     sending: Mutex<Sending>,
     receiving: Mutex<Receiving>,
     spin: Spin,
+    /// A server that dies awake leaves a ring that still takes records.
+    is_gone: AtomicBool,
 }
 
 struct Sending {
@@ -60,11 +64,17 @@ impl RemoteFile {
                 fetched: None,
             }),
             spin: Spin::default(),
+            is_gone: AtomicBool::new(false),
         })
     }
 
     fn wake_server(&self) -> Result<(), Error> {
-        self.bell.ring().map_err(|_| server_gone())
+        self.bell.ring().map_err(|_| self.gone())
+    }
+
+    fn gone(&self) -> Error {
+        self.is_gone.store(true, Relaxed);
+        server_gone()
     }
 }
 
@@ -80,11 +90,7 @@ impl Sending {
 /// Whether `message` is one whole packet that only a request with the same key could clash with.
 fn is_plain(header: &Header, message: &[u8]) -> bool {
     Mad::from_slice(message).is_ok_and(|mad| {
-        message.len()
-            >= mad
-                .class()
-                .header_len()
-                .max(mad_core::wire::RMPP_HEADER_END)
+        message.len() >= mad.class().header_len().max(RMPP_HEADER_END)
             && !Rmpp::new(&mad).is_some_and(|rmpp| rmpp.is_active())
             && !(mad.is_response() && header.timeout_ms != 0)
     })
@@ -111,6 +117,7 @@ impl PortFile for RemoteFile {
             && is_plain(header, message)
             && key.is_some_and(|key| !sending.unfinished.contains(&key))
             && sending.ring.has_room()
+            && !self.is_gone.load(Relaxed)
         {
             sending.ring.push(&Record::new(header, message));
             if sending.ring.must_ring() {
@@ -161,7 +168,7 @@ impl PortFile for RemoteFile {
         if !receiving.ring.is_empty() {
             return Ok(false);
         }
-        self.bell.silence().map_err(|_| server_gone())?;
+        self.bell.silence().map_err(|_| self.gone())?;
         receiving.ring.wait_for_records();
         if receiving.ring.is_empty() {
             return Ok(true);
