@@ -22,7 +22,7 @@ pub(super) struct Supervisor(Signals);
 impl Supervisor {
     /// Holds signals back for the command.
     pub(super) fn new() -> io::Result<Self> {
-        // Orphans then stay descendants, which `end_if_descendant` relies on.
+        // Orphans then stay descendants, which `is_descendant` relies on.
         process::set_child_subreaper(Some(process::getpid()))?;
         catch(&[SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]).map(Self)
     }
@@ -78,16 +78,13 @@ pub(super) fn sleep_until(signals: &Signals) -> Result<()> {
     Ok(())
 }
 
-/// Asks a process to end, if the command started it. A subnet manager left in the background
-/// would otherwise outlive its fabric for ever.
-pub(super) fn end_if_descendant(pid: u32) {
-    let mut ancestors = iter::successors(parent_of(pid), |&pid| parent_of(pid));
-    if ancestors.any(|ancestor| ancestor == std::process::id())
-        && let Some(pid) = Pid::from_raw(pid.cast_signed())
-    {
-        // It may have ended by itself.
-        let _ = process::kill_process(pid, Signal::TERM);
-    }
+pub(super) fn is_descendant(pid: u32) -> bool {
+    iter::successors(parent_of(pid), |&pid| parent_of(pid)).any(|pid| pid == std::process::id())
+}
+
+pub(super) fn ask_to_end(pid: u32) {
+    // It may have ended by itself.
+    let _ = Pid::from_raw(pid.cast_signed()).map(|pid| process::kill_process(pid, Signal::TERM));
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
