@@ -6,7 +6,11 @@
 mod build;
 mod ibsim;
 mod process;
+mod served;
+mod subnet;
 
 pub use build::{built, madstack, madstack_path, workspace_root};
 pub use ibsim::Ibsim;
 pub use process::{Finished, Running, run, wait_for};
+pub use served::Served;
+pub use subnet::{OPENSM, Subnet, active_ports};

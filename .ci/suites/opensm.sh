@@ -1,0 +1,6 @@
+#!/bin/bash
+# OpenSM, osmtest and infiniband-diags on the drop-in libibumad.
+set -euo pipefail
+
+# These tests mostly wait, so more of them can run than there are cores.
+cargo test --locked --package mad-peers --test opensm --test diags -- --ignored --test-threads 4

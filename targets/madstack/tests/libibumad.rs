@@ -1,0 +1,145 @@
+//! C programs on the library, through a server and in their own process.
+
+#![cfg(target_os = "linux")]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use mad_peers::{Running, Served, run};
+
+const MADSTACK: &str = env!("CARGO_BIN_EXE_madstack");
+
+static INTERFACE: LazyLock<PathBuf> = LazyLock::new(|| compile("interface"));
+static TRAFFIC: LazyLock<PathBuf> = LazyLock::new(|| compile("traffic"));
+
+fn compile(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    // Another test process may be running the program, so it is replaced and not rewritten.
+    let new = tempfile::tempdir_in(folder).unwrap();
+    let (built, program) = (new.path().join(name), folder.join(name));
+    run(Command::new("cc")
+        .args(["-Wall", "-Werror", "-pthread", "-o"])
+        .arg(&built)
+        .arg(format!("{}/tests/c/{name}.c", env!("CARGO_MANIFEST_DIR")))
+        .arg(Path::new(MADSTACK).with_file_name("deps/libmadstack_umad.so"))
+        .arg("-ldl"))
+    .success();
+    std::fs::rename(built, &program).unwrap();
+    program
+}
+
+fn passes(options: &[&str], program: &Path, case: &str) {
+    let finished = run(Command::new(MADSTACK)
+        .arg("run")
+        .args(options)
+        .arg(program)
+        .arg(case));
+    assert_eq!(finished.exited(0).stderr, "");
+}
+
+fn passes_both_ways(program: &Path, case: &str) {
+    passes(&[], program, case);
+    passes(&["--in-process"], program, case);
+}
+
+#[test]
+fn all_42_symbols_have_their_versions() {
+    passes(&[], &INTERFACE, "symbols");
+}
+
+#[test]
+fn the_device_is_described_in_libibumads_layouts() {
+    passes_both_ways(&INTERFACE, "devices");
+}
+
+#[test]
+fn headers_and_names_are_libibumads() {
+    passes(&[], &INTERFACE, "headers");
+}
+
+#[test]
+fn bad_arguments_get_libibumads_errors() {
+    for case in ["bad_device_arguments", "bad_registrations", "bad_traffic"] {
+        passes_both_ways(&INTERFACE, case);
+    }
+}
+
+#[test]
+fn is_sm_follows_the_issm_file() {
+    passes_both_ways(&INTERFACE, "issm");
+}
+
+#[test]
+fn a_reply_fills_no_more_of_the_buffer_than_it_needs() {
+    passes_both_ways(&TRAFFIC, "replies");
+}
+
+#[test]
+fn a_requests_timeout_beats_an_equal_wait_and_is_not_early() {
+    passes_both_ways(&TRAFFIC, "timeouts");
+    passes(&["--os", "qnx-model"], &TRAFFIC, "timeouts");
+    passes(
+        &["--in-process", "--fault", "clock=frozen"],
+        &TRAFFIC,
+        "timeouts",
+    );
+}
+
+#[test]
+fn a_failure_after_acceptance_is_a_status() {
+    passes_both_ways(&TRAFFIC, "failures");
+}
+
+#[test]
+fn the_descriptor_can_be_polled() {
+    passes_both_ways(&TRAFFIC, "descriptor");
+}
+
+#[test]
+fn a_short_buffer_gives_enospc_and_the_length_and_the_message_stays() {
+    passes_both_ways(&TRAFFIC, "long_messages");
+}
+
+#[test]
+fn a_receiver_can_be_cancelled_busy_or_asleep() {
+    passes_both_ways(&TRAFFIC, "cancellation");
+}
+
+#[test]
+fn threads_that_share_a_port_get_each_reply_once() {
+    passes_both_ways(&TRAFFIC, "threads");
+}
+
+#[test]
+fn a_killed_client_frees_what_it_held() {
+    passes(&[], &TRAFFIC, "killed_client");
+}
+
+#[test]
+fn a_killed_server_gives_errors_and_no_hang() {
+    let served = Served::start(MADSTACK, "");
+    let mut client = Running::spawn(served.client("").arg(&*TRAFFIC).arg("dead_server"));
+    client.wait_for("it waits", |client| {
+        client.output().contains("waiting").then_some(())
+    });
+    served.process().signal("KILL");
+    assert!(
+        client
+            .finish()
+            .exited(0)
+            .stderr
+            .contains("the server has gone")
+    );
+}
+
+#[test]
+fn an_unknown_node_is_named_on_stderr() {
+    let mut command = Command::new(MADSTACK);
+    command
+        .arg("run")
+        .arg(&*TRAFFIC)
+        .arg("replies")
+        .env("MADSTACK_NODE", "nowhere");
+    assert!(run(&mut command).exited(1).stderr.contains("\"nowhere\""));
+}
