@@ -21,8 +21,9 @@ const POWERPC: Target = Target {
 };
 
 const CORE: [&str; 2] = ["--package=mad-osal", "--package=mad-core"];
-const MICROCONTROLLER_BACKENDS: [&str; 4] = [
+const MICROCONTROLLER_BACKENDS: [&str; 5] = [
     "--package=mad-faults",
+    "--package=mad-link-roce",
     "--package=mad-link-serial",
     "--package=mad-os-bare-metal",
     "--package=mad-os-freertos",
