@@ -68,7 +68,7 @@ impl Guest {
         let folder = tempfile::tempdir().unwrap().keep();
         let socket = UnixDatagram::bind(folder.join("host")).unwrap();
         let listener = UnixListener::bind(folder.join("jobs")).unwrap();
-        let supervisor = Command::new("sh")
+        let mut supervisor = Command::new("sh")
             .args(["-c", SUPERVISOR])
             .arg(&folder)
             .arg("qemu-system-x86_64")
@@ -82,10 +82,12 @@ impl Guest {
             .stdin(Stdio::piped())
             .spawn()
             .unwrap();
-        let serial = await_ready(&listener, &folder).ok_or_else(|| {
+        let Some(serial) = await_ready(&listener, &folder) else {
             let (qemu, console) = (read_log(&folder, "qemu"), read_log(&folder, "console"));
-            format!("the guest did not boot:\n{qemu}{console}")
-        })?;
+            // This closes its input first.
+            supervisor.wait().unwrap();
+            return Err(format!("the guest did not boot:\n{qemu}{console}"));
+        };
         socket.connect(folder.join("guest")).unwrap();
         socket.set_nonblocking(true).unwrap();
         Ok(Self {
