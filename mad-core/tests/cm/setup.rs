@@ -211,6 +211,12 @@ fn an_mra_extends_each_wait_once_and_is_repeated_for_a_duplicate() {
         assert_eq!(pair.run(TIMEOUT), [MRA, asked, MRA]);
         assert_eq!(pair.run(wait - MOMENT * 3), []);
         assert_eq!(pair.run(MOMENT * 4), [asked, MRA]);
+        let asker = if asked == REQ {
+            &pair.active
+        } else {
+            &pair.passive
+        };
+        assert_eq!(asker.cm.dropped().get(DropReason::Duplicate), 1);
     }
 }
 
