@@ -112,6 +112,10 @@ impl<'a> Stack<'a> {
     pub fn poll(&mut self, now: Now, link: &mut dyn Link) {
         let port = &mut Port { now, link };
         let mut scratch = Packet::EMPTY;
+        if self.backpressure.is_some() && self.pool.first(State::Ready).is_none() {
+            // What the link refused has ended, and new packets are owed their own patience.
+            self.backpressure = None;
+        }
         self.start_timers(now);
         self.admit(port);
         self.transmit(port, &mut scratch);
@@ -126,8 +130,10 @@ impl<'a> Stack<'a> {
         if self.more_to_receive || holds(State::Accepted) || holds(State::Starting) {
             return Some(Instant::ZERO);
         }
-        let transmit = holds(State::Ready)
-            .then(|| (self.backpressure).map_or(Instant::ZERO, |busy| busy.retry_at));
+        let transmit = match self.backpressure {
+            Some(busy) => Some(busy.retry_at),
+            None => holds(State::Ready).then_some(Instant::ZERO),
+        };
         earliest(transmit, self.pool.wheel.deadline(&self.pool.table))
     }
 

@@ -6,6 +6,7 @@ mod discovery;
 mod driver;
 mod fixture;
 mod links;
+mod patience;
 #[cfg(feature = "rmpp")]
 mod rmpp;
 mod routes;
