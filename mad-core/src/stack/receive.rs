@@ -82,6 +82,10 @@ impl Stack<'_> {
             None if matches!(packet.mad.method(), Method::GET | Method::SET) => {
                 self.counters.unsupported += 1;
                 packet.mad.make_response(Status::UNSUPPORTED);
+                if let Some(mut rmpp) = Rmpp::new(&mut packet.mad).filter(|_| is_segment) {
+                    // An echoed segment would pass for the start of a long reply.
+                    rmpp.clear();
+                }
                 self.answer(port, packet)
             }
             None => Err(DropReason::NoAgent),

@@ -80,6 +80,8 @@ impl Stack<'_> {
         let index = self.live_send(id)?;
         let slot = &mut self.pool[index];
         slot.timeout = timeout;
+        #[cfg(feature = "rmpp")]
+        slot.restart_ack_wait();
         if slot.has_timeout && slot.state == State::Waiting {
             self.pool.enter_untimed(index, State::Starting);
         }

@@ -312,7 +312,10 @@ impl<'a> Stack<'a> {
             Transfer::Sending(sender) => !sender.is_acknowledged(),
             _ => false,
         };
-        let index = (self.sender_for(packet).filter(unacknowledged))
+        // A request can arrive again while its response is leaving. A segment is the former's.
+        let is_segment = matches!(header_of(packet), Ok(RmppHeader::Data { .. }));
+        let index = (self.sender_for(packet))
+            .filter(|index| !is_segment && unacknowledged(index))
             .or_else(|| self.unfinished_receiver_for(packet))?;
         self.fail_transfer(index, failure);
         Some(())

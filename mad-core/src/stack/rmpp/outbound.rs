@@ -1,5 +1,7 @@
 //! Runs a [`Sender`] in its slot.
 
+use mad_osal::Instant;
+
 use super::layout::{Layout, copy};
 use super::sender::{Acked, Expiry, Sender};
 use super::{Refusal, Transfer, set_header};
@@ -24,6 +26,13 @@ impl Slot {
         };
         self.attempts = self.attempts.saturating_add(sender.advance().into());
         sender.can_send()
+    }
+
+    /// Forgets when the present wait for an ACK was to end, since the timeout has changed.
+    pub(in crate::stack) fn restart_ack_wait(&mut self) {
+        if let (Transfer::Sending(sender), true) = (&mut self.transfer, self.has_timeout) {
+            sender.stalls_at = Instant::NEVER;
+        }
     }
 }
 

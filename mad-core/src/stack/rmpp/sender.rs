@@ -48,7 +48,7 @@ pub(in crate::stack) struct Sender {
     repaired: bool,
     probes: u8,
     /// When the peer's silence costs a retry. `NEVER` until the timer starts.
-    stalls_at: Instant,
+    pub(super) stalls_at: Instant,
     retries: Retries,
     retries_left: Retries,
 }

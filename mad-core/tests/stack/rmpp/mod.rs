@@ -1,6 +1,7 @@
 //! Multi-packet transfers, and what their tests share.
 
 mod between_stacks;
+mod crossings;
 mod kernel;
 mod receiving;
 mod sending;

@@ -318,6 +318,7 @@ fn a_stray_ack_is_not_answered_as_a_get() {
     receiving.packet.mad.set_method(Method::GET);
     assert_eq!(receiving.take(ack(1, 65)), []);
     assert_eq!(receiving.host.drops(), [(DropReason::RmppStray, 1)]);
-    receiving.middle(1);
+    let segment = with_header(receiving.packet, data(1, false, 0));
+    receiving.host.arrive(segment);
     assert_eq!(receiving.host.stack.counters().unsupported, 1);
 }
