@@ -2,10 +2,12 @@
 
 mod cross;
 mod firmware;
+mod fuzz;
 mod kernel;
 mod no_panic;
 mod shell;
 mod size;
+mod soak;
 mod sysroot;
 
 use std::process::ExitCode;
@@ -20,6 +22,10 @@ enum Task {
     Cross,
     /// Test the OSAL and the core on big-endian 32-bit PowerPC, under qemu-ppc
     BigEndian,
+    /// Simulate whole stacks under faults, and check each promise against a model
+    Soak(soak::Soak),
+    /// Fuzz a parser or a receive path
+    Fuzz(fuzz::Fuzz),
     /// Prove at link time that no public operation of the OSAL or the core can panic
     NoPanic,
     /// Measure the flash, RAM and stack of a Cortex-M4 image, and fail if one is over its limit
@@ -52,6 +58,8 @@ fn main() -> ExitCode {
         Task::NoPanic => no_panic::prove(),
         Task::Bench { arguments } => shell::run_package("mad-bench", &arguments),
         Task::Size => size::report(),
+        Task::Soak(soak) => soak.run(),
+        Task::Fuzz(fuzz) => fuzz.run(),
         Task::BigEndian => cross::test_big_endian(),
         Task::Kernel { arguments } => kernel::test(&arguments),
     };

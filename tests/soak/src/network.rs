@@ -1,0 +1,131 @@
+//! What lies between the nodes: it loses, repeats, delays, damages and forges.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use mad_core::link::{LinkError, SendToken};
+use mad_core::wire::{Class, Lid, Packet};
+
+use crate::dice::{Dice, Odds};
+use crate::record::Transmission;
+use crate::stream::Datagram;
+use crate::world::World;
+use crate::{MILLISECOND, Mark, NEVER, Nanos, SECOND};
+
+/// The source of forged replies. No node has it.
+pub(crate) const FORGER: Lid = Lid(99);
+
+/// Something on its way to a node.
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly all of them are MADs")]
+pub(crate) enum Cargo {
+    Mad(Packet),
+    Damaged,
+    Completion(SendToken, Option<Transmission>, Result<(), LinkError>),
+    Rc(Datagram),
+}
+
+#[derive(Debug, Default)]
+struct Weather {
+    loss: Odds,
+    duplication: Odds,
+    delay: Odds,
+    damage: Odds,
+    forgery: Odds,
+    partitioned_until: Nanos,
+}
+
+pub(crate) struct Network {
+    pub(crate) latency: Nanos,
+    weather: Weather,
+    /// The time of arrival, the order of departure, and a place in `hold`.
+    arrivals: BinaryHeap<Reverse<(Nanos, u32, u32)>>,
+    departures: u32,
+    hold: Vec<Option<(usize, Cargo)>>,
+    vacant: Vec<u32>,
+}
+
+impl Network {
+    pub(crate) fn new(dice: &mut Dice) -> Self {
+        Self {
+            latency: dice.between(100, 10 * MILLISECOND),
+            weather: Weather {
+                loss: dice.odds(40),
+                duplication: dice.odds(20),
+                delay: dice.odds(30),
+                damage: dice.odds(5),
+                forgery: dice.odds(5),
+                partitioned_until: 0,
+            },
+            arrivals: BinaryHeap::new(),
+            departures: 0,
+            hold: Vec::new(),
+            vacant: Vec::new(),
+        }
+    }
+
+    pub(crate) fn calm(&mut self) {
+        self.weather = Weather::default();
+    }
+
+    pub(crate) fn partition_until(&mut self, time: Nanos) {
+        self.weather.partitioned_until = time;
+    }
+
+    pub(crate) fn schedule(&mut self, time: Nanos, node: usize, cargo: Cargo) {
+        let place = self.vacant.pop().unwrap_or_else(|| {
+            self.hold.push(None);
+            self.hold.len() as u32 - 1
+        });
+        self.hold[place as usize] = Some((node, cargo));
+        self.departures += 1;
+        self.arrivals.push(Reverse((time, self.departures, place)));
+    }
+
+    pub(crate) fn next_arrival(&self) -> Nanos {
+        self.arrivals.peek().map_or(NEVER, |next| next.0.0)
+    }
+
+    pub(crate) fn take_arrival(&mut self, now: Nanos) -> Option<(usize, Cargo)> {
+        if self.next_arrival() > now {
+            return None;
+        }
+        let Reverse((_, _, place)) = self.arrivals.pop()?;
+        self.vacant.push(place);
+        self.hold[place as usize].take()
+    }
+}
+
+impl World {
+    /// Sends `cargo` across the network.
+    pub(crate) fn carry(&mut self, to: usize, cargo: Cargo) {
+        let is_cut_off = to >= self.node_count || self.now < self.network.weather.partitioned_until;
+        if is_cut_off || self.happens(self.network.weather.loss, Mark::PacketLost) {
+            return;
+        }
+        if self.happens(self.network.weather.damage, Mark::PacketDamaged) {
+            return self.launch(to, Cargo::Damaged);
+        }
+        if let Cargo::Mad(packet) = &cargo
+            && packet.mad.class() == Class::PERFORMANCE
+            && packet.mad.is_response()
+            && self.happens(self.network.weather.forgery, Mark::PacketForged)
+        {
+            let mut forged = packet.clone();
+            forged.peer.lid = FORGER;
+            self.launch(to, Cargo::Mad(forged));
+        }
+        if self.happens(self.network.weather.duplication, Mark::PacketDuplicated) {
+            self.launch(to, cargo.clone());
+        }
+        self.launch(to, cargo);
+    }
+
+    fn launch(&mut self, to: usize, cargo: Cargo) {
+        let mut arrival = self.now + self.network.latency;
+        if self.happens(self.network.weather.delay, Mark::PacketDelayed) {
+            arrival += self.dice.between(self.network.latency, 4 * SECOND);
+        }
+        self.network.schedule(arrival, to, cargo);
+    }
+}

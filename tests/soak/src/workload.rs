@@ -1,0 +1,263 @@
+//! What a node's agents do, and what each call must return.
+
+use std::time::Duration;
+
+use mad_core::route::RouteError;
+use mad_core::wire::{
+    Address, AttributeId, Class, DirectedSmp, Mad, Method, Oui, Path, PortNumber, Smp, Tid,
+};
+use mad_core::{
+    AgentConfig, AgentId, Claim, Failure, Incoming, MethodMask, Outcome, Request, Responder,
+    Retries, SendError, Stack,
+};
+use mad_osal::Now;
+
+use crate::link::lid_of;
+use crate::node::Node;
+use crate::payload::{self, Label};
+use crate::record::{Record, Terms};
+use crate::world::World;
+use crate::{MICROSECOND, MILLISECOND, Mark, NEVER, Nanos, SECOND};
+
+const OUI: Oui = Oui(0x1405);
+/// Keeps chosen TIDs apart from those that the stack allocates.
+const CHOSEN_TID: u64 = 1 << 31;
+const CLIENTS: usize = 2;
+/// The client that accepts replies only from whom it asked.
+const WARY_CLIENT: usize = 1;
+
+pub(crate) struct Agent {
+    config: AgentConfig,
+    id: AgentId,
+    is_registered: bool,
+}
+
+/// The clients, and then a server for each class.
+pub(crate) fn register_agents(stack: &mut Stack<'_>, world: &World) -> [Agent; 5] {
+    let methods = MethodMask::of(&[Method::GET, Method::SET, Method::SEND]);
+    let server = |class| AgentConfig::server(Claim::new(class, 1, methods).oui(OUI));
+    [
+        AgentConfig::client().rmpp(),
+        AgentConfig::client().responder(Responder::Addressed).rmpp(),
+        server(Class::PERFORMANCE),
+        server(Class::SUBNET_DIRECTED),
+        server(world.rmpp_class).rmpp(),
+    ]
+    .map(|config| Agent {
+        config,
+        id: stack.register(config).unwrap(),
+        is_registered: true,
+    })
+}
+
+impl Agent {
+    pub(crate) fn revive(&mut self, stack: &mut Stack<'_>) {
+        if !std::mem::replace(&mut self.is_registered, true) {
+            self.id = stack.register(self.config).unwrap();
+        }
+    }
+}
+
+impl Node<'_> {
+    pub(crate) fn act(&mut self, world: &mut World, now: Now) {
+        match world.dice.below(1000) {
+            0..30 => self.cancel(world),
+            30..70 => self.modify(world),
+            70 => self.unregister(world),
+            71..80 => (self.agents.iter_mut()).for_each(|agent| agent.revive(&mut self.stack)),
+            80..85 => self.repeat_tid(world),
+            _ if self.free_slots() == 0 && !world.dice.one_in(8) => {}
+            _ => self.ask(world, now),
+        }
+    }
+
+    pub(crate) fn serve(&mut self, world: &mut World, incoming: Incoming) {
+        let Incoming { agent, message, .. } = incoming;
+        let (peer, mut mad) = (message.peer.for_reply(), message.mad);
+        if mad.method() == Method::SEND || !world.is_calm && world.dice.one_in(16) {
+            return;
+        }
+        let data = payload::make_response(&mut mad);
+        let mut terms = self.terms(world, agent, &mad, data);
+        terms.timeout = terms
+            .timeout
+            .filter(|_| data.is_some() && world.dice.one_in(2));
+        payload::set_place(&mut mad, self.ledger.next_place());
+        self.submit(world, Request::new(peer, &mad), terms, data);
+    }
+
+    fn ask(&mut self, world: &mut World, now: Now) {
+        let (peer, mut mad) = question(world);
+        let place = self.ledger.next_place();
+        let label = world.next_label(place);
+        let is_long = mad.class().has_rmpp() && world.dice.one_in(2);
+        let data = payload::make_request(&mut mad, label, is_long);
+        payload::set_place(&mut mad, place);
+        mad.set_tid(Tid(CHOSEN_TID | u64::from(label.0)));
+
+        let client = world.dice.below(CLIENTS);
+        let mut terms = self.terms(world, self.agents[client].id, &mad, data);
+        terms.checks_responder = client == WARY_CLIENT;
+        if mad.method() == Method::SEND && !world.dice.one_in(8) {
+            terms.timeout = None;
+        }
+        let mut request = Request::new(peer, &mad);
+        if world.dice.one_in(8) {
+            let allowed = timeout(world);
+            request = request.deadline(now.deadline(Duration::from_nanos(allowed)));
+            terms.deadline = world.now + allowed;
+            terms.timeout = terms.timeout.map(|t| world.dice.pick(&[t, t, NEVER]));
+        }
+        if chooses_tid(label) {
+            request = request.keep_low_tid();
+        }
+        self.submit(world, request, terms, data);
+    }
+
+    fn terms(&self, world: &mut World, agent: AgentId, mad: &Mad, data: Option<&[u8]>) -> Terms {
+        let route = DirectedSmp::new(mad);
+        let first_port = route.as_ref().map(|route| route.initial_path()[1]);
+        Terms {
+            label: Label::of(mad),
+            class: mad.class(),
+            agent,
+            is_response: mad.is_response(),
+            is_local: route.is_some_and(|route| route.hop_count() == 0),
+            checks_responder: false,
+            timeout: Some(timeout(world)),
+            retries: world.dice.below(4) as u32,
+            doublings: world.dice.pick(&[0, 0, 1, 3]),
+            deadline: NEVER,
+            segments: data.map(|data| data.len().div_ceil(mad.data().len()).max(1) as u32),
+            doom: match first_port {
+                Some(_) if !self.adapter.has_qp0 => Some(Failure::NoSubnetManagement),
+                Some(port @ 2..) => Some(Failure::Route(RouteError::BadPort(PortNumber(port)))),
+                _ => None,
+            },
+        }
+    }
+
+    fn submit<'r>(
+        &mut self,
+        world: &mut World,
+        request: Request<'r>,
+        terms: Terms,
+        data: Option<&'r [u8]>,
+    ) {
+        let request = match terms.timeout {
+            Some(NEVER) => request.timeout(Duration::MAX),
+            Some(timeout) => request.timeout(Duration::from_nanos(timeout)),
+            None => request.no_reply(),
+        };
+        let request = (data.map_or(request, |data| request.data(data)))
+            .retries(Retries(terms.retries as u16))
+            .backoff(terms.doublings as u8)
+            .context(self.ledger.next_place() as u64);
+        let (is_known, has_room) = (self.is_registered(terms.agent), self.free_slots() > 0);
+        let result = self.stack.send(terms.agent, request);
+        world.trace(format_args!("sends {terms:?}: {result:?}"));
+        let mark = match result {
+            Ok(id) if is_known && has_room => {
+                self.ledger.open(terms, id);
+                Mark::Requests
+            }
+            Err(SendError::UnknownAgent) if !is_known => Mark::StaleIdRefused,
+            Err(SendError::Full) if !has_room => Mark::SlotsFull,
+            Err(SendError::NoBuffer) if terms.segments > Some(1) => Mark::RmppNoBuffer,
+            Err(SendError::DuplicateTid) if self.is_answering(terms.label) => {
+                Mark::DuplicateTidRefused
+            }
+            _ => panic!("{result:?} is wrong for {terms:?}"),
+        };
+        world.tally[mark] += 1;
+    }
+
+    fn cancel(&mut self, world: &mut World) {
+        if let Some(id) = self.last_ended {
+            assert!(self.stack.cancel(id).is_err(), "{id:?} was cancelled late");
+        }
+        if let Some(record) = self.ledger.any(world) {
+            world.trace(format_args!("cancels {:?}", record.terms.label));
+            let was_live = self.stack.cancel(record.id).is_ok();
+            assert_eq!(was_live, record.ended_at.is_none(), "cancel: {record:?}");
+            if was_live {
+                (record.fate, record.ended_at) = (Some(Outcome::Cancelled), Some(world.now));
+            }
+        }
+    }
+
+    fn modify(&mut self, world: &mut World) {
+        if let Some(record) = self.ledger.any(world) {
+            let timeout = timeout(world);
+            world.trace(format_args!("gives {:?} {timeout} ns", record.terms.label));
+            let result = self.stack.modify(record.id, Duration::from_nanos(timeout));
+            assert_eq!(result.is_ok(), record.ended_at.is_none(), "{record:?}");
+            if result.is_ok() {
+                record.modified(world.now, timeout);
+                world.tally[Mark::Modified] += 1;
+            }
+        }
+    }
+
+    fn unregister(&mut self, world: &mut World) {
+        let agent = &mut self.agents[world.dice.below(self.agents.len())];
+        let was_registered = std::mem::take(&mut agent.is_registered);
+        assert_eq!(self.stack.unregister(agent.id).is_ok(), was_registered);
+        for record in (self.ledger.unfinished()).filter(|record| record.terms.agent == agent.id) {
+            (record.fate, record.ended_at) = (Some(Outcome::Cancelled), Some(world.now));
+        }
+        world.note(Mark::Unregistered);
+    }
+
+    fn repeat_tid(&mut self, world: &mut World) {
+        let live = |record: &&mut Record| {
+            record.ended_at.is_none() && record.wants_reply() && chooses_tid(record.terms.label)
+        };
+        if let Some(record) = self.ledger.any(world).filter(live) {
+            let mut mad = Mad::new(record.terms.class, 1, Method::GET, AttributeId(0));
+            let tid = CHOSEN_TID | u64::from(record.terms.label.0);
+            mad.set_tid(Tid(tid));
+            let request = Request::new(Address::default(), &mad).keep_low_tid();
+            let result = self.stack.send(record.terms.agent, request);
+            assert!(result.is_err(), "its TID was used again: {record:?}");
+        }
+    }
+
+    pub(crate) fn is_registered(&self, id: AgentId) -> bool {
+        (self.agents.iter()).any(|agent| agent.id == id && agent.is_registered)
+    }
+
+    fn is_answering(&mut self, label: Label) -> bool {
+        (self.ledger.unfinished()).any(|r| r.terms.label == label && r.terms.is_response)
+    }
+}
+
+fn chooses_tid(label: Label) -> bool {
+    label.0.is_multiple_of(5)
+}
+
+fn question(world: &mut World) -> (Address, Mad) {
+    let dice = &mut world.dice;
+    let method = dice.pick(&[Method::GET, Method::GET, Method::SET, Method::SEND]);
+    if dice.one_in(4) {
+        let ports: &[u8] = dice.pick(&[&[][..], &[], &[], &[1], &[1], &[1], &[1], &[2]]);
+        let smp = Smp::directed(Method::GET, AttributeId(0), 0, &Path::new(ports).unwrap());
+        return (Address::DIRECTED, smp.into_inner());
+    }
+    let class = match dice.roll(world.rmpp_share) {
+        true => world.rmpp_class,
+        false => Class::PERFORMANCE,
+    };
+    let mut mad = Mad::new(class, 1, method, AttributeId(0));
+    mad.set_oui(OUI);
+    let peer = lid_of(dice.below(world.node_count));
+    (Address::general_services(peer), mad)
+}
+
+fn timeout(world: &mut World) -> Nanos {
+    match world.dice.below(64) {
+        0 => 0,
+        1 => world.dice.between(MICROSECOND, 3 * SECOND),
+        _ => (world.dice).between(world.network.latency, 100 * MILLISECOND),
+    }
+}
