@@ -1,15 +1,17 @@
 //! A real server, on a socket in a private directory, and clients that make strange calls.
 
-use std::io::{Read, Write};
-use std::os::fd::AsFd;
+use std::io::{IoSliceMut, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use mad_core::wire::{Mad, Tid};
 use mad_os_virtual::VirtualOs;
-use mad_umad_engine::{Bell, Error, Header, Registration};
+use mad_umad_engine::{Bell, Error, Header, Record, Registration};
 use mad_umad_server::protocol::{self, Call};
 use mad_umad_server::{Change, Listener, Server, Settings};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use serde_json::Value;
 
 use crate::input::Input;
@@ -24,6 +26,54 @@ const NAMES: [&str; 8] = [
     "mute=ca2",
     "clock=frozen",
 ];
+
+/// The shared memory is two rings. Each has four control words, a cache line apart, then records.
+const LINE: usize = 64;
+const RECORDS: usize = 256;
+const RING: usize = 4 * LINE + RECORDS * size_of::<Record>();
+
+struct Client {
+    socket: UnixStream,
+    /// The shared memory, and then the bell.
+    handles: Vec<OwnedFd>,
+    written: u32,
+}
+
+impl Client {
+    fn read(&mut self) -> Vec<u8> {
+        let (mut answer, mut chunk) = (Vec::new(), [0; 4096]);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        loop {
+            let mut extra = RecvAncillaryBuffer::new(&mut space);
+            let into = &mut [IoSliceMut::new(&mut chunk)];
+            match recvmsg(&self.socket, into, &mut extra, RecvFlags::CMSG_CLOEXEC) {
+                Ok(got) if got.bytes > 0 => answer.extend(&chunk[..got.bytes]),
+                _ => return answer,
+            }
+            if let Some(RecvAncillaryMessage::ScmRights(handles)) = extra.drain().next() {
+                self.handles.extend(handles);
+            }
+        }
+    }
+
+    /// Sends through the ring, or else sets one of the control words.
+    fn write_memory(&mut self, input: &mut Input<'_>) {
+        let put = |at: usize, bytes: &[u8]| rustix::io::pwrite(&self.handles[0], bytes, at as u64);
+        if input.rarely() {
+            let at = input.pick(&[0, RING]) + usize::from(input.below(4)) * LINE;
+            put(at, &input.near(self.written).to_ne_bytes()).unwrap();
+            return;
+        }
+        let mut record = message(input);
+        let length = input.near(record.len() as u32).to_ne_bytes();
+        record.resize(size_of::<Record>(), 0);
+        record[std::mem::offset_of!(Header, length)..][..4].copy_from_slice(&length);
+        let place = self.written as usize % RECORDS;
+        put(4 * LINE + place * record.len(), &record).unwrap();
+        self.written += 1;
+        put(0, &self.written.to_ne_bytes()).unwrap();
+    }
+}
 
 struct Served {
     server: Server<VirtualOs>,
@@ -40,6 +90,10 @@ pub(crate) fn run(bytes: &[u8]) -> bool {
     let mut has_sent = false;
     while let Some(action) = input.action(16) {
         let client = &mut clients[usize::from(input.flag())];
+        if action >= 13 {
+            client.write_memory(input);
+            continue;
+        }
         let (head, body) = call(action, input);
         let mut frame = protocol::encode(&head, &[&body]).unwrap();
         if input.rarely() {
@@ -74,23 +128,25 @@ impl Served {
         Self { server, stop }
     }
 
-    fn open(&mut self, socket: &Path) -> UnixStream {
-        let mut client = UnixStream::connect(socket).unwrap();
-        client.set_nonblocking(true).unwrap();
+    fn open(&mut self, socket: &Path) -> Client {
+        let mut client = Client {
+            socket: UnixStream::connect(socket).unwrap(),
+            handles: Vec::new(),
+            written: 0,
+        };
+        client.socket.set_nonblocking(true).unwrap();
         let (node, port) = (None, 0);
         let open = protocol::encode(&Call::Open { node, port }, &[]).unwrap();
         assert_eq!(self.ask(&mut client, &open), Some(Ok(Value::Null)));
         client
     }
 
-    fn ask(&mut self, client: &mut UnixStream, frame: &[u8]) -> Option<Result<Value, Error>> {
-        client.write_all(frame).ok()?;
+    fn ask(&mut self, client: &mut Client, frame: &[u8]) -> Option<Result<Value, Error>> {
+        client.socket.write_all(frame).ok()?;
         for _ in 0..3 {
             self.server.run(self.stop.1.as_fd(), |_| ()).unwrap();
         }
-        let mut answer = Vec::new();
-        _ = client.read_to_end(&mut answer);
-        Some(protocol::parse(&answer).expect("a bad answer")?.head)
+        Some(protocol::parse(&client.read()).expect("a bad answer")?.head)
     }
 }
 
