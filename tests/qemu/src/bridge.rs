@@ -26,6 +26,9 @@ pub(crate) struct Harm {
 
 /// Stands the firmware in the place of `end`, until the UART closes.
 pub(crate) fn run(uart: UnixStream, topology: Topology, end: End) -> Result<Harm> {
+    // The least that the kernel allows: a few frames. With a long queue, a slow guest's retries would
+    // bury the replies that it waits for under their duplicates.
+    rustix::net::sockopt::set_socket_send_buffer_size(&uart, 1)?;
     let mut os = LinuxOs::new()?;
     os.watch(&uart)?;
     let mut time = Timebase::new(&mut os);

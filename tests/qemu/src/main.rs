@@ -122,7 +122,7 @@ impl Run {
             println!("  $ madstack {} --link {link}", question.join(" "));
             let output = Command::new(&self.madstack)
                 .args(question)
-                .args(["--link", &link, "--retries", "100"])
+                .args(["--link", &link, "--timeout", "30000"])
                 .output()?;
             let text = String::from_utf8_lossy(&output.stdout);
             text.lines().for_each(|line| println!("  {line}"));

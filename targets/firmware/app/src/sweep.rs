@@ -7,9 +7,9 @@ use mad_core::discover::{Discovery, Node, NodeSlot, PortSlot};
 use mad_core::{AgentConfig, Event, Retries, Stack};
 use static_cell::ConstStaticCell;
 
-const TIMEOUT: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_millis(300);
 /// Enough for a lossy line, and for an emulator on a busy host.
-const RETRIES: Retries = Retries(100);
+const RETRIES: Retries = Retries(500);
 
 static NODES: ConstStaticCell<[NodeSlot; 16]> = ConstStaticCell::new([NodeSlot::EMPTY; _]);
 static PORTS: ConstStaticCell<[PortSlot; 64]> = ConstStaticCell::new([PortSlot::EMPTY; _]);
