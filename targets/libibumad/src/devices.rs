@@ -196,8 +196,8 @@ unsafe extern "C" fn madstack_umad_get_ca_portguids(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn madstack_umad_get_ca(name: *const c_char, adapter: *mut Adapter) -> c_int {
-    // SAFETY: the caller gives a name, and room for an adapter.
     c::or_errno(|| {
+        // SAFETY: the caller gives a name, and room for an adapter.
         unsafe { c::write(c::non_null(adapter)?, Adapter::new(&named(name)?)?) }.map(|()| 0)
     })
 }
