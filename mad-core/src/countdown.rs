@@ -15,6 +15,7 @@ pub(crate) struct Countdown {
 }
 
 impl Countdown {
+    #[cfg(feature = "rc")]
     pub(crate) const NEVER: Self = Self {
         deadline: Instant::NEVER,
         length: None,
