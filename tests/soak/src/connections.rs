@@ -111,7 +111,8 @@ impl<'a> Connections<'a> {
     pub(crate) fn finish(self, world: &mut World) {
         assert_eq!(self.cm.connections().next(), None, "it never closed");
         assert!(self.open.is_empty(), "a connection vanished");
-        world.tally[Mark::CmDuplicate] += self.cm.dropped().get(cm::DropReason::Duplicate) as u64;
+        world.tally[Mark::CmDuplicate] +=
+            u64::from(self.cm.dropped().get(cm::DropReason::Duplicate));
         for counters in self.streams.iter().map(|stream| stream.pair.counters()) {
             world.tally[Mark::RcSequenceNak] += u64::from(counters.sequence_naks_received);
             world.tally[Mark::RcNotReady] += u64::from(counters.rnr_naks_received);
@@ -202,9 +203,9 @@ impl<'a> Connections<'a> {
             }
             (State::RequestReceived, _) => self.accept(world, stack, place),
             (State::ReplyReceived, Some(stream)) => {
+                let (number, agreed) = (self.open[place].peer_stream ^ 1, self.cm.parameters(id));
                 if self.cm.confirm(stack, id, &[]).is_ok() {
-                    let number = self.open[place].peer_stream ^ 1;
-                    stream.open(number, self.cm.parameters(id).unwrap());
+                    stream.open(number, agreed.unwrap());
                 }
             }
             (State::Established, Some(stream)) => {

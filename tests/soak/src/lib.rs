@@ -10,10 +10,12 @@
 //! assert!(tally[mad_soak::Mark::Requests] > 0);
 //! ```
 
+mod audit;
 mod buffers;
 mod clock;
 mod connections;
 mod dice;
+mod events;
 mod ledger;
 mod link;
 mod network;

@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use mad_core::cm::ConnectionSlot;
 use mad_core::rmpp::RmppConfig;
-use mad_core::wire::{Address, AttributeId, Class, Mad, Method, Packet, RmppStatus, Status};
-use mad_core::{
-    AgentSlot, Config, DropReason, Ended, Event, Failure, Message, Outcome, RequestId, Slot, Stack,
-};
+use mad_core::{AgentSlot, Config, RequestId, Slot, Stack};
 use mad_osal::{Instant, Now, earliest};
 
 use crate::buffers::Audited;
@@ -15,17 +12,15 @@ use crate::clock::Clock;
 use crate::connections::Connections;
 use crate::dice::{Dice, Odds};
 use crate::ledger::{Ledger, Limits};
-use crate::link::{Adapter, Faults, Port, lid_of};
+use crate::link::{Adapter, Faults, Port};
 use crate::network::Cargo;
 use crate::stream::Queues;
 use crate::workload::{Agent, register_agents};
 use crate::world::World;
-use crate::{MICROSECOND, MILLISECOND, Mark, NEVER, Nanos, SECOND, payload};
+use crate::{MICROSECOND, MILLISECOND, Mark, NEVER, Nanos, SECOND};
 
 /// A stack with a packet for a busy link asks to be polled sooner than this.
 const BUSY_RETRY: Duration = Duration::from_millis(2);
-/// More than fits in the first segment and the window that follows it.
-const FIRST_WINDOW: usize = 65 * 220;
 
 pub(crate) struct Storage {
     slots: Vec<Slot>,
@@ -62,11 +57,11 @@ pub(crate) struct Node<'a> {
     pub(crate) last_ended: Option<RequestId>,
     pub(crate) connections: Option<Connections<'a>>,
     pub(crate) wakes_at: Nanos,
-    clock: Clock,
+    pub(crate) clock: Clock,
     habits: Habits,
-    repairs: bool,
+    pub(crate) repairs: bool,
     /// Outcomes of the connection manager's sends, which the ledger does not follow.
-    cm_outcomes: u64,
+    pub(crate) cm_outcomes: u64,
 }
 
 impl<'a> Node<'a> {
@@ -169,31 +164,6 @@ impl<'a> Node<'a> {
         self.wakes_at > now && self.deadline().is_none()
     }
 
-    /// Checks that nothing is left over, and adds the stack's counters to the tally.
-    pub(crate) fn finish(mut self, world: &mut World) {
-        let stuck = self.ledger.unfinished().next();
-        assert!(stuck.is_none(), "it has no outcome: {stuck:?}");
-        assert_eq!(self.free_slots(), self.ledger.limits.send_slots);
-        assert!(self.stack.is_idle());
-        let counters = self.stack.counters();
-        world.tally[Mark::Retried] += counters.retries;
-        for (reason, mark) in [
-            (DropReason::Unmatched, Mark::LateReply),
-            (DropReason::WrongResponder, Mark::WrongResponder),
-            (DropReason::ReceiveQueueFull, Mark::ReceiveQueueFull),
-            (DropReason::NotSent, Mark::OwnPacketNotSent),
-            (DropReason::RmppStray, Mark::RmppStray),
-            (DropReason::RmppNoRoom, Mark::RmppNoRoom),
-            (DropReason::RmppAbandoned, Mark::RmppAbandoned),
-        ] {
-            world.tally[mark] += counters.dropped(reason);
-        }
-        self.check_receive_slots(world);
-        if let Some(connections) = self.connections {
-            connections.finish(world);
-        }
-    }
-
     fn upset(&mut self, world: &mut World) {
         if world.dice.roll(self.habits.clock_fault) {
             self.clock.upset(world);
@@ -210,7 +180,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn poll(&mut self, world: &mut World, now: Now) {
+    pub(crate) fn poll(&mut self, world: &mut World, now: Now) {
         world.tally[Mark::Polls] += 1;
         let (adapter, ledger) = (&mut self.adapter, &mut self.ledger);
         let mut port = Port {
@@ -219,76 +189,6 @@ impl<'a> Node<'a> {
             world,
         };
         self.stack.poll(now, &mut port);
-    }
-
-    /// Dates the ends of sends whose events are left waiting, by their absence from the listing.
-    fn note_ends(&mut self, world: &mut World, now: Now) {
-        let mut listed: Vec<_> = (self.stack.outstanding(now).map(|o| o.id.to_bits())).collect();
-        listed.sort_unstable();
-        for record in self.ledger.unfinished() {
-            if listed.binary_search(&record.id.to_bits()).is_err() {
-                record.ended_at = Some(world.now);
-            }
-        }
-        world.tally[Mark::EventsLeftWaiting] += 1;
-    }
-
-    fn take(&mut self, world: &mut World, event: Event) {
-        if let Some(connections) = &mut self.connections
-            && connections.handle(world, &mut self.stack, &event)
-        {
-            self.cm_outcomes += u64::from(matches!(event, Event::Ended(_)));
-            return;
-        }
-        match event {
-            Event::Ended(ended) => self.ended(world, &ended),
-            Event::Received(incoming) => {
-                assert!(self.is_registered(incoming.agent), "{incoming:?}");
-                self.check_message(world, &incoming.message);
-                self.serve(world, incoming);
-            }
-        }
-    }
-
-    fn ended(&mut self, world: &mut World, ended: &Ended) {
-        let label = payload::Label::of(&ended.message.mad);
-        world.trace(format_args!("{label:?} ends: {}", ended.outcome));
-        let record = self.ledger.close(world.now, ended);
-        self.last_ended = Some(ended.id);
-        match ended.reply() {
-            Ok(reply) if reply.mad.status() == Status::UNSUPPORTED => world.note(Mark::Unsupported),
-            Ok(reply) => self.check_message(world, reply),
-            Err(_) => {}
-        }
-        let (is_local, is_rmpp) = (record.terms.is_local, record.uses_rmpp());
-        world.tally[match ended.outcome {
-            Outcome::Answered if is_local => Mark::LocalAnswered,
-            Outcome::Answered => Mark::Answered,
-            Outcome::Sent if is_rmpp => Mark::RmppSent,
-            Outcome::Sent => Mark::Sent,
-            Outcome::TimedOut if self.clock.is_frozen() => Mark::TimedOutWhileFrozen,
-            Outcome::TimedOut if world.now >= record.terms.deadline => Mark::DeadlinePassed,
-            Outcome::TimedOut if is_local => Mark::LocalTimedOut,
-            Outcome::TimedOut if is_rmpp => Mark::RmppTimedOut,
-            Outcome::TimedOut => Mark::TimedOut,
-            Outcome::Cancelled => Mark::Cancelled,
-            Outcome::Failed(Failure::LinkStalled) => Mark::LinkStalled,
-            Outcome::Failed(Failure::Route(_)) => Mark::BadRoute,
-            Outcome::Failed(Failure::NoSubnetManagement) => Mark::NoSubnetManagement,
-            Outcome::Failed(Failure::Undelivered(_)) => Mark::LocalUndelivered,
-            Outcome::Failed(Failure::Aborted(RmppStatus::TOO_SLOW)) => Mark::RmppTooSlow,
-            Outcome::Failed(Failure::PeerAborted(_)) => Mark::RmppPeerAborted,
-            Outcome::Failed(_) => return,
-        }] += 1;
-    }
-
-    fn check_message(&self, world: &mut World, message: &Message) {
-        let whole = self.stack.bytes(message).expect("a message has no bytes");
-        payload::check(&message.mad, whole);
-        let (tally, is_long) = (&mut world.tally, whole.len() > Mad::LEN);
-        tally.note_if(is_long, Mark::RmppReceived);
-        tally.note_if(is_long && self.repairs, Mark::RmppWithFastRepair);
-        tally.note_if(whole.len() > FIRST_WINDOW, Mark::RmppPastFirstWindow);
     }
 
     fn deadline(&self) -> Option<Instant> {
@@ -311,22 +211,6 @@ impl<'a> Node<'a> {
         let tolerance = (self.clock.tolerance()).filter(|_| self.ledger.refused_since.is_none());
         let latest = due.saturating_add(tolerance.unwrap_or(NEVER));
         assert!(self.wakes_at <= latest, "it sleeps past a timer at {due}");
-    }
-
-    /// Floods the receive queue, to see that all of its slots are there.
-    fn check_receive_slots(&mut self, world: &mut World) {
-        let slots = self.ledger.limits.receive_slots;
-        let packet = Packet {
-            peer: Address::general_services(lid_of(0)),
-            mad: Mad::new(Class::PERFORMANCE, 1, Method::SEND, AttributeId(0)),
-        };
-        let now = self.clock.read(world);
-        for _ in 0..=slots {
-            self.adapter.inbox.push_back(Cargo::Mad(packet.clone()));
-            self.poll(world, now);
-        }
-        let queued = std::iter::from_fn(|| self.stack.next_event()).count();
-        assert_eq!(queued, slots, "receive slots");
     }
 }
 
