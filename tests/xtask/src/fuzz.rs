@@ -28,7 +28,8 @@ impl Fuzz {
         fs::create_dir_all(&corpus)?;
         cargo("fuzz")
             .args(["run", "--fuzz-dir", HARNESS, "--sanitizer=none"])
-            .args(["--release", "--debug-assertions", "harness"])
+            .args(["--release", "--debug-assertions", "--codegen-units=16"])
+            .arg("harness")
             .arg(std::path::absolute(self.replay.unwrap_or(corpus))?)
             .args(["--", "-max_len=1024", "-timeout=120"])
             .arg(format!("-max_total_time={}", self.seconds))
