@@ -7,10 +7,13 @@ mod serial;
 pub(crate) mod sim;
 #[cfg(target_os = "linux")]
 mod socket;
+#[cfg(target_os = "linux")]
+mod umad;
 
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use mad_core::link::Link;
@@ -38,7 +41,7 @@ pub(crate) struct FabricOptions {
 
     #[arg(long, value_name = "LINK", conflicts_with = "fabric")]
     #[arg(help = "Use this link instead of a simulation: \
-                  ibsim[:NAME], serial:PATH[@BAUD], socket:PATH")]
+                  umad[:DEVICE[:PORT]], ibsim[:NAME], serial:PATH[@BAUD], socket:PATH")]
     pub(crate) link: Option<LinkChoice>,
 }
 
@@ -50,6 +53,8 @@ pub(crate) enum LinkChoice {
     Serial(String),
     #[cfg(target_os = "linux")]
     Socket(std::path::PathBuf),
+    #[cfg(target_os = "linux")]
+    Umad(Option<String>),
 }
 
 impl FromStr for LinkChoice {
@@ -65,7 +70,11 @@ impl FromStr for LinkChoice {
             ("serial", Some(device)) => Ok(Self::Serial(device)),
             #[cfg(target_os = "linux")]
             ("socket", Some(path)) => Ok(Self::Socket(path.into())),
-            _ => Err("the links are ibsim[:NAME], serial:PATH[@BAUD] and socket:PATH"),
+            #[cfg(target_os = "linux")]
+            ("umad", port) => Ok(Self::Umad(port)),
+            _ => Err(
+                "the links are umad[:DEVICE[:PORT]], ibsim[:NAME], serial:PATH[@BAUD] and socket:PATH",
+            ),
         }
     }
 }
@@ -81,6 +90,9 @@ pub(crate) trait Connection: Link {
     fn local_lid(&self) -> Lid {
         Lid::UNASSIGNED
     }
+
+    /// Says how long a request may last, to a link that cannot wait for ever.
+    fn expect_replies_for(&mut self, _longest: Duration) {}
 
     /// The fabric, if it is simulated in this process.
     fn simulated(&self) -> Option<&Fabric> {
@@ -108,6 +120,8 @@ impl FabricOptions {
             LinkChoice::Serial(device) => Box::new(serial::open(device, from)?),
             #[cfg(target_os = "linux")]
             LinkChoice::Socket(path) => Box::new(socket::open(path, from)?),
+            #[cfg(target_os = "linux")]
+            LinkChoice::Umad(port) => Box::new(umad::open(port.as_deref(), from)?),
         })
     }
 
@@ -126,6 +140,8 @@ impl FabricOptions {
             (Some(LinkChoice::Serial(device)), _) => format!("fabric on serial line {device}"),
             #[cfg(target_os = "linux")]
             (Some(LinkChoice::Socket(path)), _) => format!("fabric served at {}", path.display()),
+            #[cfg(target_os = "linux")]
+            (Some(LinkChoice::Umad(_)), _) => "fabric at a umad port of this host".into(),
             (None, Some(fabric)) => format!("simulated fabric {}", fabric.display()),
             (None, None) => "simulated fabric (built in)".into(),
         }

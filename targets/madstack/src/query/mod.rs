@@ -1,15 +1,17 @@
 //! `madstack query`.
 
+mod class;
 mod decode;
 mod fields;
 mod records;
 mod smp;
 mod subject;
 
+use std::net::IpAddr;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use mad_core::wire::{Lid, Path};
+use mad_core::wire::{Address, Class, GlobalRoute, Lid, Path};
 
 use crate::console;
 use crate::link::sim::State;
@@ -26,6 +28,7 @@ Examples:
   madstack query port-info --route 0,1 --port 3
   madstack query node-description --lid 4 --format json
   madstack query 0x0016 --link ibsim
+  madstack query class-port-info --class performance --lid 4 --link umad
   madstack query path-records --lid 4 --link ibsim";
 
 /// Make one request, and decode the reply
@@ -33,7 +36,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// node-info, node-description, port-info, switch-info, or an SMP attribute's number;
-    /// or, from the subnet administrator, node-records or path-records
+    /// class-port-info; or, from the subnet administrator, node-records or path-records
     #[arg(value_name = "ATTRIBUTE")]
     subject: Subject,
 
@@ -44,6 +47,19 @@ pub(crate) struct Args {
     /// Ask the port with this LID; for records, ask about it alone
     #[arg(long, value_name = "N", value_parser = parse_lid)]
     lid: Option<Lid>,
+
+    /// Send the request to this GID, which on RoCE is an IP address; for class-port-info and
+    /// node-records
+    #[arg(long, value_name = "GID")]
+    gid: Option<IpAddr>,
+
+    /// Which of the local port's GIDs to send from [default: 0]
+    #[arg(long, value_name = "N", requires = "gid")]
+    gid_index: Option<u8>,
+
+    /// The class for class-port-info: sa, performance, cm or a number [default: performance]
+    #[arg(long, value_name = "CLASS", value_parser = class::parse)]
+    class: Option<Class>,
 
     /// The port to ask about; for other attributes than port-info, the modifier [default: 0]
     #[arg(long, visible_alias = "modifier", value_name = "N")]
@@ -78,10 +94,8 @@ fn parse_lid(text: &str) -> Result<Lid, &'static str> {
 
 impl Args {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let is_of_sa = !matches!(self.subject, Subject::Smp(_));
-        if is_of_sa && (self.route.is_some() || self.port.is_some()) {
-            bail!("records come from the SA, so --route and --port do not apply; --lid picks one");
-        }
+        let is_of_sa = matches!(self.subject, Subject::NodeRecords | Subject::PathRecords);
+        self.check()?;
         let mut rig = self.session.open(State::Managed)?;
         let fabric = &self.session.fabric;
         if fabric.link.is_none() && fabric.fabric.is_none() {
@@ -96,6 +110,40 @@ impl Args {
         rig.check_capture().map(|()| ExitCode::SUCCESS)
     }
 
+    /// Refuses options that would be ignored.
+    fn check(&self) -> Result<()> {
+        let has_smp_options = self.route.is_some() || self.port.is_some();
+        match self.subject {
+            Subject::ClassPortInfo
+                if has_smp_options || self.lid.is_none() && self.gid.is_none() =>
+            {
+                bail!("class-port-info goes to a --lid or a --gid, and takes no --route or --port")
+            }
+            Subject::ClassPortInfo => Ok(()),
+            _ if self.class.is_some() => bail!("--class is only for class-port-info"),
+            Subject::Smp(_) | Subject::PathRecords if self.gid.is_some() => {
+                bail!("--gid is only for class-port-info and node-records")
+            }
+            Subject::NodeRecords | Subject::PathRecords if has_smp_options => {
+                bail!(
+                    "records come from the SA, so --route and --port do not apply; --lid picks one"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// QP1 at `lid`, and at `--gid` if there is one.
+    fn general_services(&self, lid: Option<Lid>) -> Address {
+        let mut peer = Address::general_services(lid.unwrap_or(Lid::UNASSIGNED));
+        peer.global = self.gid.map(|gid| {
+            let mut global = GlobalRoute::to(gid.into());
+            global.gid_index = self.gid_index.unwrap_or(0);
+            global
+        });
+        peer
+    }
+
     fn ask(&self, session: &mut Session<'_>) -> Result<Vec<Fields>> {
         let options = &self.session.requests;
         match self.subject {
@@ -104,6 +152,14 @@ impl Args {
                 let (target, modifier) = (target.unwrap_or(Target::LOCAL), self.port.unwrap_or(0));
                 let data = smp::get(session, options, target, attribute, modifier)?;
                 Ok(vec![decode::attribute(attribute, data)])
+            }
+            Subject::ClassPortInfo => {
+                let peer = self.general_services(self.lid);
+                let class = self.class.unwrap_or(Class::PERFORMANCE);
+                Ok(vec![class::port_info(session, options, peer, class)?])
+            }
+            Subject::NodeRecords if self.gid.is_some() => {
+                Administrator::at(self.general_services(None), options).nodes(session, self.lid)
             }
             Subject::NodeRecords => Administrator::find(session, options)?.nodes(session, self.lid),
             Subject::PathRecords => Administrator::find(session, options)?.paths(session, self.lid),

@@ -6,16 +6,17 @@ use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record, SaError};
 use mad_core::wire::{Address, Lid};
 use mad_core::{AgentConfig, Failure::Aborted, Outcome};
 
-use super::decode;
 use super::fields::Fields;
 use super::smp::{self, Target};
+use super::{class, decode};
 use crate::console::Failure;
 use crate::options::RequestOptions;
 use crate::session::Session;
 
 /// The SA of the local port's subnet.
 pub(super) struct Administrator<'a> {
-    local: PortInfo,
+    address: Address,
+    local_lid: Lid,
     options: &'a RequestOptions,
 }
 
@@ -28,7 +29,22 @@ impl<'a> Administrator<'a> {
                           use --link to reach a fabric where one runs";
             return Err(Failure(advice.into()).into());
         }
-        Ok(Self { local, options })
+        let mut address = Address::general_services(local.sm_lid());
+        address.service_level = local.sm_service_level();
+        Ok(Self {
+            address,
+            local_lid: local.lid(),
+            options,
+        })
+    }
+
+    /// The SA at `address`. The local port's LID stays unknown, so there are no paths to ask for.
+    pub(super) fn at(address: Address, options: &'a RequestOptions) -> Self {
+        Self {
+            address,
+            local_lid: Lid::UNASSIGNED,
+            options,
+        }
     }
 
     /// The record of the port with this LID, or else of every port.
@@ -45,7 +61,7 @@ impl<'a> Administrator<'a> {
     /// A path from the local port to this LID, or else to every port.
     pub(super) fn paths(&self, session: &mut Session<'_>, lid: Option<Lid>) -> Result<Vec<Fields>> {
         let all = Filter::<PathRecord>::ANY
-            .source_lid(self.local.lid())
+            .source_lid(self.local_lid)
             .at_most(1);
         self.ask(
             session,
@@ -64,8 +80,7 @@ impl<'a> Administrator<'a> {
         decode: fn(R) -> Fields,
     ) -> Result<Vec<Fields>> {
         let agent = session.stack.register(AgentConfig::client().rmpp())?;
-        let mut sa = Address::general_services(self.local.sm_lid());
-        sa.service_level = self.local.sm_service_level();
+        let sa = self.address;
         let is_table = one.is_none();
         let query = match one {
             Some(one) => Query::get(agent, sa, one),
@@ -84,7 +99,7 @@ impl<'a> Administrator<'a> {
                 }
                 _ => "",
             };
-            Failure(format!("LID {}: {error}{advice}", sa.lid))
+            Failure(format!("{}: {error}{advice}", class::name(&sa)))
         })?;
         Ok(records.map(decode).collect())
     }

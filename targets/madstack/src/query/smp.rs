@@ -1,15 +1,17 @@
-//! One subnet management Get.
+//! One Get.
 
 use std::fmt;
 
 use anyhow::Result;
-use mad_core::wire::{Address, AttributeId, Lid, Method, Path, SMP_DATA_LEN, Smp};
+use mad_core::wire::{Address, AttributeId, Lid, Mad, Method, Path, SMP_DATA_LEN, Smp};
 use mad_core::{AgentConfig, Ended, Event, Outcome, Request};
 
 use super::attribute_name;
 use crate::console::{Failure, count};
 use crate::options::RequestOptions;
 use crate::session::Session;
+
+const OFF_TOPIC: &str = "the reply is about something else";
 
 #[derive(Clone, Copy)]
 pub(super) enum Target {
@@ -47,20 +49,30 @@ pub(super) fn get(
             Smp::lid_routed(Method::GET, attribute, modifier),
         ),
     };
-    let mad = smp.into_inner();
-    let request = (Request::new(peer, &mad).timeout(options.timeout())).retries(options.retries());
+    let reply = exchange(session, options, peer, &smp.into_inner())?;
+    let data = reply.and_then(|mad| Ok(*Smp::new(&mad).ok_or(OFF_TOPIC)?.data()));
+    let name = attribute_name(attribute);
+    data.map_err(|why| Failure(format!("{target}: {name}: {why}")).into())
+}
+
+/// Sends `mad`, and gives a good reply or else the reason that there is none.
+pub(super) fn exchange(
+    session: &mut Session<'_>,
+    options: &RequestOptions,
+    peer: Address,
+    mad: &Mad,
+) -> Result<Result<Mad, String>> {
+    let request = (Request::new(peer, mad).timeout(options.timeout())).retries(options.retries());
     let agent = session.stack.register(AgentConfig::client())?;
     session.stack.send(agent, request)?;
     loop {
         if let Event::Ended(ended) = session.next_event() {
-            let name = attribute_name(attribute);
-            return answer(&ended, attribute)
-                .map_err(|why| Failure(format!("{target}: {name}: {why}")).into());
+            return Ok(answer(&ended, mad.attribute_id()));
         }
     }
 }
 
-fn answer(ended: &Ended, attribute: AttributeId) -> Result<[u8; SMP_DATA_LEN], String> {
+fn answer(ended: &Ended, attribute: AttributeId) -> Result<Mad, String> {
     let mad = match ended.reply() {
         Ok(reply) => &reply.mad,
         Err(outcome @ Outcome::TimedOut) => {
@@ -76,6 +88,6 @@ fn answer(ended: &Ended, attribute: AttributeId) -> Result<[u8; SMP_DATA_LEN], S
             mad.status().meaning()
         ));
     }
-    let smp = Smp::new(mad).filter(|_| mad.attribute_id() == attribute);
-    Ok(*smp.ok_or("the reply is about something else")?.data())
+    let on_topic = mad.attribute_id() == attribute;
+    on_topic.then(|| mad.clone()).ok_or(OFF_TOPIC.into())
 }

@@ -15,6 +15,7 @@ const ATTRIBUTES: [(AttributeId, &str); 4] = [
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Subject {
     Smp(AttributeId),
+    ClassPortInfo,
     NodeRecords,
     PathRecords,
 }
@@ -29,11 +30,12 @@ impl FromStr for Subject {
         match (name.as_str(), named) {
             (_, Some(&(attribute, _))) => Ok(Self::Smp(attribute)),
             ("nodedesc", _) => Ok(Self::Smp(AttributeId::NODE_DESCRIPTION)),
+            ("classportinfo", _) => Ok(Self::ClassPortInfo),
             ("noderecord" | "noderecords", _) => Ok(Self::NodeRecords),
             ("pathrecord" | "pathrecords", _) => Ok(Self::PathRecords),
             _ => (super::parse_u16(text).map(|id| Self::Smp(AttributeId(id)))).ok_or(
                 "try node-info, node-description, port-info, switch-info, \
-                 node-records, path-records or a number",
+                 class-port-info, node-records, path-records or a number",
             ),
         }
     }

@@ -1,0 +1,132 @@
+//! An open umad device, and the agents registered with it.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+
+use mad_core::wire::{Address, Class, Mad, Packet};
+
+use crate::record::{self, Header};
+use crate::relay::Relay;
+use crate::sys::{self, Descriptor};
+
+/// The kernel's number for one of our agents.
+pub(crate) type Agent = u32;
+
+#[derive(Debug)]
+pub(crate) struct Device {
+    file: Descriptor,
+    source: Source,
+    header_len: usize,
+    agents: Vec<(Class, Agent)>,
+}
+
+/// What is readable when the device is.
+#[derive(Debug)]
+enum Source {
+    Direct(OwnedFd),
+    Relayed(Relay),
+}
+
+/// What a read gave.
+pub(crate) enum Arrival {
+    Packet,
+    /// A send of ours that the kernel has stopped waiting on, or that ibsim could not deliver.
+    Returned,
+    Damaged,
+}
+
+/// How many of one agent's requests may await replies. From Linux 6.17, any more are held back.
+fn most_waits(class: Class) -> usize {
+    match class {
+        Class::SUBNET_ADMIN => 16,
+        _ => 128,
+    }
+}
+
+impl Device {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        let file = Descriptor::open(path, libc::O_RDWR)?;
+        file.enable_pkey_index()?;
+        let (source, header_len) = match &file {
+            Descriptor::Kernel(fd) => (Source::Direct(fd.try_clone()?), record::LONG_HEADER),
+            // It agrees to the long header, and then uses whichever libibumad does.
+            &Descriptor::Simulated(fd) => (
+                Source::Relayed(Relay::start(Descriptor::Simulated(fd))?),
+                match sys::libibumad_header_len() {
+                    Some(record::LONG_HEADER) => record::LONG_HEADER,
+                    _ => record::SHORT_HEADER,
+                },
+            ),
+        };
+        Ok(Self {
+            file,
+            source,
+            header_len,
+            agents: Vec::new(),
+        })
+    }
+
+    /// An agent whose next request will go out at once, given how many `waits` each has. `None`
+    /// means that all are full, and there can be no more.
+    pub(crate) fn agent_for(
+        &mut self,
+        class: Class,
+        waits: impl Fn(Agent) -> usize,
+    ) -> io::Result<Option<Agent>> {
+        let mut ours = (self.agents.iter()).filter(|(of, _)| *of == class);
+        let has_some = ours.clone().next().is_some();
+        if let Some(&(_, agent)) = ours.find(|&&(_, agent)| waits(agent) < most_waits(class)) {
+            return Ok(Some(agent));
+        }
+        // With some hundreds in flight, `ibsim-run`'s library deadlocks with ibsim.
+        if has_some && matches!(self.file, Descriptor::Simulated(_)) {
+            return Ok(None);
+        }
+        match self.file.register(class) {
+            Ok(agent) => {
+                self.agents.push((class, agent));
+                Ok(Some(agent))
+            }
+            Err(error) if has_some && error.kind() == io::ErrorKind::OutOfMemory => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(crate) fn send(
+        &self,
+        agent: Agent,
+        peer: &Address,
+        mad: &Mad,
+        timeout_ms: u32,
+    ) -> io::Result<()> {
+        let record = Header::new(agent, peer, timeout_ms).join(self.header_len, mad);
+        self.file.write(&record).map(drop)
+    }
+
+    /// A device that has been removed has nothing to give. The next send reports it.
+    pub(crate) fn receive(&self, packet: &mut Packet) -> Option<Arrival> {
+        let mut bytes = [0; record::LONGEST];
+        let len = match &self.source {
+            Source::Direct(_) => self.file.read(&mut bytes),
+            Source::Relayed(relay) => relay.socket.recv(&mut bytes),
+        };
+        let Some((header, read)) = Header::split(bytes.get(..len.ok()?)?, self.header_len) else {
+            return Some(Arrival::Damaged);
+        };
+        *packet = read;
+        Some(match header.is_returned() {
+            true => Arrival::Returned,
+            false => Arrival::Packet,
+        })
+    }
+}
+
+impl AsFd for Device {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        match &self.source {
+            Source::Direct(fd) => fd.as_fd(),
+            Source::Relayed(relay) => relay.socket.as_fd(),
+        }
+    }
+}

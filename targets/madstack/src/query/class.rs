@@ -1,0 +1,61 @@
+//! ClassPortInfo, which every general-services class has.
+
+use anyhow::Result;
+use mad_core::wire::{Address, AttributeId, Class, Mad, Method};
+
+use super::fields::Fields;
+use super::{parse_u16, smp};
+use crate::console::Failure;
+use crate::options::RequestOptions;
+use crate::session::Session;
+
+const NAMES: [(&str, Class); 3] = [
+    ("sa", Class::SUBNET_ADMIN),
+    ("performance", Class::PERFORMANCE),
+    ("cm", Class::CONNECTION),
+];
+/// Where the performance, baseboard and congestion control classes have their data.
+const LATE_DATA: usize = 64;
+
+pub(super) fn parse(text: &str) -> Result<Class, &'static str> {
+    let named = NAMES.iter().find(|(name, _)| *name == text);
+    let numbered = || parse_u16(text)?.try_into().ok().map(Class);
+    (named.map(|&(_, class)| class).or_else(numbered))
+        .filter(|class| class.is_valid() && !class.is_subnet_management() && !class.has_oui())
+        .ok_or("try sa, performance, cm, or a number from 2 to 0x2f")
+}
+
+pub(super) fn port_info(
+    session: &mut Session<'_>,
+    options: &RequestOptions,
+    peer: Address,
+    class: Class,
+) -> Result<Fields> {
+    let version = match class {
+        Class::SUBNET_ADMIN | Class::CONNECTION => 2,
+        _ => 1,
+    };
+    let get = Mad::new(class, version, Method::GET, AttributeId::CLASS_PORT_INFO);
+    let reply = smp::exchange(session, options, peer, &get)?;
+    let reply = reply.map_err(|why| Failure(format!("{}: ClassPortInfo: {why}", name(&peer))))?;
+    let start = match class.0 {
+        0x04 | 0x05 | 0x21 => LATE_DATA,
+        _ => class.header_len(),
+    };
+    let data = &reply.as_bytes()[start..];
+    let word = u32::from_be_bytes([data[4], data[5], data[6], data[7]]);
+    Ok(Fields::default()
+        .value("base_version", data[0])
+        .value("class_version", data[1])
+        .hex("capabilities", u16::from_be_bytes([data[2], data[3]]))
+        .hex("capabilities2", word >> 5)
+        .value("response_time", word & 0x1f))
+}
+
+/// A peer, as a message names it.
+pub(super) fn name(peer: &Address) -> String {
+    match peer.global {
+        Some(global) => format!("GID {}", global.gid),
+        None => format!("LID {}", peer.lid),
+    }
+}
