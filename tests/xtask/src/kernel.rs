@@ -31,14 +31,22 @@ const C_LIBRARIES: [&str; 4] = ["-Wl,--as-needed", "-libumad", "-lrdmacm", "-lib
 /// `arguments` go to the test harness, to choose tests.
 pub(crate) fn test(arguments: &[String]) -> Result<()> {
     let kernel = cached_kernel()?;
-    let initramfs = build_initramfs(&kernel)?;
+    let command = build_command()?;
+    let initramfs = build_initramfs(&kernel, &command)?;
     cargo("test")
         .args(["--package", "mad-test-kernel", "--test", "kernel"])
         .args(["--", "--ignored", "--test-threads=1"])
         .args(arguments)
         .env("MADSTACK_GUEST_KERNEL", kernel.join("vmlinuz"))
         .env("MADSTACK_GUEST_INITRAMFS", initramfs)
+        .env("MADSTACK_BINARY", command)
         .run()
+}
+
+/// Builds `madstack`, which runs both in the guest and beside it.
+fn build_command() -> Result<PathBuf> {
+    cargo("build").args(["--package", "madstack"]).run()?;
+    Ok(std::env::current_exe()?.with_file_name("madstack"))
 }
 
 /// A folder with `vmlinuz` and the modules of the kernel that apt would install.
@@ -79,7 +87,7 @@ fn unpack(package: &str, folder: &Path) -> Result<()> {
         .run()
 }
 
-fn build_initramfs(kernel: &Path) -> Result<PathBuf> {
+fn build_initramfs(kernel: &Path, command: &Path) -> Result<PathBuf> {
     let (sources, tree) = (
         root().join("tests/kernel/guest"),
         root().join("target/guest/root"),
@@ -97,6 +105,9 @@ fn build_initramfs(kernel: &Path) -> Result<PathBuf> {
         copy(Path::new(file), &to).context("install the packages in .ci/suites/kernel.packages")?;
         copy_libraries(&to, &tree)?;
     }
+    let stripped = tree.join("bin/madstack");
+    (Command::new("strip").arg(command).arg("-o").arg(&stripped)).run()?;
+    copy_libraries(&stripped, &tree)?;
     for source in fs::read_dir(sources)? {
         compile(&source?.path(), &tree)?;
     }

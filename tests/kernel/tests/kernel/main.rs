@@ -5,4 +5,6 @@
 mod connections;
 mod datagrams;
 mod rmpp;
+mod scenarios;
+mod umad;
 mod vendor;
