@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use mad_os_linux::LinuxOs;
+use mad_os_linux::{EventFd, LinuxOs};
 use mad_osal::kit::{self, Check, Skip};
 use mad_osal::{Osal, Ticks, Timebase, Wait, Wake, Wakeup};
 
@@ -24,6 +24,14 @@ fn the_port_passes_the_kit() {
     assert!(report.passed(), "{report}");
     let ran = |(check, why)| why == Skip::Inconclusive || check == Check::Wrap;
     assert!(report.skipped().all(ran), "{report}");
+}
+
+#[test]
+fn a_borrowed_event_is_a_port_and_its_own_waker() {
+    let mut os = &EventFd::open().unwrap();
+    os.waker().wake();
+    assert_eq!(os.wait(Wait::Forever), Wakeup::Event);
+    assert_eq!(os.wait(Wait::For(Ticks(1))), Wakeup::Elapsed);
 }
 
 #[test]
