@@ -1,6 +1,6 @@
 //! Joins a stack to an operating system and a link.
 
-use mad_osal::{ClockFault, ClockHealth, Instant, Now, Osal, Timebase, earliest};
+use mad_osal::{ClockFault, ClockHealth, Instant, Now, Osal, Timebase, Wait, Wakeup, earliest};
 
 use crate::link::Link;
 use crate::{Event, Stack};
@@ -62,14 +62,28 @@ impl<O: Osal, L: Link> Driver<O, L> {
     /// Sleeps until the stack or the link has work, the event is raised, or `deadline` comes. It
     /// returns at once if the stack has an event, and may return early for no reason.
     pub fn wait(&mut self, stack: &Stack<'_>, deadline: Option<Instant>) {
+        let limit = self.plan_wait(stack, deadline);
+        if limit != Wait::Poll {
+            let wakeup = self.os.wait(limit);
+            self.waited(wakeup);
+        }
+    }
+
+    /// How long [`wait`](Self::wait) would sleep, for a caller that sleeps elsewhere.
+    pub fn plan_wait(&mut self, stack: &Stack<'_>, deadline: Option<Instant>) -> Wait {
         let deadline = earliest(stack.deadline(), deadline);
         if stack.has_events() || deadline == Some(Instant::ZERO) {
-            return;
+            return self.time.plan_wait(Some(Instant::ZERO));
         }
         let now = self.now();
         let deadline = earliest(deadline, self.link.deadline(now));
-        if deadline.is_none_or(|deadline| !now.has_reached(deadline)) {
-            self.time.wait_until(&mut self.os, deadline);
+        self.time.plan_wait(deadline)
+    }
+
+    /// Records how the wait that was planned last ended. This keeps time if the clock is broken.
+    pub fn waited(&mut self, wakeup: Wakeup) {
+        if wakeup == Wakeup::Elapsed {
+            self.time.wait_elapsed();
         }
     }
 
@@ -86,6 +100,11 @@ impl<O: Osal, L: Link> Driver<O, L> {
     /// The state of the clock.
     pub fn clock_health(&self) -> ClockHealth {
         self.time.health()
+    }
+
+    /// Whether [`take_clock_fault`](Self::take_clock_fault) has something to give.
+    pub fn has_clock_fault(&self) -> bool {
+        self.unreported.is_some()
     }
 
     /// Gives a new fault of the clock once, so that the caller can warn of it.
