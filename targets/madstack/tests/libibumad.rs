@@ -79,11 +79,16 @@ fn a_reply_fills_no_more_of_the_buffer_than_it_needs() {
 fn a_requests_timeout_beats_an_equal_wait_and_is_not_early() {
     passes_both_ways(&TRAFFIC, "timeouts");
     passes(&["--os", "qnx-model"], &TRAFFIC, "timeouts");
-    passes(
-        &["--in-process", "--fault", "clock=frozen"],
-        &TRAFFIC,
-        "timeouts",
-    );
+}
+
+#[test]
+fn a_frozen_clock_in_the_programs_process_is_reported_once_and_survived() {
+    let finished = run(Command::new(MADSTACK)
+        .args(["run", "--in-process", "--fault", "clock=frozen"])
+        .arg(&*TRAFFIC)
+        .arg("timeouts"));
+    let warnings = finished.exited(0).stderr;
+    assert_eq!(warnings.matches("clock is frozen").count(), 1, "{warnings}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! A thread that sends or receives polls the stacks itself, so a request and its reply need no
 //! hand-off and no system call. A timer thread polls when nobody else does.
 
+use std::io::Write;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -126,6 +127,10 @@ impl<O: Osal, P: Ports> State<O, P> {
     /// One turn of the timer thread.
     fn keep_time(&mut self) -> Wait {
         let now = self.poll();
+        if let Some(fault) = self.host.take_clock_fault() {
+            // libibumad has no way to tell the program.
+            let _ = writeln!(io::stderr(), "libibumad (madstack): {fault}");
+        }
         let deadline = if mem::take(&mut self.is_polled) {
             self.timer = Timer::WithinTick;
             Some(now.deadline(TICK))
