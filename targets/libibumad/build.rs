@@ -6,6 +6,10 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=c");
+    // Beneath a driver, they are compiled with that driver, by the target's own compiler.
+    if env::var_os("CARGO_FEATURE_HOSTED").is_none() {
+        return;
+    }
     cc::Build::new()
         .file("c/exports.c")
         .link_lib_modifier("+whole-archive")

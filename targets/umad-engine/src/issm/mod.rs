@@ -2,9 +2,9 @@
 //!
 //! A subnet manager asks for a path, and then opens and closes it without telling the library.
 
-#[cfg(any(test, not(target_os = "linux")))]
+#[cfg(any(test, feature = "portable", not(target_os = "linux")))]
 mod fifo;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 mod inotify;
 
 use std::fs::Permissions;
@@ -18,9 +18,9 @@ use tempfile::TempDir;
 
 use crate::PortId;
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 pub(crate) type Native = inotify::Watched;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(feature = "portable", not(target_os = "linux")))]
 pub(crate) type Native = fifo::Probed;
 
 /// A way to learn which ports' files are open.
