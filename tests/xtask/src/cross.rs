@@ -6,13 +6,13 @@ use crate::firmware;
 use crate::shell::Run;
 use crate::sysroot::{self, Target};
 
-const CORTEX_M0: Target = compiled("thumbv6m-none-eabi");
+pub(crate) const CORTEX_M0: Target = compiled("thumbv6m-none-eabi");
 pub(crate) const CORTEX_M4: Target = board("thumbv7em-none-eabihf");
 pub(crate) const RISCV32: Target = board("riscv32imac-unknown-none-elf");
-const QNX: [Target; 3] = [
-    compiled("aarch64-unknown-nto-qnx710"),
-    compiled("x86_64-pc-nto-qnx710"),
-    compiled("aarch64-unknown-nto-qnx800"),
+pub(crate) const QNX: [Target; 3] = [
+    qnx("aarch64-unknown-nto-qnx710"),
+    qnx("x86_64-pc-nto-qnx710"),
+    qnx("aarch64-unknown-nto-qnx800"),
 ];
 const POWERPC: Target = Target {
     triple: "powerpc-unknown-linux-gnu",
@@ -21,20 +21,34 @@ const POWERPC: Target = Target {
 };
 
 const CORE: [&str; 2] = ["--package=mad-osal", "--package=mad-core"];
-const MICROCONTROLLER_BACKENDS: [&str; 5] = [
+const MICROCONTROLLER_BACKENDS: [&str; 7] = [
+    "--features=mad-c/standalone",
+    "--package=mad-c",
     "--package=mad-faults",
     "--package=mad-link-roce",
     "--package=mad-link-serial",
     "--package=mad-os-bare-metal",
     "--package=mad-os-freertos",
 ];
-const QNX_BACKENDS: [&str; 2] = ["--package=mad-link-serial", "--package=mad-os-qnx"];
+const QNX_BACKENDS: [&str; 3] = [
+    "--package=mad-c",
+    "--package=mad-link-serial",
+    "--package=mad-os-qnx",
+];
 
 const fn compiled(triple: &'static str) -> Target {
     Target {
         triple,
         crates: "core",
         runs: false,
+    }
+}
+
+/// libmadstack-driver.a needs `std`, and one sysroot serves every build.
+const fn qnx(triple: &'static str) -> Target {
+    Target {
+        crates: "std,panic_abort",
+        ..compiled(triple)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the tasks that take more than one cargo command.
 
+mod c_libraries;
 mod cross;
 mod firmware;
 mod fuzz;
@@ -10,6 +11,7 @@ mod size;
 mod soak;
 mod sysroot;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -36,6 +38,14 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Build the static libraries for C programs, and print the folder that has them
+    CLibraries {
+        #[command(flatten)]
+        options: c_libraries::Options,
+        /// Put them here instead of in target/c-libraries
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+    },
     /// Build a firmware image, and check it under QEMU
     Run {
         target: firmware::Image,
@@ -55,6 +65,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Cross => cross::build_all(),
         Task::Run { target, serve } => firmware::run(target, serve),
+        Task::CLibraries { options, out } => c_libraries::run(&options, out),
         Task::NoPanic => no_panic::prove(),
         Task::Bench { arguments } => shell::run_package("mad-bench", &arguments),
         Task::Size => size::report(),

@@ -108,7 +108,10 @@ impl Compiler {
         fs::write(work.join("Cargo.toml"), EMPTY_PACKAGE)?;
         fs::write(work.join("lib.rs"), "#![no_std]")?;
         let opt_level = if target.runs { "3" } else { "0" };
+        // `panic_abort` is refused unless it was itself built to abort.
+        let aborts = target.crates.contains("panic_abort");
         shell::cargo("build")
+            .envs(aborts.then_some(("CARGO_PROFILE_RELEASE_PANIC", "abort")))
             .args(["--quiet", "--release", "--target", target.triple])
             .arg(format!("-Zbuild-std={}", target.crates))
             .arg("--manifest-path")

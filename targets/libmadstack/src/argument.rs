@@ -1,0 +1,161 @@
+//! Checks what C passes by pointer.
+//!
+//! Structs are copied in and out, so Rust holds no reference to one while a callback runs.
+
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+use core::slice;
+
+use crate::status::Result;
+use crate::status::madstack_status::*;
+
+/// A larger `size` was never set, and trusting it would overrun the struct.
+const LARGEST_STRUCT: usize = 4096;
+
+/// A struct that later releases may lengthen.
+///
+/// A new field must lie beyond the struct's old size, padding included, and zero in it must ask
+/// for the old behaviour.
+///
+/// # Safety
+///
+/// It is `repr(C)`, its first field is `size: u32`, and any bytes are a valid value of it.
+pub unsafe trait Growable: Copy {
+    /// Its size in the first release that had it.
+    const FIRST_SIZE: usize = size_of::<Self>();
+}
+
+/// Refuses a null or misaligned pointer.
+pub fn checked<T>(pointer: *const T) -> Result<NonNull<T>> {
+    let pointer = NonNull::new(pointer.cast_mut()).ok_or(MADSTACK_E_NULL)?;
+    (pointer.is_aligned().then_some(pointer)).ok_or(MADSTACK_E_ALIGN)
+}
+
+/// Refuses flags other than `known`, which a later release may have given a meaning.
+pub(crate) fn check_flags(flags: u32, known: u32) -> Result {
+    (flags & !known == 0)
+        .then_some(())
+        .ok_or(MADSTACK_E_UNSUPPORTED)
+}
+
+/// The caller's `length` bytes.
+pub(crate) unsafe fn bytes<'a>(start: *const u8, length: usize) -> Result<&'a [u8]> {
+    if length == 0 {
+        return Ok(&[]);
+    }
+    isize::try_from(length).or(Err(MADSTACK_E_SIZE))?;
+    // SAFETY: by the crate's contract.
+    Ok(unsafe { slice::from_raw_parts(checked(start)?.as_ptr(), length) })
+}
+
+/// Copies a struct whose size never changes, and for which any bytes are valid.
+pub(crate) unsafe fn read_fixed<T: Copy>(pointer: *const T) -> Result<T> {
+    // SAFETY: by the crate's contract.
+    Ok(unsafe { checked(pointer)?.read() })
+}
+
+/// Copies a struct from a caller of any release. Fields that it lacks are zero, and those that
+/// this release lacks must be.
+pub unsafe fn read<T: Growable>(pointer: *const T) -> Result<T> {
+    // SAFETY: by the crate's contract.
+    let (start, size) = unsafe { measure(pointer) }?;
+    let known = size.min(size_of::<T>());
+    let mut value = MaybeUninit::<T>::zeroed();
+    // SAFETY: the caller has `size` bytes, and any bytes make a `T`.
+    unsafe {
+        let unknown = bytes(start.add(known).as_ptr(), size - known)?;
+        if unknown.iter().any(|&byte| byte != 0) {
+            return Err(MADSTACK_E_UNSUPPORTED);
+        }
+        (start.as_ptr()).copy_to_nonoverlapping(value.as_mut_ptr().cast(), known);
+        Ok(value.assume_init())
+    }
+}
+
+unsafe fn measure<T: Growable>(pointer: *const T) -> Result<(NonNull<u8>, usize)> {
+    let pointer = checked(pointer)?;
+    // SAFETY: the struct starts with its size.
+    match unsafe { pointer.cast::<u32>().read() } as usize {
+        size if (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size) => Ok((pointer.cast(), size)),
+        _ => Err(MADSTACK_E_SIZE),
+    }
+}
+
+/// Where a result goes. It is checked before the call acts, so that a refusal loses nothing.
+#[derive(Debug)]
+pub struct Out<T>(NonNull<T>);
+
+impl<T> Out<T> {
+    /// The place that `pointer` names.
+    pub unsafe fn new(pointer: *mut T) -> Result<Self> {
+        checked(pointer).map(Self)
+    }
+
+    /// For a result that the caller may decline with a null.
+    pub(crate) unsafe fn optional(pointer: *mut T) -> Result<Option<Self>> {
+        // SAFETY: passed on.
+        (!pointer.is_null())
+            .then(|| unsafe { Self::new(pointer) })
+            .transpose()
+    }
+
+    /// Stores the result.
+    pub fn write(self, value: T) {
+        // SAFETY: the maker of `self` vouched for the pointer.
+        unsafe { self.0.write(value) }
+    }
+}
+
+/// Where a struct goes, for a caller of any release.
+pub(crate) struct GrowableOut<T> {
+    start: NonNull<T>,
+    size: usize,
+}
+
+impl<T: Growable> GrowableOut<T> {
+    pub(crate) unsafe fn new(pointer: *mut T) -> Result<Self> {
+        // SAFETY: by the crate's contract.
+        let (start, size) = unsafe { measure(pointer) }?;
+        let start = start.cast();
+        Ok(Self { start, size })
+    }
+
+    /// Stores as much as the caller has room for, zeroes the rest, and keeps the caller's `size`.
+    pub(crate) fn write(self, value: &T) {
+        let (start, known) = (self.start.cast::<u8>(), self.size.min(size_of::<T>()));
+        // SAFETY: the caller has `size` bytes, aligned for `T` and so for its first field.
+        unsafe {
+            start.copy_from_nonoverlapping(NonNull::from(value).cast(), known);
+            start.add(known).write_bytes(0, self.size - known);
+            start.cast().write(self.size as u32);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Size, a field of the first release, and one added since.
+    type Grown = [u32; 3];
+
+    // SAFETY: it is three integers.
+    unsafe impl Growable for Grown {
+        const FIRST_SIZE: usize = 8;
+    }
+
+    #[test]
+    fn a_field_that_an_old_caller_lacks_reads_as_zero() {
+        // SAFETY: the array is longer than its size says.
+        assert_eq!(unsafe { read::<Grown>(&[8, 1, 99]) }, Ok([8, 1, 0]));
+    }
+
+    #[test]
+    fn nothing_is_written_beyond_an_old_callers_struct() {
+        let mut old: Grown = [8, 0, 99];
+        // SAFETY: the array is longer than its size says.
+        let out = unsafe { GrowableOut::new(&raw mut old) };
+        out.unwrap().write(&[12, 1, 2]);
+        assert_eq!(old, [8, 1, 99]);
+    }
+}

@@ -1,0 +1,147 @@
+//! The conformance kit, for a port written in C.
+
+use core::ffi::{c_char, c_void};
+use core::fmt::{self, Write};
+use core::time::Duration;
+
+use mad_osal::kit::{self, Check, Rig};
+use mad_osal::{Instant, Now, Rate};
+
+use crate::argument::{self, Growable};
+use crate::os::{ForeignOs, madstack_os};
+use crate::status::madstack_status::*;
+use crate::status::{madstack_status, status_of};
+
+/// Longer lines come in pieces.
+const LINE_BYTES: usize = 256;
+
+/// What only the porter can give the kit. Every callback is optional, and a check that needs a
+/// missing one is skipped.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct madstack_rig {
+    /// `sizeof(madstack_rig)`.
+    pub size: u32,
+    /// How stale a reading of `reference_ns` can be.
+    pub reference_step_ns: u32,
+    /// Given to each callback.
+    pub context: *mut c_void,
+    /// Gets each line of the report, with no newline.
+    pub print: Option<unsafe extern "C" fn(context: *mut c_void, line: *const c_char)>,
+    /// Gets the name of each check as it starts. Log it, and a port that hangs will show where.
+    pub starting: Option<unsafe extern "C" fn(context: *mut c_void, check: *const c_char)>,
+    /// Reads a second clock, which does not wrap and owes nothing to the port's own.
+    pub reference_ns: Option<unsafe extern "C" fn(context: *mut c_void) -> u64>,
+    /// Has another thread or an interrupt call the port's `wake`, once, no sooner than `delay_ns`
+    /// from now. It returns 0 if it cannot. The kit has one such request outstanding at most.
+    pub wake_later: Option<unsafe extern "C" fn(context: *mut c_void, delay_ns: u64) -> i32>,
+    /// Non-zero once that `wake` has returned. It is required with `wake_later`.
+    pub has_woken: Option<unsafe extern "C" fn(context: *mut c_void) -> i32>,
+    /// The processor time that the calling thread has used.
+    pub processor_ns: Option<unsafe extern "C" fn(context: *mut c_void) -> u64>,
+}
+
+// SAFETY: it has only integers and nullable pointers.
+unsafe impl Growable for madstack_rig {}
+
+struct ForeignRig(madstack_rig);
+
+impl Rig for ForeignRig {
+    fn reference(&mut self) -> Option<Now> {
+        // SAFETY: a callback, with its own context.
+        let reading = Instant::from_nanos(unsafe { self.0.reference_ns?(self.0.context) });
+        Some(Now::new(
+            reading,
+            Duration::from_nanos(self.0.reference_step_ns.into()),
+        ))
+    }
+
+    fn wake_later(&mut self, delay: Duration) -> bool {
+        let nanos = Rate::NANOSECONDS.ticks_covering(delay).0;
+        // SAFETY: a callback, with its own context.
+        (self.0.wake_later).is_some_and(|arrange| unsafe { arrange(self.0.context, nanos) } != 0)
+    }
+
+    fn has_woken(&mut self) -> bool {
+        // SAFETY: a callback, with its own context.
+        (self.0.has_woken).is_some_and(|ask| unsafe { ask(self.0.context) } != 0)
+    }
+
+    fn processor_time(&mut self) -> Option<Duration> {
+        // SAFETY: a callback, with its own context.
+        Some(Duration::from_nanos(unsafe {
+            self.0.processor_ns?(self.0.context)
+        }))
+    }
+
+    fn starting(&mut self, check: Check) {
+        Lines::print(self.0.starting, self.0.context, check.name());
+    }
+}
+
+/// Gives text to a callback, a line at a time.
+struct Lines {
+    sink: unsafe extern "C" fn(*mut c_void, *const c_char),
+    context: *mut c_void,
+    /// There is always room for the zero.
+    line: heapless::Vec<u8, LINE_BYTES>,
+}
+
+impl Lines {
+    fn print(
+        sink: Option<unsafe extern "C" fn(*mut c_void, *const c_char)>,
+        context: *mut c_void,
+        text: impl fmt::Display,
+    ) {
+        if let Some(sink) = sink {
+            let line = heapless::Vec::new();
+            let _ = writeln!(
+                Self {
+                    sink,
+                    context,
+                    line
+                },
+                "{text}"
+            );
+        }
+    }
+}
+
+impl Write for Lines {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        for byte in text.bytes() {
+            if byte == b'\n' || self.line.len() == LINE_BYTES - 1 {
+                self.line.push(0).or(Err(fmt::Error))?;
+                // SAFETY: a callback, with its own context and a string that ends in a zero.
+                unsafe { (self.sink)(self.context, self.line.as_ptr().cast()) };
+                self.line.clear();
+            }
+            if byte != b'\n' {
+                self.line.push(byte).or(Err(fmt::Error))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs the conformance kit on a port, and prints a line for each check. `MADSTACK_E_KIT` means that
+/// one failed, and its line says what to fix. A good port takes a second or two. No stack may use
+/// the port meanwhile.
+///
+/// Context: thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn madstack_check_os(
+    os: *const madstack_os,
+    rig: *const madstack_rig,
+) -> madstack_status {
+    status_of(|| {
+        // SAFETY: by the crate's contract.
+        let (mut os, rig) = unsafe { (ForeignOs::new(os)?, argument::read(rig)?) };
+        if rig.wake_later.is_some() && rig.has_woken.is_none() {
+            return Err(MADSTACK_E_NULL);
+        }
+        let report = kit::check(&mut os, &mut ForeignRig(rig));
+        Lines::print(rig.print, rig.context, &report);
+        report.passed().then_some(()).ok_or(MADSTACK_E_KIT)
+    })
+}

@@ -1,0 +1,189 @@
+//! A driver written in C.
+
+use core::ffi::c_void;
+
+use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::route::Role;
+use mad_core::wire::{Mad, Packet, PortNumber};
+use mad_osal::Now;
+
+use self::madstack_routing::*;
+use self::madstack_transmitted::*;
+use self::madstack_verdict::*;
+use crate::argument::{self, Growable};
+use crate::packet::madstack_packet;
+use crate::status::Result;
+use crate::status::madstack_status::*;
+
+/// Who follows directed routes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum madstack_routing {
+    /// The stack, as a port of an adapter or router.
+    MADSTACK_ROUTING_ENDPOINT = 0,
+    /// The stack, as a switch.
+    MADSTACK_ROUTING_SWITCH = 1,
+    /// Something beneath the link, which answers local SMPs too.
+    MADSTACK_ROUTING_LINK = 2,
+    /// Nobody: the port has no QP0, as on RoCE.
+    MADSTACK_ROUTING_NONE = 3,
+}
+
+/// What a driver did with a packet. Any other value, such as a negative `errno`, fails its request
+/// with `MADSTACK_E_DRIVER`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum madstack_transmitted {
+    /// It has left, or is lost.
+    MADSTACK_TRANSMIT_DONE = 0,
+    /// The driver has a copy, and will report its completion. The timeout runs from then.
+    MADSTACK_TRANSMIT_PENDING = 1,
+    /// There is no room now. The stack keeps the packet and tries again.
+    MADSTACK_TRANSMIT_BUSY = 2,
+}
+
+/// What the hook made of a MAD. The values are those that Linux's `process_mad` returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum madstack_verdict {
+    /// It could not be processed. A local request fails. One from the wire is offered to the
+    /// agents, but gets no automatic answer. Unknown values mean this too.
+    MADSTACK_VERDICT_FAILED = 0,
+    /// It goes on to the agents. If none claims a Get or Set, the stack answers "unsupported".
+    MADSTACK_VERDICT_NOT_MINE = 1,
+    /// The hook turned it into its response, which the stack sends back.
+    MADSTACK_VERDICT_REPLY = 3,
+    /// The hook took it, and there is no response.
+    MADSTACK_VERDICT_CONSUMED = 5,
+}
+
+/// One port of a driver. A callback must not wait for the network, or keep its packet pointer.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct madstack_link {
+    /// `sizeof(madstack_link)`.
+    pub size: u32,
+    /// A `madstack_routing`.
+    pub routing: u32,
+    /// The number of an endpoint's port, or how many ports a switch has: 1 to 254. Default 1.
+    pub port: u32,
+    /// Given to each callback.
+    pub context: *mut c_void,
+    /// Sends a packet, and returns a `madstack_transmitted`. `token` names it in its completion.
+    pub transmit: Option<
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            packet: *const madstack_packet,
+            token: u64,
+        ) -> i32,
+    >,
+    /// The hook, which is optional. It has the first look at every MAD for this port, local SMPs
+    /// included, and returns a `madstack_verdict`. Its changes to `packet->mad` count only with
+    /// `MADSTACK_VERDICT_REPLY`.
+    pub process_mad:
+        Option<unsafe extern "C" fn(context: *mut c_void, packet: *mut madstack_packet) -> i32>,
+}
+
+// SAFETY: it has only integers and nullable pointers.
+unsafe impl Growable for madstack_link {}
+
+/// The sending half of a C driver. What it receives comes through an inbox.
+#[derive(Clone, Copy, Debug)]
+pub struct ForeignLink {
+    routing: Routing,
+    port: PortNumber,
+    context: *mut c_void,
+    transmit: unsafe extern "C" fn(*mut c_void, *const madstack_packet, u64) -> i32,
+    process_mad: Option<unsafe extern "C" fn(*mut c_void, *mut madstack_packet) -> i32>,
+}
+
+impl ForeignLink {
+    /// Checks and copies a caller's link.
+    pub unsafe fn new(link: *const madstack_link) -> Result<Self> {
+        // SAFETY: by the crate's contract.
+        let link = unsafe { argument::read(link) }?;
+        let number = u8::try_from(link.port.max(1)).ok().filter(|&n| n < u8::MAX);
+        let port = PortNumber(number.ok_or(MADSTACK_E_INVALID)?);
+        Ok(Self {
+            routing: routing_of(link.routing, port).ok_or(MADSTACK_E_INVALID)?,
+            port,
+            context: link.context,
+            transmit: link.transmit.ok_or(MADSTACK_E_NULL)?,
+            process_mad: link.process_mad,
+        })
+    }
+
+    /// The link's `port`.
+    pub fn port(&self) -> PortNumber {
+        self.port
+    }
+
+    /// The link's `context`.
+    pub fn context(&self) -> *mut c_void {
+        self.context
+    }
+}
+
+fn routing_of(wanted: u32, port: PortNumber) -> Option<Routing> {
+    let choices = [
+        (
+            MADSTACK_ROUTING_ENDPOINT,
+            Routing::Stack(Role::Endpoint { port }),
+        ),
+        (
+            MADSTACK_ROUTING_SWITCH,
+            Routing::Stack(Role::Switch { ports: port.0 }),
+        ),
+        (MADSTACK_ROUTING_LINK, Routing::Link),
+        (MADSTACK_ROUTING_NONE, Routing::NoSubnetManagement),
+    ];
+    (choices.into_iter()).find_map(|(code, routing)| (code as u32 == wanted).then_some(routing))
+}
+
+/// The result of a transmission that a driver completed with `error`.
+pub fn completion(error: i32) -> core::result::Result<(), LinkError> {
+    (error == 0).then_some(()).ok_or(LinkError::Driver(error))
+}
+
+impl Link for ForeignLink {
+    fn routing(&self) -> Routing {
+        self.routing
+    }
+
+    fn transmit(
+        &mut self,
+        _: Now,
+        packet: &Packet,
+        token: SendToken,
+    ) -> core::result::Result<Sent, TransmitError> {
+        let packet = madstack_packet::new(&packet.peer, &packet.mad);
+        // SAFETY: a callback, with its own context.
+        match unsafe { (self.transmit)(self.context, &packet, token.0) } {
+            code if code == MADSTACK_TRANSMIT_DONE as i32 => Ok(Sent::Done),
+            code if code == MADSTACK_TRANSMIT_PENDING as i32 => Ok(Sent::Pending),
+            code if code == MADSTACK_TRANSMIT_BUSY as i32 => Err(TransmitError::Busy),
+            error => Err(LinkError::Driver(error).into()),
+        }
+    }
+
+    fn receive(&mut self, _: Now, _: &mut Packet) -> Option<Received> {
+        None
+    }
+
+    fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {
+        let Some(hook) = self.process_mad else {
+            return Verdict::NotMine;
+        };
+        let mut copy = madstack_packet::new(&packet.peer, &packet.mad);
+        // SAFETY: a callback, with its own context.
+        match unsafe { hook(self.context, &mut copy) } {
+            code if code == MADSTACK_VERDICT_NOT_MINE as i32 => Verdict::NotMine,
+            code if code == MADSTACK_VERDICT_CONSUMED as i32 => Verdict::Consumed,
+            code if code == MADSTACK_VERDICT_REPLY as i32 => {
+                packet.mad = Mad::from_bytes(copy.mad);
+                Verdict::Reply
+            }
+            _ => Verdict::Failed,
+        }
+    }
+}

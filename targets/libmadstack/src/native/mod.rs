@@ -1,0 +1,43 @@
+//! The built-in port, as a `madstack_os`.
+
+use core::ffi::c_void;
+
+use crate::os::madstack_os;
+use crate::status::{madstack_status, status_of};
+
+cfg_if::cfg_if! {
+    if #[cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx", feature = "freertos"))] {
+        mod backend;
+        mod resident;
+        use resident::{close, open};
+    } else {
+        mod absent;
+        use absent::{close, open};
+    }
+}
+
+/// The words of `uint64_t` that the built-in port needs.
+pub const MADSTACK_OS_WORDS: usize = 64;
+
+/// Opens the port that the library was built with (Linux, QNX or FreeRTOS) in `memory`, and fills
+/// in `os`, whose `size` must be set. A build with none gives `MADSTACK_E_UNSUPPORTED`.
+///
+/// Context: thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn madstack_os_open(
+    memory: *mut c_void,
+    bytes: usize,
+    os: *mut madstack_os,
+) -> madstack_status {
+    // SAFETY: by the crate's contract.
+    status_of(|| unsafe { open(memory, bytes, os) })
+}
+
+/// Releases what `madstack_os_open` took for `memory`. Close the port's stack first.
+///
+/// Context: thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn madstack_os_close(memory: *mut c_void) -> madstack_status {
+    // SAFETY: by the crate's contract.
+    status_of(|| unsafe { close(memory) })
+}

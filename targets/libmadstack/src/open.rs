@@ -1,0 +1,177 @@
+//! Makes a stack in the caller's memory, and closes it.
+
+use core::ffi::c_void;
+use core::time::Duration;
+
+use mad_core::rmpp::{RmppConfig, SliceBuffers};
+use mad_core::share::Delivery;
+use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
+use mad_osal::Osal;
+
+use crate::arena::Arena;
+use crate::argument::{self, Growable, Out};
+use crate::handle::{Owned, PortInbox, madstack};
+use crate::link::{ForeignLink, madstack_link};
+use crate::os::{ForeignOs, madstack_os};
+use crate::status::madstack_status::*;
+use crate::status::{Result, madstack_status, status_of};
+
+/// A term of `MADSTACK_WORDS`: what every stack needs.
+pub const MADSTACK_BASE_WORDS: usize = 512;
+/// A term of `MADSTACK_WORDS`: what a slot needs.
+pub const MADSTACK_SLOT_WORDS: usize = 64;
+/// A term of `MADSTACK_WORDS`: what an agent needs.
+pub const MADSTACK_AGENT_WORDS: usize = 8;
+/// A term of `MADSTACK_WORDS`: what an entry of the inbox needs.
+pub const MADSTACK_INBOX_WORDS: usize = 48;
+
+const WORD: usize = size_of::<u64>();
+const MOST_RMPP_BUFFERS: u16 = 64;
+
+// Callers compile the terms in, so these values must fit for good.
+const _: () = {
+    let padding = 8 * align_of::<u128>();
+    let base = size_of::<(madstack, PortInbox, SliceBuffers<'_>)>() + padding;
+    assert!(base <= MADSTACK_BASE_WORDS * WORD);
+    assert!(size_of::<Slot>() <= MADSTACK_SLOT_WORDS * WORD);
+    assert!(size_of::<AgentSlot>() <= MADSTACK_AGENT_WORDS * WORD);
+    assert!(size_of::<Delivery>() <= MADSTACK_INBOX_WORDS * WORD);
+};
+
+/// A stack's capacities and settings.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct madstack_config {
+    /// `sizeof(madstack_config)`.
+    pub size: u32,
+    /// A send holds a slot until its event is taken, and so does an unsolicited MAD. At least 1.
+    pub slots: u16,
+    /// How many of the slots are set aside for unsolicited MADs. Default: a quarter.
+    pub receive_slots: u16,
+    /// How many agents there can be.
+    pub agents: u16,
+    /// How many packets and completions can wait for a poll. At least 1.
+    pub inbox: u16,
+    /// How many requests may await replies at once. Others queue, and their timeouts do not run.
+    /// Default: no limit.
+    pub window: u16,
+    /// Buffers for messages longer than one MAD, at most 64. Each transfer in progress uses one,
+    /// and so does the last message taken.
+    pub rmpp_buffers: u16,
+    /// The size of each, which must hold a whole message with its headers.
+    pub rmpp_buffer_bytes: u32,
+    /// Repairs a lost RMPP segment after this much silence, instead of after a timeout. Choose a
+    /// few round trips. Default: off.
+    pub rmpp_repair_ms: u32,
+    /// How long the driver may stay busy, or sit on a packet, before sends fail with
+    /// `MADSTACK_E_STALLED`. Default 2000.
+    pub link_patience_ms: u32,
+}
+
+// SAFETY: it has only integers.
+unsafe impl Growable for madstack_config {}
+
+/// A setting in milliseconds, where zero asks for the default.
+pub(crate) fn millis(setting: u32) -> Option<Duration> {
+    (setting != 0).then(|| Duration::from_millis(setting.into()))
+}
+
+impl madstack_config {
+    fn rmpp_bytes(&self) -> usize {
+        (self.rmpp_buffer_bytes as usize).saturating_mul(self.rmpp_buffers.into())
+    }
+
+    /// Holds callers to `MADSTACK_WORDS` even if less would do, so that later releases can use it.
+    fn check(&self, bytes: usize) -> Result {
+        let words = MADSTACK_BASE_WORDS
+            + usize::from(self.slots) * MADSTACK_SLOT_WORDS
+            + usize::from(self.agents) * MADSTACK_AGENT_WORDS
+            + usize::from(self.inbox) * MADSTACK_INBOX_WORDS;
+        if self.inbox == 0 || self.rmpp_buffers > MOST_RMPP_BUFFERS {
+            Err(MADSTACK_E_INVALID)
+        } else if bytes < (words * WORD).saturating_add(self.rmpp_bytes()) {
+            Err(MADSTACK_E_SIZE)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn make_stack(&self, arena: &mut Arena) -> Result<Stack<'static>> {
+        let mut config = Config::new().window(self.window);
+        if self.receive_slots != 0 {
+            config = config.receive_queue(self.receive_slots);
+        }
+        if let Some(patience) = millis(self.link_patience_ms) {
+            config = config.link_patience(patience);
+        }
+        let mut rmpp = RmppConfig::default();
+        if let Some(first_probe) = millis(self.rmpp_repair_ms) {
+            rmpp = rmpp.fast_repair(first_probe);
+        }
+        let slots = arena.fill(self.slots.into(), &Slot::EMPTY)?;
+        let agents = arena.fill(self.agents.into(), &AgentSlot::EMPTY)?;
+        let buffers =
+            SliceBuffers::new(arena.fill(self.rmpp_bytes(), &0)?, self.rmpp_buffers.into());
+        let mut stack = Stack::new(config, slots, agents).or(Err(MADSTACK_E_INVALID))?;
+        (stack.set_rmpp(rmpp, arena.reserve()?.write(buffers))).or(Err(MADSTACK_E_INVALID))?;
+        Ok(stack)
+    }
+}
+
+/// Makes a stack in `memory`, which needs `MADSTACK_WORDS` and must not hold an open one. The three
+/// structs are copied. Leave the memory alone until the stack is closed.
+///
+/// Context: thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn madstack_open(
+    memory: *mut c_void,
+    bytes: usize,
+    config: *const madstack_config,
+    os: *const madstack_os,
+    link: *const madstack_link,
+    stack: *mut *mut madstack,
+) -> madstack_status {
+    status_of(|| {
+        // SAFETY: by the crate's contract.
+        let (config, os, link, out, mut arena) = unsafe {
+            (
+                argument::read(config)?,
+                ForeignOs::new(os)?,
+                ForeignLink::new(link)?,
+                Out::new(stack)?,
+                Arena::new(memory, bytes)?,
+            )
+        };
+        config.check(bytes)?;
+        let place = arena.reserve()?;
+        let deliveries = arena.fill(config.inbox.into(), &Delivery::EMPTY)?;
+        let inbox: &PortInbox = arena.reserve()?.write(PortInbox::new(deliveries));
+        let waker = os.waker();
+        let owned = Owned {
+            stack: config.make_stack(&mut arena)?,
+            driver: Driver::new(os, inbox.feed(link, waker)),
+            last: None,
+        };
+        out.write(madstack::place(place, inbox, waker, owned));
+        Ok(())
+    })
+}
+
+/// Closes a stack, once every send has ended and every event has been taken. Stop the driver's
+/// deliveries first. The handle is refused from then on, for as long as its memory is left alone.
+///
+/// Context: owner.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn madstack_close(stack: *mut madstack) -> madstack_status {
+    status_of(|| {
+        // SAFETY: by the crate's contract.
+        let handle = unsafe { madstack::get(stack) }?;
+        handle.enter(|owned| match owned.stack.is_idle() {
+            true => {
+                handle.unseal();
+                Ok(())
+            }
+            false => Err(MADSTACK_E_NOT_IDLE),
+        })
+    })
+}

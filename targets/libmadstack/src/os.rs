@@ -1,0 +1,144 @@
+//! An operating system written in C.
+
+use core::ffi::c_void;
+
+use mad_osal::{ClockSpec, Osal, Rate, Stamp, Ticks, Wait, Wake, Wakeup, Width};
+
+use self::madstack_wakeup::*;
+use crate::argument::{self, Growable};
+use crate::status::Result;
+use crate::status::madstack_status::*;
+
+/// As a limit in ticks: block until the event is raised.
+pub const MADSTACK_WAIT_FOREVER: u64 = u64::MAX;
+
+/// Why a wait ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum madstack_wakeup {
+    /// For any other reason, such as a signal. A port that cannot be sure says this.
+    MADSTACK_WAKEUP_SPURIOUS = 0,
+    /// The event was raised, and is now clear again.
+    MADSTACK_WAKEUP_EVENT = 1,
+    /// It lasted the ticks asked for, less one step at most. If the counter fails, time is kept by
+    /// adding up these waits.
+    MADSTACK_WAKEUP_ELAPSED = 2,
+}
+
+/// A port: a counter, a bounded wait and a latched event. It reports facts and does no time
+/// arithmetic. Each stack needs an event of its own.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct madstack_os {
+    /// `sizeof(madstack_os)`.
+    pub size: u32,
+    /// The width at which the counter wraps: 16 to 64.
+    pub counter_bits: u32,
+    /// The counter's frequency is `rate_ticks / rate_seconds`.
+    pub rate_ticks: u32,
+    /// Default 1.
+    pub rate_seconds: u32,
+    /// How many ticks stale a reading can be: a million, for a count of nanoseconds that is updated
+    /// each millisecond. Default 1.
+    pub step: u64,
+    /// Given to each callback.
+    pub context: *mut c_void,
+    /// Reads the counter, which counts up and is never set.
+    pub ticks: Option<unsafe extern "C" fn(context: *mut c_void) -> u64>,
+    /// Blocks until the event is raised or `limit` ticks have passed, and returns a
+    /// `madstack_wakeup`. A limit of 0 must not block. It may be `MADSTACK_WAIT_FOREVER`. An event
+    /// raised since the last wait that reported one ends this wait at once.
+    pub wait: Option<unsafe extern "C" fn(context: *mut c_void, limit: u64) -> i32>,
+    /// Raises the event, without blocking. It is called in every context that delivers or wakes.
+    pub wake: Option<unsafe extern "C" fn(context: *mut c_void)>,
+}
+
+// SAFETY: it has only integers and nullable pointers.
+unsafe impl Growable for madstack_os {}
+
+pub(crate) fn limit_to_c(limit: Wait) -> u64 {
+    match limit {
+        Wait::Poll => 0,
+        Wait::For(ticks) => ticks.0,
+        Wait::Forever => MADSTACK_WAIT_FOREVER,
+    }
+}
+
+pub(crate) fn wakeup_from_c(code: i32) -> Wakeup {
+    match code {
+        _ if code == MADSTACK_WAKEUP_EVENT as i32 => Wakeup::Event,
+        _ if code == MADSTACK_WAKEUP_ELAPSED as i32 => Wakeup::Elapsed,
+        _ => Wakeup::Spurious,
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ForeignOs {
+    clock: ClockSpec,
+    ticks: unsafe extern "C" fn(*mut c_void) -> u64,
+    wait: unsafe extern "C" fn(*mut c_void, u64) -> i32,
+    waker: ForeignWaker,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ForeignWaker {
+    context: *mut c_void,
+    wake: unsafe extern "C" fn(*mut c_void),
+}
+
+// SAFETY: `madstack_os::wake` is for every context.
+unsafe impl Send for ForeignWaker {}
+// SAFETY: likewise.
+unsafe impl Sync for ForeignWaker {}
+
+impl ForeignOs {
+    pub(crate) unsafe fn new(os: *const madstack_os) -> Result<Self> {
+        // SAFETY: by the crate's contract.
+        let os = unsafe { argument::read(os) }?;
+        let (Some(ticks), Some(wait), Some(wake)) = (os.ticks, os.wait, os.wake) else {
+            return Err(MADSTACK_E_NULL);
+        };
+        let context = os.context;
+        Ok(Self {
+            clock: clock_of(&os).ok_or(MADSTACK_E_CLOCK)?,
+            ticks,
+            wait,
+            waker: ForeignWaker { context, wake },
+        })
+    }
+}
+
+fn clock_of(os: &madstack_os) -> Option<ClockSpec> {
+    let width = Width::new(os.counter_bits.try_into().ok()?)?;
+    let rate = Rate::ratio(os.rate_ticks, os.rate_seconds.max(1)).ok()?;
+    ClockSpec::new(width, rate, Ticks(os.step.max(1))).ok()
+}
+
+impl Osal for ForeignOs {
+    type Waker = ForeignWaker;
+
+    fn clock(&self) -> ClockSpec {
+        self.clock
+    }
+
+    fn ticks(&mut self) -> Stamp {
+        // SAFETY: a callback, with its own context.
+        Stamp(unsafe { (self.ticks)(self.waker.context) })
+    }
+
+    fn wait(&mut self, limit: Wait) -> Wakeup {
+        // SAFETY: a callback, with its own context.
+        wakeup_from_c(unsafe { (self.wait)(self.waker.context, limit_to_c(limit)) })
+    }
+
+    fn waker(&self) -> ForeignWaker {
+        self.waker
+    }
+}
+
+impl Wake for ForeignWaker {
+    fn wake(&self) {
+        // SAFETY: a callback, with its own context.
+        unsafe { (self.wake)(self.context) }
+    }
+}

@@ -1,0 +1,161 @@
+//! Builds the static libraries for C programs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+
+use crate::cross::{CORTEX_M0, CORTEX_M4, QNX, RISCV32};
+use crate::shell::{self, Run};
+use crate::sysroot::{self, Target};
+
+const PROFILE: &str = "c-library";
+
+/// Which build of the libraries to make.
+#[derive(Clone, Debug, Default, Args)]
+pub(crate) struct Options {
+    /// Build for this Rust target instead of the host
+    #[arg(long, value_name = "TRIPLE", value_parser = target_named)]
+    pub(crate) target: Option<Target>,
+    /// Make FreeRTOS the built-in port
+    #[arg(long, requires = "target")]
+    pub(crate) freertos: bool,
+    /// Put libmadstack-driver.a on the QNX backend and a model kernel, to try it on the host
+    #[arg(long, conflicts_with = "target")]
+    pub(crate) qnx_model: bool,
+    /// Build one library, and not all that the target can have
+    #[arg(long, value_name = "LIBRARY")]
+    pub(crate) only: Option<Kind>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Kind {
+    /// libmadstack.a
+    Stack,
+    /// libmadstack-driver.a
+    Driver,
+}
+
+struct Library {
+    package: &'static str,
+    features: &'static str,
+    archive: &'static str,
+    /// What goes with it, from the top of the checkout.
+    files: &'static [&'static str],
+}
+
+const STACK: Library = Library {
+    package: "mad-c",
+    features: "standalone",
+    archive: "libmadstack.a",
+    files: &["targets/libmadstack/include/madstack.h"],
+};
+
+const STACK_ON_FREERTOS: Library = Library {
+    features: "standalone,freertos",
+    files: &[STACK.files[0], "backends/os-freertos/c/mad_freertos.c"],
+    ..STACK
+};
+
+const DRIVER: Library = Library {
+    package: "mad-c-driver",
+    features: "",
+    archive: "libmadstack-driver.a",
+    files: &[
+        STACK.files[0],
+        "targets/libmadstack-driver/include/madstack_driver.h",
+        "targets/libibumad/c/exports.c",
+        "targets/libibumad/c/exports.map",
+    ],
+};
+
+const DRIVER_ON_QNX_MODEL: Library = Library {
+    features: "qnx-model",
+    ..DRIVER
+};
+
+fn target_named(triple: &str) -> Result<Target> {
+    let mut known = [CORTEX_M0, CORTEX_M4, RISCV32].into_iter().chain(QNX);
+    Ok(known
+        .find(|target| target.triple == triple)
+        .unwrap_or_else(|| Target {
+            triple: triple.to_owned().leak(),
+            crates: if triple.contains("-none") {
+                "core"
+            } else {
+                "std,panic_abort"
+            },
+            runs: true,
+        }))
+}
+
+/// Builds under the target directory, and prints where.
+pub(crate) fn run(options: &Options, out: Option<PathBuf>) -> Result<()> {
+    let triple = options.target.map_or("host", |target| target.triple);
+    let out = out.unwrap_or_else(|| shell::target_dir().join("c-libraries").join(triple));
+    build(options, &out)?;
+    println!("{}", out.display());
+    Ok(())
+}
+
+/// Puts the archives, and the headers and sources that go with them, in `out`.
+pub(crate) fn build(options: &Options, out: &Path) -> Result<()> {
+    let Options {
+        target,
+        freertos,
+        qnx_model,
+        only,
+    } = *options;
+    let is_posix = target.is_none_or(|t| t.triple.contains("-linux") || t.triple.contains("-qnx"));
+    ensure!(
+        !(freertos && is_posix),
+        "--freertos needs a target with no OS of its own"
+    );
+    ensure!(
+        is_posix || only != Some(Kind::Driver),
+        "libmadstack-driver.a needs Linux or QNX"
+    );
+    if only != Some(Kind::Driver) {
+        let stack = if freertos { STACK_ON_FREERTOS } else { STACK };
+        stack.build(target, out)?;
+    }
+    if is_posix && only != Some(Kind::Stack) {
+        let driver = if qnx_model {
+            DRIVER_ON_QNX_MODEL
+        } else {
+            DRIVER
+        };
+        driver.build(target, out)?;
+    }
+    Ok(())
+}
+
+impl Library {
+    fn build(&self, target: Option<Target>, out: &Path) -> Result<()> {
+        // Cargo also links each dependency's shared library. Nothing here uses one, and the
+        // target's linker may be missing.
+        let no_linker =
+            target.map(|target| format!("--config=target.{}.linker='true'", target.triple));
+        sysroot::cargo("rustc", target.as_slice())?
+            .args(no_linker)
+            .args(["--package", self.package, "--features", self.features])
+            .args(["--profile", PROFILE, "--crate-type", "staticlib"])
+            .args(["--", "--print=native-static-libs"])
+            .run()?;
+        let triple = target.map_or("", |target| target.triple);
+        let name = format!("lib{}.a", self.package.replace('-', "_"));
+        let built = shell::target_dir().join(triple).join(PROFILE).join(name);
+        fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
+        copy(&built, &out.join(self.archive))?;
+        self.files.iter().map(Path::new).try_for_each(|file| {
+            let name = file.file_name().unwrap_or_default();
+            copy(&shell::root().join(file), &out.join(name))
+        })
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    let failure = || format!("cannot copy {} to {}", from.display(), to.display());
+    fs::copy(from, to).map(drop).with_context(failure)
+}
