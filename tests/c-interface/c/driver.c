@@ -1,0 +1,103 @@
+/* A driver with two ports, beneath this program's own libibumad calls. */
+#include <errno.h>
+#include <infiniband/umad.h>
+
+#include "fixture.h"
+#include "madstack_driver.h"
+
+static int starts, describe_error;
+
+static int32_t count_start(void *port) { return (void)port, starts++, 0; }
+
+static int32_t describe(void *port, madstack_port_attributes *attributes)
+{
+    enum { NODE_TYPE = 2, LID_LOW_BYTE = 17 };
+    attributes->node_info[NODE_TYPE] = 1;
+    attributes->port_info[LID_LOW_BYTE] = (uint8_t)(10 * (uintptr_t)port);
+    attributes->pkey_count = UINT32_MAX;
+    attributes->pkeys[1] = 0x8001;
+    return describe_error;
+}
+
+/* Port 1 answers, and port 2 fails every send in the background. */
+static int32_t transmit(void *port, const madstack_packet *packet, uint64_t token)
+{
+    madstack_packet reply = *packet;
+    OK(madstack_make_response(&reply, 0));
+    OK((uintptr_t)port == 1 ? madstack_driver_deliver(1, &reply) : madstack_driver_complete(2, token, 7));
+    return MADSTACK_TRANSMIT_PENDING;
+}
+
+static madstack_link port_link = {sizeof port_link, .transmit = transmit};
+static const madstack_driver good = {sizeof good, .link = &port_link, .start = count_start, .describe = describe};
+
+#define REGISTER_WITH(change, status)                                                              \
+    do {                                                                                           \
+        madstack_driver driver = good;                                                             \
+        change;                                                                                    \
+        EQUAL(madstack_driver_register(&driver), status);                                          \
+    } while (0)
+
+static void bad_registrations_and_deliveries_are_refused(void)
+{
+    const madstack_packet packet = smp(1);
+    EQUAL(madstack_driver_register(NULL), MADSTACK_E_NULL);
+    EQUAL(madstack_driver_register(SKEWED(&good)), MADSTACK_E_ALIGN);
+    REGISTER_WITH(driver.size--, MADSTACK_E_SIZE);
+    REGISTER_WITH(driver.link = NULL, MADSTACK_E_NULL);
+    REGISTER_WITH(driver.describe = NULL, MADSTACK_E_NULL);
+    REGISTER_WITH(driver.inbox = 65536, MADSTACK_E_INVALID);
+    REGISTER_WITH(port_link.port = 10, MADSTACK_E_INVALID);
+    EQUAL(madstack_driver_deliver(1, &packet), MADSTACK_E_STALE);
+
+    REGISTER_WITH((port_link.port = 1, port_link.context = (void *)1), MADSTACK_OK);
+    REGISTER_WITH((void)0, MADSTACK_E_CLAIMED);
+    REGISTER_WITH((port_link.port = 2, port_link.context = (void *)2), MADSTACK_OK);
+    EQUAL(madstack_driver_deliver(1, NULL), MADSTACK_E_NULL);
+    EQUAL(madstack_driver_deliver(1, SKEWED(&packet)), MADSTACK_E_ALIGN);
+    EQUAL(madstack_driver_deliver(UINT32_MAX, &packet), MADSTACK_E_STALE);
+    EQUAL(madstack_driver_complete(3, 1, 0), MADSTACK_E_STALE);
+    EQUAL(starts, 0);
+}
+
+static void programs_see_each_port_as_described(void)
+{
+    umad_port_t port;
+    describe_error = -ENXIO;
+    CHECK(umad_get_port(NULL, 2, &port) < 0);
+    describe_error = 0;
+    EQUAL(umad_get_port(NULL, 2, &port), 0);
+    CHECK(port.base_lid == 20 && port.pkeys_size == MADSTACK_MAX_PKEYS && port.pkeys[1] == 0x8001);
+    umad_release_port(&port);
+    EQUAL(starts, 2);
+    CHECK(umad_open_port(NULL, 3) < 0);
+}
+
+static int status_of_a_request_on(int number)
+{
+    const madstack_packet request = gmp(PERFORMANCE, GET);
+    const int port = umad_open_port(NULL, number), agent = umad_register(port, PERFORMANCE, 1, 0, NULL);
+    int length = sizeof request.mad;
+    uint64_t umad[40] = {0};
+
+    memcpy(umad_get_mad(umad), request.mad, sizeof request.mad);
+    umad_set_addr(umad, 9, 1, 0, (int)0x80010000);
+    EQUAL(umad_send(port, agent, umad, length, 60000, 0), 0);
+    EQUAL(umad_recv(port, umad, &length, -1), agent);
+    umad_close_port(port);
+    return umad_status(umad);
+}
+
+static void replies_and_failed_completions_reach_the_program(void)
+{
+    EQUAL(status_of_a_request_on(1), 0);
+    EQUAL(status_of_a_request_on(2), EIO);
+}
+
+int main(void)
+{
+    RUN(bad_registrations_and_deliveries_are_refused);
+    RUN(programs_see_each_port_as_described);
+    RUN(replies_and_failed_completions_reach_the_program);
+    return 0;
+}
