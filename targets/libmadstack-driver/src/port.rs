@@ -85,10 +85,8 @@ impl Port {
             pkeys: [0; _],
         };
         // SAFETY: a callback, with its own context.
-        self.check(
-            unsafe { (self.describe)(self.link.context(), &mut raw) },
-            "describe",
-        )?;
+        let code = unsafe { (self.describe)(self.link.context(), &mut raw) };
+        self.check(code, "describe")?;
         let (node, port) = (
             NodeInfo::from_bytes(raw.node_info),
             PortInfo::from_bytes(raw.port_info),

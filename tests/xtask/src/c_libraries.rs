@@ -1,6 +1,6 @@
 //! Builds the static libraries for C programs.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -137,7 +137,12 @@ impl Library {
         // target's linker may be missing.
         let no_linker =
             target.map(|target| format!("--config=target.{}.linker='true'", target.triple));
-        sysroot::cargo("rustc", target.as_slice())?
+        let mut cargo = sysroot::cargo("rustc", target.as_slice())?;
+        // Another run, with other features, would replace the archive before it was copied.
+        fs::create_dir_all(shell::target_dir())?;
+        let lock = File::create(shell::target_dir().join("c-libraries.lock"))?;
+        lock.lock()?;
+        cargo
             .args(no_linker)
             .args(["--package", self.package, "--features", self.features])
             .args(["--profile", PROFILE, "--crate-type", "staticlib"])
