@@ -45,6 +45,15 @@ fn a_failure_exits_1_and_bad_usage_2_with_the_cause() {
         ("node-info --route 1,3", 2, "starts with 0"),
         ("node-info --lid 0", 2, "1 to 49151"),
         ("node-info --lid 1 --route 0", 2, "cannot be used with"),
+        (
+            "class-port-info --lid 99",
+            1,
+            "LID 99: ClassPortInfo: timed out",
+        ),
+        ("class-port-info", 2, "--lid or a --gid"),
+        ("class-port-info --lid 4 --class 0x81", 2, "2 to 0x2f"),
+        ("node-info --class sa", 2, "only for class-port-info"),
+        ("path-records --gid fe80::1", 2, "--gid is only for"),
         ("nodes", 2, "node-info"),
     ] {
         let finished = virtually(&format!("query {query}")).exited(code);

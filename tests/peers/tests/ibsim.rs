@@ -301,6 +301,11 @@ fn opensm_answers_through_umad() {
     };
     assert_eq!(ask("node-records --lid 4")[0]["description"], "ca3");
     let sa = ask("port-info")["sm_lid"].take();
-    let info = ask(&format!("class-port-info --class sa --lid {sa}"));
-    assert_eq!([&info["base_version"], &info["class_version"]], [1, 2]);
+    for (class, version) in [("sa", 2), ("performance", 1)] {
+        let info = ask(&format!("class-port-info --class {class} --lid {sa}"));
+        assert_eq!(
+            [&info["base_version"], &info["class_version"]],
+            [1, version]
+        );
+    }
 }
