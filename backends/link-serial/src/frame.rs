@@ -43,6 +43,10 @@ impl Frame {
         put(packet.mad.as_bytes());
         let _ = encoder.push(&checksum.finalize().to_be_bytes());
         let len = encoder.finalize() + 2;
+        // After a last run of 254 bytes, the encoder writes a code just past the length it gives.
+        if let Some(end) = bytes.get_mut(len - 1) {
+            *end = DELIMITER;
+        }
         Self { bytes, len }
     }
 

@@ -101,3 +101,13 @@ fn an_intact_frame_of_another_kind_or_length_is_an_unknown_format() {
         );
     }
 }
+
+#[test]
+fn a_frame_is_closed_however_long_its_last_run_without_a_zero() {
+    for zero_at in 0..Mad::LEN {
+        let mut sent = Packet::EMPTY;
+        sent.mad.as_bytes_mut().fill(0x17);
+        sent.mad.as_bytes_mut()[zero_at] = 0;
+        assert_eq!(decode(Frame::new(&sent).as_bytes()), [Ok(sent)]);
+    }
+}
