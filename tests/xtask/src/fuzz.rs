@@ -31,7 +31,7 @@ impl Fuzz {
             .args(["--release", "--debug-assertions", "--codegen-units=16"])
             .arg("harness")
             .arg(std::path::absolute(self.replay.unwrap_or(corpus))?)
-            .args(["--", "-max_len=1024", "-timeout=120"])
+            .args(["--", "-max_len=1024", "-len_control=0", "-timeout=120"])
             .arg(format!("-max_total_time={}", self.seconds))
             // cargo-fuzz passes flags that a stable compiler otherwise refuses.
             .env("RUSTC_BOOTSTRAP", "1")
