@@ -1,7 +1,7 @@
 //! The description of a counter, and conversions between its ticks and real time.
 
 use core::fmt;
-use core::num::{NonZeroU64, NonZeroU128};
+use core::num::NonZeroU64;
 use core::time::Duration;
 
 use crate::Width;
@@ -92,12 +92,25 @@ const fn exact_quotient(value: u64, divisor: u64) -> Option<NonZeroU64> {
     }
 }
 
-/// The quotient and remainder of `(value * times + plus) / over`.
+/// The quotient and remainder of `(value * times + plus) / over`. The quotient saturates.
+#[inline(never)]
 fn scale(value: u64, times: NonZeroU64, over: NonZeroU64, plus: u64) -> (u64, u64) {
-    let product = u128::from(value) * u128::from(times.get()) + u128::from(plus);
-    let over = NonZeroU128::from(over);
-    let quotient = u64::try_from(product / over).unwrap_or(u64::MAX);
-    (quotient, (product % over) as u64)
+    let (mut low, mut high) = value.carrying_mul(times.get(), plus);
+    if high == 0 {
+        return (low / over, low % over);
+    } else if high >= over.get() {
+        return (u64::MAX, 0);
+    }
+    // Long division. Dividing a u128 would cost a microcontroller most of a kilobyte, and only
+    // spans of seconds on a fast clock with an awkward rate come this far.
+    for _ in 0..u64::BITS {
+        // The terms of a rate are below 2^62, so the remainder has room to double.
+        (high, low) = (high << 1 | low >> 63, low << 1);
+        if high >= over.get() {
+            (high, low) = (high - over.get(), low + 1);
+        }
+    }
+    (low, high)
 }
 
 fn scale_up(value: u64, times: NonZeroU64, over: NonZeroU64) -> u64 {

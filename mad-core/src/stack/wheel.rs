@@ -1,6 +1,6 @@
 //! A hierarchical timer wheel, linked through the slots. Arming and cancelling take constant time.
 //!
-//! Read an instant as sixteen hexadecimal digits. A timer's level is the highest digit in which
+//! Read an instant as a row of digits. A timer's level is the highest digit in which
 //! its expiry differs from the cursor, and its bucket is its own value of that digit. So buckets
 //! in order of level, then digit, are in order of time. When the cursor reaches a bucket, each of
 //! its timers has either expired or moves to a lower level.
@@ -9,8 +9,10 @@ use mad_osal::{Instant, Now};
 
 use super::table::{Bucket, SlotIndex, Table};
 
-const DIGIT_BITS: u32 = 4;
+/// Smaller digits halve the wheel's memory, and move a timer down about twice as often.
+const DIGIT_BITS: u32 = if usize::BITS < 64 { 2 } else { 4 };
 const DIGITS: u8 = 1 << DIGIT_BITS;
+const BUCKETS: usize = (u64::BITS / DIGIT_BITS) as usize * DIGITS as usize;
 /// A bucket with no more timers than this is searched for its true first expiry, which saves a
 /// lightly loaded stack from waking only to move timers down.
 pub(super) const SEARCH_LIMIT: usize = 8;
@@ -31,21 +33,21 @@ pub(super) struct Wheel {
     /// The bucket that the cursor has reached. It is emptied before any other, since the timers
     /// left in it may be due before those that have moved down.
     draining: Option<u8>,
-    occupied: [u64; 4],
-    buckets: [Bucket; 256],
+    occupied: [u64; BUCKETS / 64],
+    buckets: [Bucket; BUCKETS],
 }
 
 #[allow(
     clippy::indexing_slicing,
-    reason = "a u8 cannot overrun 256 buckets or their bits"
+    reason = "`place` is within the buckets and their bits"
 )]
 impl Wheel {
     pub(super) const EMPTY: Self = Self {
         cursor: 0,
         quiet_until: Instant::ZERO,
         draining: None,
-        occupied: [0; 4],
-        buckets: [Bucket::EMPTY; 256],
+        occupied: [0; _],
+        buckets: [Bucket::EMPTY; _],
     };
 
     /// Replaces the slot's timer. [`Instant::NEVER`] leaves it with none.
@@ -57,8 +59,8 @@ impl Wheel {
         }
         let bucket = self.bucket_for(expiry);
         (table[index].expiry, table[index].bucket) = (expiry, Some(bucket));
-        self.buckets[usize::from(bucket)].push_back(table, index);
-        self.occupied[usize::from(bucket / 64)] |= 1 << (bucket % 64);
+        self.buckets[place(bucket)].push_back(table, index);
+        self.occupied[place(bucket) / 64] |= 1 << (bucket % 64);
         self.quiet_until = self.quiet_until.min(expiry);
     }
 
@@ -67,10 +69,10 @@ impl Wheel {
         let Some(bucket) = table[index].bucket.take() else {
             return;
         };
-        let timers = &mut self.buckets[usize::from(bucket)];
+        let timers = &mut self.buckets[place(bucket)];
         timers.remove(table, index);
         if timers.front().is_none() {
-            self.occupied[usize::from(bucket / 64)] &= !(1 << (bucket % 64));
+            self.occupied[place(bucket) / 64] &= !(1 << (bucket % 64));
             self.draining.take_if(|draining| *draining == bucket);
         }
     }
@@ -88,7 +90,7 @@ impl Wheel {
         self.cursor = start.as_nanos();
         self.draining = Some(bucket);
 
-        let index = self.buckets[usize::from(bucket)].front()?;
+        let index = self.buckets[place(bucket)].front()?;
         let expiry = table[index].expiry;
         if now.has_reached(expiry) {
             self.cancel(table, index);
@@ -102,7 +104,7 @@ impl Wheel {
     /// When [`step`](Self::step) should next be called: no later than the first expiry.
     pub(super) fn deadline(&self, table: &Table<'_>) -> Option<Instant> {
         let bucket = self.first_bucket()?;
-        let mut timers = self.buckets[usize::from(bucket)].iter(table);
+        let mut timers = self.buckets[place(bucket)].iter(table);
         let first = (timers.by_ref().take(SEARCH_LIMIT))
             .map(|index| table[index].expiry)
             .min();
@@ -135,4 +137,10 @@ impl Wheel {
         let higher_digits = self.cursor >> shift & !u64::from(DIGITS - 1);
         Instant::from_nanos((higher_digits | u64::from(bucket % DIGITS)) << shift)
     }
+}
+
+/// Every bucket's number is in range already. The remainder lets the compiler see that.
+#[inline]
+fn place(bucket: u8) -> usize {
+    usize::from(bucket) % BUCKETS
 }

@@ -201,12 +201,26 @@ impl Address {
 }
 
 /// A MAD and its peer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Packet {
     /// Where it goes, or where it came from.
     pub peer: Address,
     /// The datagram.
     pub mad: Mad,
+}
+
+impl Clone for Packet {
+    #[inline]
+    fn clone(&self) -> Self {
+        let (peer, mad) = (self.peer, self.mad.clone());
+        Self { peer, mad }
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        self.peer = source.peer;
+        self.mad.clone_from(&source.mad);
+    }
 }
 
 impl Packet {

@@ -65,6 +65,21 @@ pub(crate) fn bytes_mut<const AT: usize, const LEN: usize, const N: usize>(
 /// tables of the InfiniBand specification.
 pub(crate) struct Place<const AT: usize, const BIT: usize, const BITS: usize>;
 
+/// A loop of at most eight turns, written out. A build for size neither unrolls a real loop nor
+/// inlines a slice copy, and each accessor would be several times larger.
+macro_rules! for_each_byte {
+    ($n:ident < $len:expr => $body:expr) => {
+        for_each_byte!($n < $len => $body; 0 1 2 3 4 5 6 7)
+    };
+    ($n:ident < $len:expr => $body:expr; $($turn:literal)*) => {$(
+        let $n: usize = $turn;
+        if $n < $len {
+            $body;
+        }
+    )*};
+}
+
+#[allow(clippy::indexing_slicing, reason = "checked at compile time")]
 impl<const AT: usize, const BIT: usize, const BITS: usize> Place<AT, BIT, BITS> {
     const LEN: usize = (BIT + BITS).div_ceil(8);
     const SHIFT: usize = Self::LEN * 8 - BIT - BITS;
@@ -73,10 +88,9 @@ impl<const AT: usize, const BIT: usize, const BITS: usize> Place<AT, BIT, BITS> 
     #[inline(always)]
     fn word<const N: usize>(array: &[u8; N]) -> u64 {
         const { assert!(AT + Self::LEN <= N && Self::LEN <= 8) };
-        let mut word = [0; 8];
-        let source = array.split_at(AT).1.split_at(Self::LEN).0;
-        word.split_at_mut(8 - Self::LEN).1.copy_from_slice(source);
-        u64::from_be_bytes(word)
+        let mut word = 0;
+        for_each_byte!(n < Self::LEN => word = word << 8 | u64::from(array[AT + n]));
+        word
     }
 
     #[inline(always)]
@@ -87,9 +101,8 @@ impl<const AT: usize, const BIT: usize, const BITS: usize> Place<AT, BIT, BITS> 
     #[inline(always)]
     pub(crate) fn set<const N: usize>(array: &mut [u8; N], value: u64) {
         let others = Self::word(array) & !(Self::MASK << Self::SHIFT);
-        let word = (others | (value & Self::MASK) << Self::SHIFT).to_be_bytes();
-        let target = array.split_at_mut(AT).1.split_at_mut(Self::LEN).0;
-        target.copy_from_slice(word.split_at(8 - Self::LEN).1);
+        let word = others | (value & Self::MASK) << Self::SHIFT;
+        for_each_byte!(n < Self::LEN => array[AT + n] = (word >> (8 * (Self::LEN - 1 - n))) as u8);
     }
 }
 

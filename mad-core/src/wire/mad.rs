@@ -9,7 +9,7 @@ use super::{AttributeId, Class, Method, Oui, Status, Tid};
 const DIRECTION_BIT: u16 = 0x8000;
 
 /// A management datagram. Any 256 bytes are one, so no accessor can fail.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub struct Mad([u8; Self::LEN]);
 
 /// Bytes that are too few or too many to be a MAD.
@@ -144,6 +144,19 @@ impl Mad {
             Class::SUBNET_DIRECTED => DIRECTION_BIT,
             _ => 0,
         }
+    }
+}
+
+// A derived `clone_from` goes through a temporary, which a small stack cannot spare.
+impl Clone for Mad {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(self.0)
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        self.0 = source.0;
     }
 }
 

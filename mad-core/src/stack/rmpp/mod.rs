@@ -56,8 +56,9 @@ impl RmppConfig {
     ///
     /// The receiver acknowledges as soon as it sees a gap, and the sender repeats only the segment
     /// that is missing. After `first_probe` of silence, and then at doubling intervals, the sender
-    /// repeats one segment to draw an ACK. None of this uses up retries or shortens a timeout, and
-    /// the peer need not do the same. Choose a few round trips. It is off by default.
+    /// repeats one segment to draw an ACK. None of this uses up retries or shortens a timeout.
+    /// It is safe with any peer, but gains little unless both ends do it. Choose a few round trips.
+    /// It is off by default.
     #[must_use]
     pub const fn fast_repair(mut self, first_probe: Duration) -> Self {
         self.first_probe = Some(first_probe);
