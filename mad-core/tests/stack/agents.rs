@@ -123,3 +123,19 @@ fn storage_is_checked_and_shared_out() {
         Err(StorageError::ReceiveQueue)
     );
 }
+
+#[test]
+fn a_method_mask_holds_request_methods_only() {
+    let mask = MethodMask::of(&[
+        Method::GET,
+        Method::GET,
+        Method::GET_TABLE,
+        Method::GET_RESPONSE,
+    ]);
+    assert_eq!(mask, MethodMask(1 << 1 | 1 << 0x12));
+    let methods = [Method::GET, Method::SET, Method::GET_RESPONSE];
+    assert_eq!(
+        methods.map(|method| mask.contains(method)),
+        [true, false, false]
+    );
+}

@@ -78,6 +78,7 @@ fn a_broken_clock_is_reported_once_and_timeouts_go_on() {
         let broken = FaultyClock::new(os.clone(), Some(injected));
         let mut driver = Driver::new(broken, TestLink::default());
         let took = time_to_time_out(&mut driver, &os, ms(200), 3);
+        assert!(driver.clock_health().faults > 0);
         assert!((ms(800)..ms(820)).contains(&took), "{took:?}");
         assert_eq!(
             [driver.take_clock_fault(), driver.take_clock_fault()],

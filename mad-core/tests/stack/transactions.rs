@@ -371,3 +371,13 @@ fn outstanding_requests_are_listed_with_their_age_and_attempts() {
     ];
     assert_eq!(listed, expected);
 }
+
+#[test]
+fn outcomes_and_phases_read_as_text() {
+    let dropped = mad_core::Failure::Undelivered(DropReason::ReceiveQueueFull);
+    assert_eq!(Outcome::TimedOut.to_string(), "timed out");
+    let text = "failed: the local port dropped it (receive_queue_full)";
+    assert_eq!(Outcome::Failed(dropped).to_string(), text);
+    let names = [Phase::Queued, Phase::Sending, Phase::Waiting].map(Phase::name);
+    assert_eq!(names, ["queued", "sending", "waiting"]);
+}

@@ -1,6 +1,7 @@
 //! Multi-packet transfers, and what their tests share.
 
 mod between_stacks;
+mod buffers;
 mod crossings;
 mod kernel;
 mod receiving;

@@ -322,3 +322,49 @@ fn a_stray_ack_is_not_answered_as_a_get() {
     receiving.host.arrive(segment);
     assert_eq!(receiving.host.stack.counters().unsupported, 1);
 }
+
+#[test]
+fn a_segment_for_an_unknown_agent_is_unmatched() {
+    let mut receiving = Receiving::reply(Host::new(), |r| r);
+    receiving.packet.mad.set_tid(Tid(0));
+    assert_eq!(receiving.middle(1), []);
+    assert_eq!(receiving.host.drops(), [(DropReason::Unmatched, 1)]);
+}
+
+#[test]
+fn a_finished_request_does_not_speak_for_another_source() {
+    let mut receiving = Receiving::request(plain_host());
+    receiving.middle(1);
+    receiving.take(data(2, true, 9));
+    receiving.take(ack(0, 3));
+    let (mut request, _) = next_message(&mut receiving.host);
+    let other = Address::general_services(Lid(3));
+    receiving.packet.peer = other;
+    assert_eq!(receiving.take(data(2, true, 9)), []);
+
+    // Its window is not given to another peer's response, or to another method's.
+    request.mad.make_response(Status::OK);
+    let mut table = request.mad.clone();
+    table.set_method(Method::GET_TABLE_RESPONSE);
+    receiving.host.events();
+    for (peer, mad) in [(other, &request.mad), (PEER, &table)] {
+        receiving
+            .host
+            .send(Request::new(peer, mad).data(&pattern(5 * SEGMENT)));
+        assert_eq!(take_headers(&mut receiving.host).len(), 1);
+    }
+}
+
+#[test]
+fn messages_that_arrive_together_get_a_buffer_each() {
+    let mut receiving = Receiving::request(plain_host());
+    for tid in 1..=2 {
+        receiving.packet.mad.set_tid(Tid(tid));
+        receiving.middle(1);
+        receiving.take(data(2, true, 9));
+    }
+    for tid in 1..=2 {
+        let (_, bytes) = next_message(&mut receiving.host);
+        assert_eq!(bytes[15], tid);
+    }
+}

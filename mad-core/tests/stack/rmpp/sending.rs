@@ -1,6 +1,6 @@
 use mad_core::link::{LinkError, Received, Sent};
 use mad_core::wire::{Address, AttributeId, Class, Lid, Mad};
-use mad_core::{DropReason, Failure, Outcome, Request, RequestId, Retries, SendError};
+use mad_core::{DropReason, Failure, Outcome, Request, RequestId, Responder, Retries, SendError};
 
 use super::*;
 
@@ -228,4 +228,43 @@ fn data_needs_rmpp_and_room_unless_it_fits_one_segment() {
     bare.agent = bare.stack.register(AgentConfig::client().rmpp()).unwrap();
     bare.send(Request::new(PEER, &vendor).data(&pattern(SEGMENT)));
     assert_eq!(take_headers(&mut bare), [data(1, true, 220)]);
+}
+
+#[test]
+fn a_request_takes_acks_from_its_addressee_only_if_its_agent_checks() {
+    for (responder, allowed) in [(Responder::Any, 1), (Responder::Addressed, 0)] {
+        let mut host = plain_host();
+        let config = AgentConfig::client().rmpp().responder(responder);
+        host.agent = host.stack.register(config).unwrap();
+        let mut sending = Sending::start(host, Method::SET, |r| r);
+        sending.back.peer = Address::general_services(Lid(3));
+        assert_eq!(sending.take(ack(1, 2)).len(), allowed);
+        sending.back.peer = PEER;
+        assert_eq!(sending.take(ack(1, 2)).len(), 1 - allowed);
+    }
+}
+
+#[test]
+fn a_response_ignores_the_acks_of_other_peers() {
+    let mut sending = Sending::response();
+    sending.back.peer = Address::general_services(Lid(3));
+    assert_eq!(sending.take(ack(1, 9)), []);
+}
+
+#[test]
+fn a_transfer_that_has_not_begun_is_no_concern_of_the_peers() {
+    let Sending { mut host, id, back } = Sending::response();
+    host.stack.cancel(id).unwrap();
+    host.settle();
+    host.link.sent.clear();
+    host.link.response = Err(mad_core::link::TransmitError::Busy);
+    let id = host.send(Request::new(PEER, &vendor_mad(Method::GET_RESPONSE)).data(&[1]));
+    host.arrive(with_header(back, end(127)));
+    host.stack.cancel(id).unwrap();
+    host.link.response = Ok(Sent::Done);
+    host.settle();
+    assert_eq!(
+        (host.outcomes(), take_headers(&mut host)),
+        (vec![Outcome::Cancelled; 2], vec![])
+    );
 }

@@ -14,10 +14,10 @@ use crate::shell::Run;
 const KIB: u64 = 1024;
 const LARGEST: usize = 12;
 
-const FLASH: Budget = Budget::new("flash", 16 * KIB, 24 * KIB);
-const RAM: Budget = Budget::new("RAM", 4 * KIB, 5 * KIB + 512);
-const STACK: Budget = Budget::new("stack", KIB, 2 * KIB);
-const FULL_FLASH: Budget = Budget::new("flash", 48 * KIB, 56 * KIB);
+const FLASH: Budget = Budget::new("flash", 16 * KIB, 20 * KIB);
+const RAM: Budget = Budget::new("RAM", 4 * KIB, 5 * KIB);
+const STACK: Budget = Budget::new("stack", KIB, KIB + 256);
+const FULL_FLASH: Budget = Budget::new("flash", 48 * KIB, 48 * KIB);
 
 /// A size in bytes. While its goal is missed, the limit keeps it from growing further.
 struct Budget {
