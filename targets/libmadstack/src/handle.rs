@@ -1,6 +1,6 @@
 //! The handle, and the two ways in that it gives.
 //!
-//! The owner's calls get the only `&mut` to [`Owned`], behind a gate. Every other context gets
+//! The owner's calls get the only `&mut` to `Owned`, behind a gate. Every other context gets
 //! `&madstack`, whose inbox lies outside `Owned`, so an interrupt can deliver in mid-poll.
 
 use core::cell::UnsafeCell;
