@@ -29,10 +29,13 @@
 //! stack.send(agent, Request::new(Address::DIRECTED, &get))?;
 //!
 //! let Event::Ended(ended) = driver.next_event(&mut stack) else { unreachable!() };
-//! let reply = Smp::new(&ended.reply()?.mad).unwrap();
-//! assert_eq!(NodeDescription::from_bytes(*reply.data()).text(), "sensor");
+//! assert_eq!(ended.attribute::<NodeDescription>()?.text(), "sensor");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Here `os` is a port such as `mad_os_linux::LinuxOs`, and `link` is a [`Link`](link::Link) such
+//! as `mad_link_sim::SimLink`. The repository's `tests/examples` has whole programs: a request, a
+//! server with a multi-packet reply, and a port to an async executor.
 //!
 //! # Tour
 //!
@@ -92,6 +95,6 @@ pub use driver::Driver;
 pub use stack::rmpp;
 pub use stack::{
     AgentConfig, AgentId, AgentSlot, Claim, Config, Counters, DropReason, Ended, Event, Failure,
-    Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError, Request, RequestId,
+    Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError, ReplyError, Request, RequestId,
     Responder, Retries, SendError, Slot, Stack, StorageError, UnknownAgent, UnknownRequest,
 };

@@ -18,6 +18,25 @@ const NEVER_WRAPS: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// must not block uses [`observe`](Self::observe), [`plan_wait`](Self::plan_wait) and
 /// [`wait_elapsed`](Self::wait_elapsed) instead.
 ///
+/// ```
+/// use core::time::Duration;
+/// use mad_osal::{ClockSpec, Stamp, Timebase, Wait, Width};
+///
+/// let mut counter = 65_500; // It is about to wrap.
+/// let mut time = Timebase::starting_at(ClockSpec::hertz(Width::U16, 1000)?, Stamp(counter));
+/// let deadline = time.observe(Stamp(counter)).deadline(Duration::from_millis(200));
+///
+/// while !time.observe(Stamp(counter)).has_reached(deadline) {
+///     if let Wait::For(ticks) = time.plan_wait(Some(deadline)) {
+///         // Await a timer of that many ticks here, or a packet, whichever comes first.
+///         counter = (counter + ticks.0) % 65_536;
+///         time.wait_elapsed(); // Only if the timer did.
+///     }
+/// }
+/// assert_eq!(counter, 165); // 200 ticks, and one because a reading can be that stale.
+/// # Ok::<(), mad_osal::ClockSpecError>(())
+/// ```
+///
 /// # Broken clocks
 ///
 /// A counter that freezes or falls is reported once and then ignored until it runs steadily.
@@ -102,7 +121,8 @@ impl Timebase {
         self.last_reading()
     }
 
-    /// How long to wait for `deadline`, counting from the last reading.
+    /// How long to wait for `deadline`, in the counter's ticks from the last reading. The wait may
+    /// stop short of the deadline, to check on the counter. [`Wait::Poll`] means that it has come.
     pub fn plan_wait(&mut self, deadline: Option<Instant>) -> Wait {
         let now = self.last_reading();
         let longest = self.spec.longest_wait();

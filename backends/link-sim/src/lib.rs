@@ -3,6 +3,7 @@
 //! - [`Fabric::new`] builds one as it is at power-on; [`Fabric::managed`], as a subnet manager
 //!   would have left it.
 //! - [`SimLink`] is a [`Link`](mad_core::link::Link) that owns a fabric, for one stack.
+//!   [`SimLink::built_in`] is ready to use.
 //! - For many stacks, [`Fabric::attach`] each, borrow its link with [`Fabric::port`], ask
 //!   [`Fabric::next_ready`] which have packets, and keep the fabric's time with [`Fabric::poll`].
 //! - [`Fabric::set_muted`], [`Fabric::set_overrun`] and [`Fabric::pull_cable`] break things, and
@@ -12,26 +13,25 @@
 //!
 //! ```
 //! use mad_core::attr::{Attribute, NodeDescription};
-//! use mad_core::link::{Link, SendToken};
-//! use mad_core::wire::{Address, Method, Packet, Smp};
+//! use mad_core::wire::{Address, Method, Smp};
+//! use mad_core::{AgentConfig, AgentSlot, Config, Driver, Event, Request, Slot, Stack};
 //! use mad_link_sim::{Fabric, SimLink};
-//! use mad_osal::{Instant, Now};
+//! use mad_os_virtual::VirtualOs;
 //! use mad_topology::Topology;
 //!
 //! let topology = Topology::built_in();
-//! let from = topology.attachment(None)?;
-//! let mut link = SimLink::new(Fabric::new(topology), from)?;
+//! let from = topology.attachment(Some("ca1"))?;
+//! let link = SimLink::new(Fabric::new(topology), from)?;
 //!
-//! let mad = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0,1,3".parse()?).into_inner();
-//! let mut packet = Packet { peer: Address::DIRECTED, mad };
-//! let now = Now::exact(Instant::ZERO);
-//! # let mad_core::link::Routing::Stack(role) = link.routing() else { unreachable!() };
-//! role.send(&mut packet)?; // A stack does this.
-//! link.transmit(now, &packet, SendToken::UNTRACKED)?;
+//! let mut driver = Driver::new(VirtualOs::default(), link);
+//! let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
+//! let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
+//! let agent = stack.register(AgentConfig::client())?;
 //!
-//! assert!(link.receive(now, &mut packet).is_some());
-//! let reply = Smp::new(&packet.mad).unwrap();
-//! assert_eq!(NodeDescription::from_bytes(*reply.data()).text(), "ca3");
+//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0,1,3".parse()?).into_inner();
+//! stack.send(agent, Request::new(Address::DIRECTED, &get))?;
+//! let Event::Ended(ended) = driver.next_event(&mut stack) else { unreachable!() };
+//! assert_eq!(ended.attribute::<NodeDescription>()?.text(), "ca3");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -3,7 +3,7 @@
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
 use mad_core::wire::Packet;
 use mad_osal::{Instant, Now, earliest};
-use mad_topology::End;
+use mad_topology::{End, Topology};
 
 use crate::hardware::PortId;
 use crate::{Attachment, Fabric, FabricError};
@@ -71,6 +71,15 @@ impl SimLink {
     pub fn new(mut fabric: Fabric, end: End) -> Result<Self, FabricError> {
         let attachment = fabric.attach(end)?;
         Ok(Self { fabric, attachment })
+    }
+
+    /// Attaches to `ca1` of [`Topology::built_in`], which is [managed](Fabric::managed), so both
+    /// directed routes and LIDs work. Route `0,1` leads to the switch, and `0,1,3` to `ca3`.
+    pub fn built_in() -> Self {
+        let topology = Topology::built_in();
+        let end = topology.attachment(None).expect("it has nodes");
+        let link = Fabric::managed(topology).and_then(|fabric| Self::new(fabric, end));
+        link.expect("it has that port, and eight nodes need few LIDs")
     }
 
     /// Where the link is attached.

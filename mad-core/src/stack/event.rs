@@ -2,10 +2,11 @@
 
 use core::fmt;
 
-use super::{AgentId, DropReason, RequestId};
+use super::{AgentId, DropReason, Request, RequestId};
+use crate::attr::Attribute;
 use crate::link::LinkError;
 use crate::route::RouteError;
-use crate::wire::{Address, Mad, RmppStatus};
+use crate::wire::{Address, Mad, RmppStatus, Smp, Status};
 
 /// Something that happened to an agent. Events come in the order in which they happened.
 #[derive(Clone, Debug)]
@@ -32,8 +33,23 @@ impl Event {
 pub struct Incoming {
     /// Who claimed it.
     pub agent: AgentId,
-    /// What arrived. Answer it at [`Address::for_reply`].
+    /// What arrived.
     pub message: Message,
+}
+
+impl Incoming {
+    /// Turns the MAD into its response, as [`Mad::make_response`] does, and addresses that to
+    /// whoever asked. Write the answer into the MAD first, or add it with `Request::data`, and give
+    /// the result to [`Stack::send`](super::Stack::send). If that fails, this may be called again.
+    #[inline]
+    pub fn make_response(&mut self, status: Status) -> Request<'_> {
+        let Message { peer, mad, .. } = &mut self.message;
+        match mad.is_response() {
+            true => mad.set_status(status),
+            false => mad.make_response(status),
+        }
+        Request::new(peer.for_reply(), mad)
+    }
 }
 
 /// The end of a send.
@@ -62,6 +78,33 @@ impl Ended {
             outcome => Err(outcome),
         }
     }
+
+    /// The attribute in the reply to an SMP, if one came, with no error, and holds an `A`.
+    pub fn attribute<A: Attribute>(&self) -> Result<A, ReplyError> {
+        let mad = &self.reply().map_err(ReplyError::NoReply)?.mad;
+        if !mad.status().is_ok() {
+            return Err(ReplyError::Refused(mad.status()));
+        }
+        let smp = Smp::new(mad).filter(|_| mad.attribute_id() == A::ID);
+        Ok(A::from_bytes(
+            *smp.ok_or(ReplyError::OtherAttribute)?.data(),
+        ))
+    }
+}
+
+/// Why [`Ended::attribute`] has nothing to give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplyError {
+    /// The request ended with no reply.
+    #[error(transparent)]
+    NoReply(Outcome),
+    /// The node answered with an error.
+    #[error("the node gave status {} ({})", .0, .0.meaning())]
+    Refused(Status),
+    /// The reply is not an SMP, or is about something else.
+    #[error("the reply holds another attribute: read it as the type that was asked for")]
+    OtherAttribute,
 }
 
 /// A MAD, or the start of a multi-packet message, with its peer.
@@ -69,7 +112,7 @@ impl Ended {
 pub struct Message {
     /// Where it came from, or was sent.
     pub peer: Address,
-    /// Its first packet. [`Stack::bytes`](super::Stack::bytes) gives the whole.
+    /// Its first packet. [`Stack::data`](super::Stack::data) gives the data of all of them.
     pub mad: Mad,
     pub(super) len: u32,
     /// Tells this message's buffer from that of a later one.

@@ -62,6 +62,13 @@ impl Stack<'_> {
         }
     }
 
+    /// What follows the headers of a message: exactly what was sent, if it came by RMPP, and
+    /// otherwise [`Mad::data`]. It lasts as long as [`bytes`](Self::bytes) does.
+    #[inline]
+    pub fn data<'m>(&'m self, message: &'m Message) -> Option<&'m [u8]> {
+        self.bytes(message)?.get(message.mad.class().header_len()..)
+    }
+
     /// Ends a live send, or one of the stack's own packets.
     #[inline]
     pub(super) fn finish(&mut self, index: SlotIndex, outcome: Outcome) {

@@ -31,7 +31,7 @@ pub use self::agent::{
 pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason};
 pub(crate) use self::detached::Detached;
-pub use self::event::{Ended, Event, Failure, Incoming, Message, Outcome};
+pub use self::event::{Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
 pub use self::outstanding::{Outstanding, Phase};
 use self::pool::Pool;
 pub use self::request::{Request, RequestId, Retries, SendError, UnknownRequest};
@@ -50,7 +50,8 @@ use crate::wire::Packet;
 /// 2. [`next_event`](Self::next_event), until there are none;
 /// 3. sleep until [`deadline`](Self::deadline), the link's own deadline, or the link's wake-up.
 ///
-/// Other methods may be called at any point before step 3.
+/// Other methods may be called at any point before step 3. A loop of your own gets its `now`, and
+/// the length of its sleep, from a [`Timebase`](mad_osal::Timebase).
 #[derive(Debug)]
 pub struct Stack<'a> {
     config: Config,

@@ -39,7 +39,8 @@ impl Stack<'_> {
     }
 
     /// Accepts a MAD for sending, and with it the duty to give exactly one [`Event::Ended`].
-    /// Nothing is transmitted until the next poll.
+    /// That holds for a response too, whose slot is in use until its event is taken. Nothing is
+    /// transmitted until the next poll.
     ///
     /// [`Event::Ended`]: super::Event::Ended
     #[inline]

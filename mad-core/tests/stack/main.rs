@@ -7,6 +7,7 @@ mod driver;
 mod fixture;
 mod links;
 mod patience;
+mod replies;
 #[cfg(feature = "rmpp")]
 mod rmpp;
 mod routes;

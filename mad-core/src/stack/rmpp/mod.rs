@@ -2,7 +2,7 @@
 //!
 //! Register an agent with [`AgentConfig::rmpp`](crate::AgentConfig::rmpp), give the stack
 //! [`Buffers`] with [`Stack::set_rmpp`], send with [`Request::data`](crate::Request::data) and
-//! read with [`Stack::bytes`]. Messages of one segment need no buffers.
+//! read with [`Stack::data`]. Messages of one segment need no buffers.
 //!
 //! A transfer lives in the slot of its message, so a reply is reassembled only for a request that
 //! waits for it, and an abort is that request's outcome. After a message is taken, its slot

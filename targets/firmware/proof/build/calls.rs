@@ -194,6 +194,7 @@ fn stand_in(bounds: &Bounds) -> Type {
             parse_quote!(&'static mut #of)
         }
         ("FnMut" | "FnOnce" | "Iterator", _) => parse_quote!(&'static mut dyn #bound),
+        ("Attribute", _) => parse_quote!(mad_core::attr::NodeInfo),
         ("Record", _) => parse_quote!(mad_core::sa::NodeRecord),
         _ => parse_quote!(Opaque),
     }
