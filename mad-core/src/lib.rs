@@ -75,7 +75,6 @@ pub mod connection;
 mod countdown;
 pub mod discover;
 mod driver;
-#[cfg(any(feature = "cm", feature = "rc"))]
 mod drops;
 pub mod link;
 mod logging;
@@ -95,6 +94,7 @@ pub use driver::Driver;
 pub use stack::rmpp;
 pub use stack::{
     AgentConfig, AgentId, AgentSlot, Claim, Config, Counters, DropReason, Ended, Event, Failure,
-    Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError, ReplyError, Request, RequestId,
-    Responder, Retries, SendError, Slot, Stack, StorageError, UnknownAgent, UnknownRequest,
+    Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError, ReplyError, Request,
+    RequestId, Responder, Retries, SendError, Slot, Stack, StorageError, UnknownAgent,
+    UnknownRequest,
 };

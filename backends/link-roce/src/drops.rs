@@ -19,4 +19,5 @@ mad_core::drop_reasons! {
         /// No queue pair of that number and service exists.
         UnknownQueuePair = "unknown_queue_pair",
     }
+    pub Drops(u32)
 }

@@ -109,4 +109,5 @@ crate::drop_reasons! {
         /// A message of ours that is sent only once found the stack full, or the link failing.
         NotSent = "not_sent",
     }
+    pub Drops(u32)
 }

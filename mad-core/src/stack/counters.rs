@@ -1,68 +1,41 @@
 //! What a stack has done, and every reason for which it drops a packet.
 
-use core::fmt;
-
-macro_rules! drop_reasons {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// Why a packet was dropped.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-        #[non_exhaustive]
-        pub enum DropReason {
-            $($(#[$doc])* $variant,)*
-        }
-
-        impl DropReason {
-            /// Every reason. New ones are added at the end.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// A fixed name in snake case, for logs and JSON.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-    };
-}
-
-drop_reasons! {
-    /// The link could not make a MAD of what it received.
-    Damaged = "damaged",
-    /// The base version is not 1.
-    BadVersion = "bad_version",
-    /// An SMP came from outside QP0, or another class from QP0.
-    WrongQueuePair = "wrong_queue_pair",
-    /// A CM message has a method other than Send.
-    BadMethod = "bad_method",
-    /// Its directed route cannot go on from here.
-    BadRoute = "bad_route",
-    /// The driver's hook failed, and no agent claims it.
-    HookFailed = "hook_failed",
-    /// No agent claims it, or its agent was unregistered before taking it.
-    NoAgent = "no_agent",
-    /// A response that no request waits for: late, repeated or stray.
-    Unmatched = "unmatched",
-    /// A response from an address other than the one that was asked.
-    WrongResponder = "wrong_responder",
-    /// The receive queue is full.
-    ReceiveQueueFull = "receive_queue_full",
-    /// The link did not take one of the stack's own packets, such as an automatic reply.
-    NotSent = "not_sent",
-    /// An RMPP packet broke the protocol.
-    RmppInvalid = "rmpp_invalid",
-    /// An RMPP packet was a repeat, outside the window, or of no known transfer.
-    RmppStray = "rmpp_stray",
-    /// A message was too large for the RMPP buffers.
-    RmppNoRoom = "rmpp_no_room",
-    /// A half-received request was abandoned by its sender, or took too long.
-    RmppAbandoned = "rmpp_abandoned",
-}
-
-impl fmt::Display for DropReason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+crate::drop_reasons! {
+    /// Why a packet was dropped.
+    #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+    DropReason {
+        /// The link could not make a MAD of what it received.
+        Damaged = "damaged",
+        /// The base version is not 1.
+        BadVersion = "bad_version",
+        /// An SMP came from outside QP0, or another class from QP0.
+        WrongQueuePair = "wrong_queue_pair",
+        /// A CM message has a method other than Send.
+        BadMethod = "bad_method",
+        /// Its directed route cannot go on from here.
+        BadRoute = "bad_route",
+        /// The driver's hook failed, and no agent claims it.
+        HookFailed = "hook_failed",
+        /// No agent claims it, or its agent was unregistered before taking it.
+        NoAgent = "no_agent",
+        /// A response that no request waits for: late, repeated or stray.
+        Unmatched = "unmatched",
+        /// A response from an address other than the one that was asked.
+        WrongResponder = "wrong_responder",
+        /// The receive queue is full.
+        ReceiveQueueFull = "receive_queue_full",
+        /// The link did not take one of the stack's own packets, such as an automatic reply.
+        NotSent = "not_sent",
+        /// An RMPP packet broke the protocol.
+        RmppInvalid = "rmpp_invalid",
+        /// An RMPP packet was a repeat, outside the window, or of no known transfer.
+        RmppStray = "rmpp_stray",
+        /// A message was too large for the RMPP buffers.
+        RmppNoRoom = "rmpp_no_room",
+        /// A half-received request was abandoned by its sender, or took too long.
+        RmppAbandoned = "rmpp_abandoned",
     }
+    Drops(u64)
 }
 
 /// Totals since the stack was made.
@@ -91,24 +64,24 @@ pub struct Counters {
     pub packets_received: u64,
     /// Gets and Sets that nobody serves, and that the stack answered as unsupported.
     pub unsupported: u64,
-    drops: [u64; DropReason::ALL.len()],
+    drops: Drops,
 }
 
 impl Counters {
     /// How many packets were dropped for `reason`.
     pub fn dropped(&self, reason: DropReason) -> u64 {
-        self.drops.get(reason as usize).copied().unwrap_or(0)
+        self.drops.get(reason)
     }
 
     /// Each reason that has occurred, and how often.
     pub fn drops(&self) -> impl Iterator<Item = (DropReason, u64)> {
-        (DropReason::ALL.iter().copied().zip(self.drops)).filter(|&(_, count)| count > 0)
+        self.drops.iter()
     }
 
+    // It has many callers, and none of them is on a fast path.
+    #[inline(never)]
     pub(super) fn count_drop(&mut self, reason: DropReason) {
         crate::logging::emit!(debug, "dropped a packet: {}", reason.name());
-        if let Some(count) = self.drops.get_mut(reason as usize) {
-            *count += 1;
-        }
+        self.drops.count(reason);
     }
 }
