@@ -39,7 +39,7 @@ pub use self::records::{NodeSlot, PortSlot};
 pub use self::view::{Node, Port};
 use crate::link::Link;
 use crate::wire::{Address, Method, Path, Smp};
-use crate::{AgentId, Driver, Ended, Event, Request, Retries, SendError, Stack};
+use crate::{AgentId, Driver, Ended, Event, ReplyError, Request, Retries, SendError, Stack};
 
 /// One sweep, and what it has found so far.
 ///
@@ -176,11 +176,9 @@ impl<'a> Discovery<'a> {
 }
 
 fn answer(question: Question, ended: &Ended) -> Answer {
-    let mad = &ended.reply().map_err(Problem::NoReply)?.mad;
-    if !mad.status().is_ok() {
-        return Err(Problem::Refused(mad.status()));
-    }
-    (Smp::new(mad).filter(|_| mad.attribute_id() == question.attribute()))
-        .map(|smp| *smp.data())
-        .ok_or(Problem::Malformed)
+    (ended.smp_data(question.attribute())).map_err(|error| match error {
+        ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
+        ReplyError::Refused(status) => Problem::Refused(status),
+        ReplyError::OtherAttribute => Problem::Malformed,
+    })
 }

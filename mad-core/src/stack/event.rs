@@ -6,7 +6,7 @@ use super::{AgentId, DropReason, Request, RequestId};
 use crate::attr::Attribute;
 use crate::link::LinkError;
 use crate::route::RouteError;
-use crate::wire::{Address, Mad, RmppStatus, Smp, Status};
+use crate::wire::{Address, AttributeId, Mad, RmppStatus, SMP_DATA_LEN, Smp, Status};
 
 /// Something that happened to an agent. Events come in the order in which they happened.
 #[derive(Clone, Debug)]
@@ -81,14 +81,18 @@ impl Ended {
 
     /// The attribute in the reply to an SMP, if one came, with no error, and holds an `A`.
     pub fn attribute<A: Attribute>(&self) -> Result<A, ReplyError> {
+        self.smp_data(A::ID).map(A::from_bytes)
+    }
+
+    #[inline]
+    pub(crate) fn smp_data(&self, id: AttributeId) -> Result<[u8; SMP_DATA_LEN], ReplyError> {
         let mad = &self.reply().map_err(ReplyError::NoReply)?.mad;
         if !mad.status().is_ok() {
             return Err(ReplyError::Refused(mad.status()));
         }
-        let smp = Smp::new(mad).filter(|_| mad.attribute_id() == A::ID);
-        Ok(A::from_bytes(
-            *smp.ok_or(ReplyError::OtherAttribute)?.data(),
-        ))
+        (Smp::new(mad).filter(|_| mad.attribute_id() == id))
+            .map(|smp| *smp.data())
+            .ok_or(ReplyError::OtherAttribute)
     }
 }
 
