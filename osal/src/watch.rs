@@ -44,6 +44,8 @@ impl fmt::Display for ClockFault {
     }
 }
 
+impl core::error::Error for ClockFault {}
+
 /// What a [`Timebase`](crate::Timebase) has seen of its counter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -56,7 +56,7 @@ impl FaultCounters {
 #[non_exhaustive]
 pub enum SetFaultError {
     /// The fault is for the simulated fabric or the clock.
-    #[error("{0} is not a fault of the link")]
+    #[error("{0} is not a fault of the link: apply it to the simulated fabric or the clock")]
     NotOfTheLink(FaultKind),
     /// Too many `drop-nth` faults are waiting for their packets.
     #[error("at most {MAX_PLANNED_DROPS} drop-nth faults can wait at once")]

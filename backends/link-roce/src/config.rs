@@ -31,7 +31,7 @@ pub enum ConfigError {
     #[error("the MAC address is multicast: clear the low bit of its first byte")]
     MulticastMac,
     /// An IP address cannot be a port's.
-    #[error("{0} is not a unicast address")]
+    #[error("{0} is not a unicast address: give the port its own")]
     NotUnicast(IpAddr),
     /// The prefix is longer than the address.
     #[error("a prefix of {0} bits is longer than the address")]

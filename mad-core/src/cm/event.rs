@@ -74,7 +74,7 @@ pub enum CmError {
     #[error("that cannot be done to a connection in state {0:?}")]
     WrongState(State),
     /// The service has a listener already.
-    #[error("the service has a listener already")]
+    #[error("the service has a listener already: stop that one first")]
     AlreadyListening,
     /// The private data does not fit the message.
     #[error("this message has room for {max} bytes of private data")]

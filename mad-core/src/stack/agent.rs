@@ -190,10 +190,10 @@ pub enum RegisterError {
     #[error("class {0} is reserved: claim 0x01 to 0x4f, or 0x81")]
     BadClass(Class),
     /// A vendor class was claimed without an OUI.
-    #[error("classes 0x30 to 0x4f need a non-zero 24-bit OUI")]
+    #[error("classes 0x30 to 0x4f need a non-zero 24-bit OUI: give the claim one")]
     BadOui,
     /// Another agent has claimed one of the methods.
-    #[error("agent {} already receives one of those methods", .0.number)]
+    #[error("agent {} already receives one of those methods: claim others", .0.number)]
     Overlap(AgentId),
 }
 

@@ -164,13 +164,13 @@ pub enum SendError {
     #[error("every send slot is in use: take some outcomes first, or give the stack more slots")]
     Full,
     /// A reply could not be told from that of an unfinished send.
-    #[error("an unfinished send has the same TID and class")]
+    #[error("an unfinished send has the same TID and class: let it end, or cancel it")]
     DuplicateTid,
     /// Data was given, but the agent or the class does not use RMPP.
     #[error("sending data needs an agent registered for RMPP and a class that has it")]
     NoRmpp,
     /// No buffer can hold the data.
-    #[error("no RMPP buffer can hold the message: wait for one, or give the stack more")]
+    #[error("no RMPP buffer can hold the message: wait for one, or give more to `set_rmpp`")]
     NoBuffer,
 }
 
