@@ -1,6 +1,9 @@
 //! The [conformance kit](mad_osal::kit) on a host: `std`'s clock is the reference, and a thread
 //! raises the event.
 //!
+//! [`check`] runs every check on a port. [`HostRig`] is its [`Rig`], for calling [`kit::check`]
+//! yourself.
+//!
 //! ```
 //! let report = mad_kit_host::check(&mut mad_os_linux::LinuxOs::new()?);
 //! assert!(report.passed(), "{report}");

@@ -4,6 +4,9 @@
 //! ibsim follows directed routes and answers the common SMPs. It hands an undeliverable request
 //! straight back; this link discards that, so that the request times out as on a real fabric.
 //!
+//! [`IbsimLink::connect`] takes one of ibsim's ten client slots, and dropping the link frees it. A
+//! [`Disconnector`] does so for a program that will not get to drop it.
+//!
 //! ```no_run
 //! use mad_link_ibsim::IbsimLink;
 //!

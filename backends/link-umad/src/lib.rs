@@ -6,6 +6,8 @@
 //! under a TID of its own, with a long wait, and a reply to any of them comes back under the
 //! stack's TID. The kernel's reports of timeouts are discarded.
 //!
+//! [`UmadLink::open`] chooses a device and a port, and [`Port`] describes what it chose.
+//!
 //! ```no_run
 //! use mad_link_umad::UmadLink;
 //!

@@ -5,6 +5,9 @@
 //! come from your `FreeRTOSConfig.h`, which must set `configSUPPORT_STATIC_ALLOCATION`. Task
 //! notifications are left to the application.
 //!
+//! [`FreeRtos`] is the port. Each needs a static [`Event`] of its own, which a [`FreeRtosWaker`]
+//! raises.
+//!
 //! ```
 //! use mad_os_freertos::{Event, FreeRtos, OpenError};
 //! use mad_osal::{Osal, Wait, Wake, Wakeup};

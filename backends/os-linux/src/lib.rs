@@ -1,5 +1,9 @@
 //! madstack on Linux: `CLOCK_MONOTONIC`, `ppoll` and an eventfd.
 //!
+//! - `LinuxOs` is the port. Its `watch` has a link's descriptor end waits, and a `LinuxWaker` ends
+//!   them from another thread or a signal handler.
+//! - [`EventFd`] is a port with no heap, and all that is left without the `std` feature.
+//!
 //! ```
 //! use mad_os_linux::LinuxOs;
 //! use mad_osal::{Osal, Wait, Wake, Wakeup};

@@ -3,6 +3,10 @@
 //! It keeps the true time apart from the counter that the stack sees, so a test can tell exactly
 //! whether a timeout was early.
 //!
+//! - [`VirtualOs::new`] chooses the counter's width, rate and first value.
+//! - [`VirtualOs::elapsed`] is the true time, and [`VirtualOs::advance`] moves it on.
+//! - [`VirtualOs::wake_after`] schedules the event.
+//!
 //! ```
 //! use core::time::Duration;
 //! use mad_os_virtual::VirtualOs;

@@ -112,7 +112,8 @@ impl Mad {
         bytes_mut::<{ Self::HEADER_LEN }, _, _>(&mut self.0)
     }
 
-    /// Everything after [`Class::header_len`].
+    /// Everything after [`Class::header_len`]. An SMP's attribute starts later, and is
+    /// [`Smp::data`](super::Smp::data).
     pub fn data(&self) -> &[u8] {
         self.0.get(self.class().header_len()..).unwrap_or_default()
     }
