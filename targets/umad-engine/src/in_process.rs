@@ -240,7 +240,11 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
     fn send(&self, header: &Header, message: &[u8]) -> Result<(), Error> {
         let mut state = lock(&self.shared.state);
         state.host.engine.send(self.id, header, message)?;
-        state.poll();
+        // A program with replies to read will be back, and then one poll serves many requests.
+        let is_pipelined = header.timeout_ms != 0 && state.host.engine.peek(self.id).is_some();
+        if !is_pipelined {
+            state.poll();
+        }
         match state.listener(self.id) {
             Some(listener) if listener.is_hushed => self.shared.before_sleep(&mut state),
             _ => self.shared.before_return(&mut state),
