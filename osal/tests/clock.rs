@@ -72,3 +72,24 @@ proptest! {
         prop_assert!(rate.duration_of(rate.ticks_within(duration)) <= duration);
     }
 }
+
+#[test]
+fn the_earlier_deadline_wins_and_none_is_no_deadline() {
+    let [one, two] = [1, 2].map(|nanos| Some(mad_osal::Instant::from_nanos(nanos)));
+    let pairs = [
+        (one, two),
+        (two, one),
+        (None, two),
+        (two, None),
+        (None, None),
+    ];
+    assert_eq!(
+        pairs.map(|(a, b)| mad_osal::earliest(a, b)),
+        [one, one, two, two, None]
+    );
+}
+
+#[test]
+fn a_refused_counter_says_what_to_do() {
+    assert!(ClockSpecError::ZeroStep.to_string().contains("step 1"));
+}

@@ -287,3 +287,15 @@ proptest! {
         play(&mut Machine::new(spec, start), moves);
     }
 }
+
+#[test]
+fn a_backward_clock_runs_between_its_falls() {
+    let mut truth = VirtualOs::new(ClockSpec::hertz(Width::U32, 1000).unwrap(), Stamp(50_000));
+    let other_handle = truth.clone();
+    let mut os = FaultyClock::new(&mut truth, Some(InjectedFault::Backward));
+    let readings = [0, 0, 99, 1].map(|millis| {
+        other_handle.advance(ms(millis));
+        os.ticks().0
+    });
+    assert_eq!(readings, [50_000, 40_000, 40_099, 30_099]);
+}
