@@ -1,8 +1,8 @@
 //! Attribute layouts, link rates and their names.
 
 use mad_core::attr::{
-    Attribute, Capabilities, LinkRate, LinkSpeed, Mtu, NodeDescription, NodeInfo, PhysicalState,
-    PortInfo, PortState, SwitchInfo,
+    Attribute, Capabilities, LinkRate, LinkSpeed, MtuCode, NodeDescription, NodeInfo,
+    PhysicalState, PortInfo, PortState, SwitchInfo,
 };
 use mad_core::wire::{Guid, Lid, Oui, PortNumber};
 
@@ -47,7 +47,7 @@ fn port_info_is_read_from_its_places() {
     assert_eq!(port.physical_state(), PhysicalState::LINK_UP);
     assert_eq!(
         (port.neighbor_mtu(), port.sm_service_level()),
-        (Mtu::BYTES_4096, 3)
+        (MtuCode::BYTES_4096, 3)
     );
     assert_eq!((port.vl_stall_count(), port.head_of_queue_life()), (7, 18));
     assert_eq!((port.operational_vls(), port.subnet_timeout()), (3, 18));
@@ -107,4 +107,10 @@ fn a_description_keeps_whole_characters() {
     assert_eq!(NodeDescription::new(&long[1..]).text(), &long[1..]);
     let damaged: NodeDescription = decode("6f6b ff 41 00 42");
     assert_eq!((damaged.text(), damaged.text_bytes().len()), ("ok", 4));
+}
+
+#[test]
+fn an_mtu_code_gives_its_size_unless_it_is_reserved() {
+    let sizes = [0, 1, 5, 6].map(|code| MtuCode(code).mtu().map(|mtu| mtu.bytes()));
+    assert_eq!(sizes, [None, Some(256), Some(4096), None]);
 }

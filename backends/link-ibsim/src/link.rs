@@ -66,7 +66,7 @@ impl IbsimLink {
     }
 
     /// The first block of the attached port's P_Key table.
-    pub fn pkeys(&self) -> Result<[u16; 32], IbsimError> {
+    pub fn p_keys(&self) -> Result<[u16; 32], IbsimError> {
         let table = self.control.call(Operation::PKeys, &[])?;
         let entries = table.as_chunks().0;
         Ok(std::array::from_fn(|at| u16::from_be_bytes(entries[at])))

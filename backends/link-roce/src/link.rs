@@ -34,7 +34,7 @@ const BUSY_PAUSE: Duration = Duration::from_millis(1);
 pub struct RoceLink<'a, E, Q = ()> {
     port: Port<'a, E>,
     queue_pairs: Q,
-    dropped: Drops,
+    drops: Drops,
 }
 
 enum Arrival<'a> {
@@ -70,17 +70,17 @@ impl<'a, E: Ethernet> RoceLink<'a, E> {
         Ok(Self {
             port: Port { wire, neighbours },
             queue_pairs: (),
-            dropped: Drops::default(),
+            drops: Drops::default(),
         })
     }
 
     /// Gives it reliable connections to run.
     pub fn with_queue_pairs<Q: QueuePairs>(self, queue_pairs: Q) -> RoceLink<'a, E, Q> {
-        let Self { port, dropped, .. } = self;
+        let Self { port, drops, .. } = self;
         RoceLink {
             port,
             queue_pairs,
-            dropped,
+            drops,
         }
     }
 }
@@ -92,18 +92,18 @@ impl<E: Ethernet, Q: QueuePairs> RoceLink<'_, E, Q> {
     }
 
     /// Its source of frames.
-    pub fn ethernet(&mut self) -> &mut E {
+    pub fn ethernet_mut(&mut self) -> &mut E {
         &mut self.port.wire.ethernet
     }
 
     /// Its queue pairs, for posting work and collecting completions.
-    pub fn queue_pairs(&mut self) -> &mut Q {
+    pub fn queue_pairs_mut(&mut self) -> &mut Q {
         &mut self.queue_pairs
     }
 
     /// The frames that it has dropped.
-    pub fn dropped(&self) -> &Drops {
-        &self.dropped
+    pub fn drops(&self) -> &Drops {
+        &self.drops
     }
 
     fn handle_frame(
@@ -152,7 +152,7 @@ impl<E: Ethernet, Q: QueuePairs> Link for RoceLink<'_, E, Q> {
         let received = wire.ethernet.receive(wire.buffer).map(|len| {
             self.handle_frame(now, len, packet)
                 .unwrap_or_else(|reason| {
-                    self.dropped.count(reason);
+                    self.drops.count(reason);
                     match reason {
                         DropReason::Malformed | DropReason::BadIcrc => Received::Damaged,
                         _ => Received::Other,

@@ -68,7 +68,9 @@ fn drain(host: &mut Host<impl QueuePairs>, now: Now) -> Vec<Received> {
 
 /// Moves what `from` has sent to `to`, which takes it in.
 fn carry(from: &mut Host<impl QueuePairs>, to: &mut Host<impl QueuePairs>) -> Vec<Received> {
-    to.ethernet().arrived.extend(from.ethernet().sent.drain(..));
+    to.ethernet_mut()
+        .arrived
+        .extend(from.ethernet_mut().sent.drain(..));
     drain(to, NOW)
 }
 
@@ -105,7 +107,7 @@ fn a_mad_waits_for_its_neighbour_and_leaves_as_the_frame_that_linux_accepted() {
         let completion = Received::Completion(TOKEN, Ok(()));
         assert_eq!(carry(&mut them, &mut us), [Received::Other, completion]);
         assert_eq!(us.transmit(NOW, &packet, TOKEN), Ok(Sent::Done));
-        assert_eq!(us.ethernet().sent, [get.clone(), get]);
+        assert_eq!(us.ethernet_mut().sent, [get.clone(), get]);
         assert_eq!(us.deadline(NOW), None);
     }
 }
@@ -114,7 +116,7 @@ fn a_mad_waits_for_its_neighbour_and_leaves_as_the_frame_that_linux_accepted() {
 fn a_frame_from_linux_gives_its_mad_and_sender() {
     for (kernel, _, response) in golden() {
         let (mut us, mut packet) = (host(2), Packet::EMPTY);
-        us.ethernet().arrived.push_back(response.clone());
+        us.ethernet_mut().arrived.push_back(response.clone());
         assert_eq!(us.receive(NOW, &mut packet), Some(Received::Packet));
         assert_eq!(packet.mad, mad_in(&response));
         assert_eq!(
@@ -131,12 +133,12 @@ fn only_the_bytes_that_a_router_may_change_escape_the_icrc() {
     let survives = |at: &usize| {
         let mut frame = response.clone();
         frame[*at] ^= 2;
-        us.ethernet().arrived.push_back(frame);
+        us.ethernet_mut().arrived.push_back(frame);
         drain(&mut us, NOW) == [Received::Packet]
     };
     let survivors: Vec<_> = (14..response.len()).filter(survives).collect();
     assert_eq!(survivors, [14, 15, 16, 17, 21, 60, 61, 66]);
-    assert!(us.dropped().get(DropReason::BadIcrc) > 256);
+    assert!(us.drops().get(DropReason::BadIcrc) > 256);
 }
 
 #[test]
@@ -145,21 +147,19 @@ fn no_cut_or_altered_frame_panics_and_every_cut_is_counted() {
     let mut frames = golden().map(|(_, _, response)| response).to_vec();
     them.transmit(NOW, &to(ipv4(2)), TOKEN).unwrap();
     them.transmit(NOW, &to(link_local(2)), TOKEN).unwrap();
-    frames.append(&mut them.ethernet().sent);
+    frames.append(&mut them.ethernet_mut().sent);
     for frame in &frames {
         let cuts = (0..frame.len()).map(|len| frame[..len].to_vec());
-        us.ethernet().arrived.extend(cuts);
+        us.ethernet_mut().arrived.extend(cuts);
     }
     let cuts = drain(&mut us, NOW).len();
-    let counts = DropReason::ALL
-        .iter()
-        .map(|&reason| us.dropped().get(reason));
+    let counts = DropReason::ALL.iter().map(|&reason| us.drops().get(reason));
     assert_eq!(counts.sum::<u32>() as usize, cuts);
     for frame in &frames {
         for (at, value) in (0..frame.len().min(90)).flat_map(|at| (0..=255).map(move |v| (at, v))) {
             let mut frame = frame.clone();
             frame[at] = value;
-            us.ethernet().arrived.push_back(frame);
+            us.ethernet_mut().arrived.push_back(frame);
             assert_eq!(drain(&mut us, NOW).len(), 1);
         }
     }
@@ -178,7 +178,10 @@ fn a_silent_neighbour_is_asked_three_times_and_then_its_mad_fails() {
         [Received::Completion(TOKEN, Err(LinkError::BadAddress))]
     );
     assert_eq!(
-        (us.ethernet().sent.len(), now.since(Instant::ZERO).as_secs()),
+        (
+            us.ethernet_mut().sent.len(),
+            now.since(Instant::ZERO).as_secs()
+        ),
         (3, 3)
     );
     assert_eq!(
@@ -211,7 +214,7 @@ fn a_peer_beyond_the_prefix_is_reached_through_the_gateway() {
         .unwrap();
     carry(&mut us, &mut gateway);
     carry(&mut gateway, &mut us);
-    let frame = &us.ethernet().sent[0];
+    let frame = &us.ethernet_mut().sent[0];
     assert_eq!(
         (&frame[..6], &frame[30..34]),
         (&[2, 0, 0, 0, 0, 1][..], &[198, 51, 100, 1][..])
@@ -254,17 +257,19 @@ fn queue_pairs_exchange_padded_messages_through_the_link() {
     let (mut us, mut them) = (end(2, 1), end(1, 2));
     for len in 2048..2052 {
         let message: Vec<u8> = (0..len).map(|n| n as u8).collect();
-        them.queue_pairs()[0].post_receive(vec![0; len]).unwrap();
-        us.queue_pairs()[0].post_send(message.clone()).unwrap();
+        them.queue_pairs_mut()[0]
+            .post_receive(vec![0; len])
+            .unwrap();
+        us.queue_pairs_mut()[0].post_send(message.clone()).unwrap();
         drain(&mut us, NOW);
         for _ in 0..2 {
             carry(&mut us, &mut them);
             carry(&mut them, &mut us);
         }
-        let received = them.queue_pairs()[0].next_completion();
+        let received = them.queue_pairs_mut()[0].next_completion();
         assert!(matches!(received, Some(Completion::Received(got, Ok(_))) if got == message));
         assert_eq!(
-            us.queue_pairs()[0].next_completion(),
+            us.queue_pairs_mut()[0].next_completion(),
             Some(Completion::Sent(message, Ok(())))
         );
     }

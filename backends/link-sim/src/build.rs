@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mad_core::attr::{
-    Capabilities, Capabilities2, LinkRate, LinkSpeed, LinkWidth, Mtu, PhysicalState, PortInfo,
+    Capabilities, Capabilities2, LinkRate, LinkSpeed, LinkWidth, MtuCode, PhysicalState, PortInfo,
     PortState, SwitchInfo,
 };
 use mad_core::route::Role;
@@ -114,8 +114,8 @@ fn switch(node: &mad_topology::Node) -> Switch {
 
 fn link_settings(rate: LinkRate) -> PortInfo {
     let mut info = PortInfo::new(rate);
-    info.set_mtu_cap(Mtu::BYTES_4096);
-    info.set_neighbor_mtu(Mtu::BYTES_4096);
+    info.set_mtu_cap(MtuCode::BYTES_4096);
+    info.set_neighbor_mtu(MtuCode::BYTES_4096);
     info.set_vl_cap(VL_CAP);
     info.set_operational_vls(VL_CAP);
     info.set_vl_arbitration_low_cap(ARBITRATION_ENTRIES);

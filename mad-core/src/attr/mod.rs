@@ -106,6 +106,6 @@ mod switch;
 pub use capability::{Capabilities, Capabilities2};
 pub use node::{NodeDescription, NodeInfo, NodeType};
 pub use notice::Notice;
-pub use port::{Mtu, PhysicalState, PortInfo, PortState};
+pub use port::{MtuCode, PhysicalState, PortInfo, PortState};
 pub use rate::{LinkRate, LinkSpeed, LinkWidth, ParseRateError};
 pub use switch::SwitchInfo;

@@ -2,7 +2,7 @@
 
 use super::{Attribute, Capabilities, Capabilities2, LinkRate, LinkSpeed, LinkWidth};
 use crate::wire::field::{fields, wire_number};
-use crate::wire::{AttributeId, Lid, PortNumber};
+use crate::wire::{AttributeId, Lid, Mtu, PortNumber};
 
 wire_number! {
     /// The logical state of a port. Later states compare greater.
@@ -47,11 +47,11 @@ named_values!(PhysicalState {
 });
 
 wire_number! {
-    /// The code for a largest payload.
-    Mtu(u8), "{}"
+    /// The code for a largest payload, which may be a reserved one.
+    MtuCode(u8), "{}"
 }
 
-named_values!(Mtu {
+named_values!(MtuCode {
     /// 256 bytes.
     BYTES_256 = 1, "256";
     /// 512 bytes.
@@ -63,6 +63,14 @@ named_values!(Mtu {
     /// 4,096 bytes.
     BYTES_4096 = 5, "4096";
 });
+
+impl MtuCode {
+    /// The MTU, as a connection takes it, unless the code is reserved.
+    #[inline]
+    pub const fn mtu(self) -> Option<Mtu> {
+        Mtu::from_code(self.0)
+    }
+}
 
 attribute! {
     /// A port's addresses, state and link settings. The modifier is the port's number.
@@ -97,8 +105,8 @@ impl PortInfo {
         port.set_speed_enabled(port.speed_supported());
         port.set_extended_speed_supported(and_below(rate.speed.extended_bit()));
         port.set_extended_speed_enabled(port.extended_speed_supported());
-        port.set_mtu_cap(Mtu::BYTES_256);
-        port.set_neighbor_mtu(Mtu::BYTES_256);
+        port.set_mtu_cap(MtuCode::BYTES_256);
+        port.set_neighbor_mtu(MtuCode::BYTES_256);
         port.set_vl_cap(1);
         port.set_operational_vls(1);
         port
@@ -144,7 +152,7 @@ impl PortInfo {
         /// The speeds up to QDR that the link may take.
         pub speed_enabled, set_speed_enabled: u8 = (35, 4, 4);
         /// The largest payload to send on this link.
-        pub neighbor_mtu, set_neighbor_mtu: Mtu = (36, 0, 4);
+        pub neighbor_mtu, set_neighbor_mtu: MtuCode = (36, 0, 4);
         /// MasterSMSL: the service level for reaching the subnet manager.
         pub sm_service_level, set_sm_service_level: u8 = (36, 4, 4);
         /// The data lanes supported: 1 to 5 stand for 1, 2, 4, 8 and 15.
@@ -160,7 +168,7 @@ impl PortInfo {
         /// How the subnet manager initialised the port.
         pub init_type_reply, set_init_type_reply: u8 = (41, 0, 4);
         /// The largest payload supported.
-        pub mtu_cap, set_mtu_cap: Mtu = (41, 4, 4);
+        pub mtu_cap, set_mtu_cap: MtuCode = (41, 4, 4);
         /// How many packets in a row may expire before a lane counts as stalled.
         pub vl_stall_count, set_vl_stall_count: u8 = (42, 0, 3);
         /// HOQLife: the exponent of how long a packet may wait at the head of a queue.

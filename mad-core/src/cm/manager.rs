@@ -25,7 +25,7 @@ pub struct Cm<'a> {
     pub(super) agent: AgentId,
     pub(super) config: Config,
     pub(super) table: Table<'a>,
-    pub(super) dropped: Drops,
+    pub(super) drops: Drops,
 }
 
 impl<'a> Cm<'a> {
@@ -44,7 +44,7 @@ impl<'a> Cm<'a> {
             agent: stack.register(AgentConfig::server(claim))?,
             config,
             table: Table::new(slots, config.seed),
-            dropped: Drops::default(),
+            drops: Drops::default(),
         })
     }
 
@@ -80,8 +80,8 @@ impl<'a> Cm<'a> {
     }
 
     /// The messages that it has dropped.
-    pub fn dropped(&self) -> &Drops {
-        &self.dropped
+    pub fn drops(&self) -> &Drops {
+        &self.drops
     }
 
     /// Runs the timewait timers, and closes at most one connection.

@@ -24,7 +24,7 @@ impl Cm<'_> {
             crate::Event::Received(got) => self.received(out, &got.message.peer, &got.message.mad),
             crate::Event::Ended(ended) => self.ended(out, ended),
         };
-        handled.inspect_err(|&why| self.dropped.count(why)).ok()?
+        handled.inspect_err(|&why| self.drops.count(why)).ok()?
     }
 
     fn ended(&mut self, out: &mut Outbox<'_, '_>, ended: &Ended) -> Handled<Event<'static>> {
@@ -181,7 +181,7 @@ impl Cm<'_> {
         };
         // One that is not established ends by its own timers, or by its caller.
         if old.state == State::Established && old.request_disconnect(out, &[]).is_err() {
-            self.dropped.count(DropReason::NotSent);
+            self.drops.count(DropReason::NotSent);
         }
         true
     }

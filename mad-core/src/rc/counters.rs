@@ -44,7 +44,7 @@ pub struct Counters {
     /// Packets lost because the link was down.
     pub link_down: u32,
     /// Packets that arrived and were dropped.
-    pub dropped: Drops,
+    pub drops: Drops,
 }
 
 pub(super) fn count(counter: &mut u32) {

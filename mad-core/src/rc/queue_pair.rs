@@ -160,7 +160,7 @@ impl<'a, S: AsRef<[u8]>, R: AsMut<[u8]>> QueuePair<'a, S, R> {
         packet: TransportPacket<'_>,
     ) -> Result<(), DropReason> {
         self.dispatch(now, from, packet)
-            .inspect_err(|&reason| self.counters.dropped.count(reason))
+            .inspect_err(|&reason| self.counters.drops.count(reason))
     }
 
     /// Acts on timers, and sends a reply and at most one window of 64 packets.

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::attr::{Attribute, Mtu, NodeDescription, NodeInfo};
+use crate::attr::{Attribute, MtuCode, NodeDescription, NodeInfo};
 use crate::wire::field::{bytes, bytes_mut, fields};
 use crate::wire::{AttributeId, Gid, Guid, Lid, SMP_DATA_LEN};
 
@@ -123,7 +123,7 @@ impl PathRecord {
         /// The service level.
         pub service_level, set_service_level: u8 = (53, 4, 4);
         /// The smallest MTU on the way.
-        pub mtu, set_mtu: Mtu = (54, 2, 6);
+        pub mtu, set_mtu: MtuCode = (54, 2, 6);
         /// The code of the slowest rate on the way.
         pub rate, set_rate: u8 = (55, 2, 6);
         /// The longest that a packet can take, as `n` in 4.096 µs × 2^n.

@@ -193,7 +193,7 @@ fn a_repeated_request_makes_no_second_connection() {
         (pair.run(TIMEOUT), pair.passive.changes()),
         (vec![REQ], vec![])
     );
-    assert_eq!(pair.passive.cm.dropped().get(DropReason::Duplicate), 1);
+    assert_eq!(pair.passive.cm.drops().get(DropReason::Duplicate), 1);
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn an_mra_extends_each_wait_once_and_is_repeated_for_a_duplicate() {
         } else {
             &pair.passive
         };
-        assert_eq!(asker.cm.dropped().get(DropReason::Duplicate), 1);
+        assert_eq!(asker.cm.drops().get(DropReason::Duplicate), 1);
     }
 }
 

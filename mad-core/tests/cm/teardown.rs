@@ -144,7 +144,7 @@ fn a_disconnect_with_the_wrong_id_or_queue_pair_ends_nothing() {
     assert_eq!(pair.replay(DREQ, wrong_sender), [DREP]);
     assert_eq!(pair.passive.cm.state(passive), Some(State::Established));
     assert_eq!(
-        pair.passive.cm.dropped().get(DropReason::UnknownConnection),
+        pair.passive.cm.drops().get(DropReason::UnknownConnection),
         2
     );
 }

@@ -174,7 +174,7 @@ fn every_message_arrives_once_and_in_order_or_exactly_the_retries_are_spent() {
                 ("timeout", counters.timeouts > 0),
                 ("sequence NAK", counters.sequence_naks_received > 0),
                 ("RNR NAK", counters.rnr_naks_received > 0),
-                ("duplicate", counters.dropped.get(DropReason::Duplicate) > 0),
+                ("duplicate", counters.drops.get(DropReason::Duplicate) > 0),
             ] {
                 *seen.entry(what).or_insert(0) += u32::from(happened);
             }

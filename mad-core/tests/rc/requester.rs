@@ -141,7 +141,7 @@ fn an_ack_of_what_was_never_sent_completes_nothing() {
     }
     assert_eq!(end.response(Syndrome(0x7f), 0), Err(DropReason::Malformed));
     assert_eq!(end.outcomes(), []);
-    assert_eq!(end.qp.counters().dropped.get(DropReason::StaleResponse), 4);
+    assert_eq!(end.qp.counters().drops.get(DropReason::StaleResponse), 4);
 }
 
 #[test]

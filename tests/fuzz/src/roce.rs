@@ -77,13 +77,13 @@ pub(crate) fn run(bytes: &[u8]) -> bool {
                 packet.peer = peer(input.rarely().into(), input.pick(&[1, 2, 1, 2, 3]), is_v6);
                 _ = port.transmit(now, &packet, SendToken(1));
             }
-            2 => _ = (port.queue_pairs()).post_send(&DATA[..input.pick(&[0, 5, 600])]),
-            3 => _ = port.queue_pairs().post_receive(vec![0; 600]),
-            4 => port.ethernet().is_busy = input.rarely(),
+            2 => _ = (port.queue_pairs_mut()).post_send(&DATA[..input.pick(&[0, 5, 600])]),
+            3 => _ = port.queue_pairs_mut().post_receive(vec![0; 600]),
+            4 => port.ethernet_mut().is_busy = input.rarely(),
             5 => now = Now::exact(now.deadline(input.duration())),
-            _ => port.ethernet().arriving = other.ethernet().sent.pop_front(),
+            _ => port.ethernet_mut().arriving = other.ethernet_mut().sent.pop_front(),
         }
-        if let Some(frame) = &mut port.ethernet().arriving {
+        if let Some(frame) = &mut port.ethernet_mut().arriving {
             alter(frame, input);
         }
         let arrivals = std::iter::from_fn(|| port.receive(now, &mut packet)).take(PATIENCE);
@@ -91,7 +91,7 @@ pub(crate) fn run(bytes: &[u8]) -> bool {
         assert!(arrivals.len() < PATIENCE, "the link never falls silent");
         delivered |= arrivals.contains(&Received::Packet);
         port.deadline(now);
-        while port.queue_pairs().next_completion().is_some() {}
+        while port.queue_pairs_mut().next_completion().is_some() {}
     }
     delivered
 }

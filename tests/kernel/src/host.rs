@@ -75,12 +75,12 @@ impl Host {
 
     /// The cable.
     pub fn cable(&mut self) -> &mut Cable {
-        self.link().ethernet()
+        self.link().ethernet_mut()
     }
 
     /// The queue pair.
     pub fn qp(&mut self) -> &mut QueuePair<'static, Buffer, Buffer> {
-        self.link().queue_pairs()
+        self.link().queue_pairs_mut()
     }
 
     /// The link.

@@ -188,7 +188,7 @@ fn the_link_gives_its_ports_attributes_and_clears_is_sm_when_dropped() {
     let [watcher, mut manager] =
         [(); 2].map(|()| IbsimLink::connect(ibsim.name(), Some("one")).unwrap());
     assert_eq!(watcher.node_info().unwrap().port_guid(), Guid(0x10_0001));
-    assert_eq!(watcher.pkeys().unwrap()[..2], [0xffff, 0]);
+    assert_eq!(watcher.p_keys().unwrap()[..2], [0xffff, 0]);
     let is_sm = || {
         watcher
             .port_info()

@@ -111,8 +111,7 @@ impl<'a> Connections<'a> {
     pub(crate) fn finish(self, world: &mut World) {
         assert_eq!(self.cm.connections().next(), None, "it never closed");
         assert!(self.open.is_empty(), "a connection vanished");
-        world.tally[Mark::CmDuplicate] +=
-            u64::from(self.cm.dropped().get(cm::DropReason::Duplicate));
+        world.tally[Mark::CmDuplicate] += u64::from(self.cm.drops().get(cm::DropReason::Duplicate));
         for counters in self.streams.iter().map(|stream| stream.pair.counters()) {
             world.tally[Mark::RcSequenceNak] += u64::from(counters.sequence_naks_received);
             world.tally[Mark::RcNotReady] += u64::from(counters.rnr_naks_received);

@@ -88,7 +88,7 @@ impl Ports for IbsimPorts {
     fn describe(&mut self, device: DeviceId) -> Result<Device, Error> {
         let node = self.node(device);
         let port = node.link.port_info().map_err(no_device)?;
-        let p_keys = node.link.pkeys().map_err(no_device)?;
+        let p_keys = node.link.p_keys().map_err(no_device)?;
         node.lid = port.lid();
         let port = PortAttributes::new(&node.info, &port, p_keys.into());
         Ok(Device::new(&node.info, vec![port]))
