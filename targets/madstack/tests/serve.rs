@@ -65,7 +65,7 @@ fn run_keeps_the_library_path_that_it_was_given() {
 #[test]
 fn a_command_without_its_library_says_in_one_line_how_to_get_it() {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let [bin, lib] = ["bin", "lib"].map(|name| folder.path().join(name));
+    let [bin, lib] = ["bin", "lib/madstack"].map(|name| folder.path().join(name));
     fs::create_dir(&bin).unwrap();
     fs::hard_link(MADSTACK, bin.join("madstack")).unwrap();
     let installed = || run(Command::new(bin.join("madstack")).args(["run", "true"]));
@@ -75,7 +75,7 @@ fn a_command_without_its_library_says_in_one_line_how_to_get_it() {
         advice.lines().count() == 1 && advice.contains(lib.to_str().unwrap()),
         "{advice}"
     );
-    fs::create_dir(&lib).unwrap();
+    fs::create_dir_all(&lib).unwrap();
     fs::write(lib.join("libmadstack_umad.so"), "").unwrap();
     installed().success();
 }

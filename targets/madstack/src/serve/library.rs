@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-/// The name that Cargo gives it. Under this one it cannot be taken for the system's.
+/// The name that Cargo gives it.
 const FILE: &str = "libmadstack_umad.so";
+/// Its folder under a prefix. In `lib` itself, `ldconfig` would read its soname and give it to
+/// every program on the machine.
+const INSTALLED: &str = "lib/madstack";
 /// The name that programs ask for.
 const SONAME: &str = "libibumad.so.3";
 
@@ -25,7 +28,7 @@ pub(super) fn search_path(directory: &Path) -> Result<OsString> {
 fn find() -> Result<PathBuf> {
     let command = env::current_exe()?;
     let beside = command.parent().unwrap_or(&command);
-    let installed = beside.parent().unwrap_or(beside).join("lib");
+    let installed = beside.parent().unwrap_or(beside).join(INSTALLED);
     let places = [beside.join("deps"), beside.into(), installed.clone()];
     (places
         .map(|place| place.join(FILE))
@@ -33,8 +36,8 @@ fn find() -> Result<PathBuf> {
         .find(|file| file.is_file()))
     .with_context(|| {
         format!(
-            "{FILE} is missing: run `cargo build --release -p madstack-umad` in a checkout, \
-             and copy it from target/release to {}",
+            "{FILE} is missing: in a checkout, run `cargo build --release -p madstack-umad && \
+             install -D -t '{}' target/release/{FILE}`",
             installed.display()
         )
     })
