@@ -7,6 +7,8 @@ mod check_os;
 mod console;
 mod discover;
 mod link;
+#[cfg(test)]
+mod manual;
 mod options;
 mod os;
 mod query;

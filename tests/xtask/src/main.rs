@@ -1,7 +1,9 @@
 //! `cargo xtask`: the tasks that take more than one cargo command.
 
 mod c_libraries;
+mod consumer;
 mod cross;
+mod dist;
 mod firmware;
 mod fuzz;
 mod kernel;
@@ -53,6 +55,10 @@ enum Task {
         #[arg(long)]
         serve: bool,
     },
+    /// Make the release archive, and print its path
+    Dist(dist::Dist),
+    /// Build a new no_std crate for Cortex-M4 that takes mad-core from a git repository
+    Consumer { url: String },
     /// Test against Debian's kernel with soft-RoCE, under QEMU
     Kernel {
         /// For the test harness: a part of the names of the tests to run, or options
@@ -72,6 +78,8 @@ fn main() -> ExitCode {
         Task::Soak(soak) => soak.run(),
         Task::Fuzz(fuzz) => fuzz.run(),
         Task::BigEndian => cross::test_big_endian(),
+        Task::Dist(dist) => dist.run(),
+        Task::Consumer { url } => consumer::build(&url),
         Task::Kernel { arguments } => kernel::test(&arguments),
     };
     match result {

@@ -1,8 +1,8 @@
 //! Running other programs, and the places where they work.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -24,6 +24,15 @@ pub(crate) fn cache_dir() -> Result<PathBuf> {
         .or_else(|| Some(env::home_dir()?.join(".cache")))
         .context("there is no cache directory: set XDG_CACHE_HOME or HOME")?;
     Ok(cache.join("madstack"))
+}
+
+/// Makes `path` an empty directory, whatever it held.
+pub(crate) fn fresh_dir(path: PathBuf) -> Result<PathBuf> {
+    if path.exists() {
+        fs::remove_dir_all(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
+    fs::create_dir_all(&path).with_context(|| format!("cannot make {}", path.display()))?;
+    Ok(path)
 }
 
 /// `cargo SUBCOMMAND`, at the top of the checkout.
