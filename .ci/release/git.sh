@@ -1,0 +1,25 @@
+#!/bin/bash
+# Installs the command, and builds a firmware crate, from a git URL.
+source .ci/release/common.sh
+
+# A repository of its own has uncommitted changes too, and is never shallow.
+repository=$scratch/madstack
+git init --quiet "$repository"
+git ls-files --cached --others --exclude-standard |
+    tar -c --ignore-failed-read -T - | tar -x -C "$repository"
+git -C "$repository" add --all
+git -C "$repository" -c user.name=ci -c user.email= commit --quiet --message=Snapshot
+
+cargo install --quiet --locked --debug --git "file://$repository" --root "$scratch/prefix" madstack
+madstack=$scratch/prefix/bin/madstack
+summary=$("$madstack" discover)
+[[ $summary == *"8 nodes (1 switch, 7 CAs), 7 links, 0 unreachable"* ]] || fail "$summary"
+
+# `run` gives one line of advice, and following it works.
+advice=$("$madstack" run -- true 2>&1) && fail "run found a library that was not installed"
+[[ $advice != *$'\n'* && $advice =~ \`(.*)\` ]] || fail "no command in: $advice"
+remedy=${BASH_REMATCH[1]/ --release/}
+eval "${remedy/target\/release/\"\$CARGO_TARGET_DIR\"/debug}"
+check_opensm "$madstack"
+
+cargo xtask consumer "file://$repository"
