@@ -135,7 +135,11 @@ impl Mad {
     /// Turns a request into its response, keeping the TID, the route and the data.
     #[inline]
     pub fn make_response(&mut self, status: Status) {
-        self.set_method(self.method().response());
+        if self.class() == Class::BASEBOARD && self.method() == Method::SEND {
+            self.set_attribute_modifier(self.attribute_modifier() | 1);
+        } else {
+            self.set_method(self.method().response());
+        }
         self.set_status_word(status.0 | self.direction_mask());
     }
 

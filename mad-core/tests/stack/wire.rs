@@ -70,3 +70,14 @@ fn a_route_is_parsed_or_its_fault_is_named() {
         assert_eq!(parse(text), Err(PathError::BadPort { hop: 2 }));
     }
 }
+
+#[test]
+fn a_baseboard_send_is_answered_by_a_send_with_the_modifier_bit() {
+    let response = |method| {
+        let mut mad = Mad::new(Class::BASEBOARD, 1, method, AttributeId(0));
+        mad.make_response(Status::OK);
+        (mad.method(), mad.attribute_modifier())
+    };
+    assert_eq!(response(Method::SEND), (Method::SEND, 1));
+    assert_eq!(response(Method::GET), (Method::GET_RESPONSE, 0));
+}
