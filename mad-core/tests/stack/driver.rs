@@ -95,3 +95,13 @@ fn a_wait_for_an_event_can_be_bounded() {
     assert!(driver.next_event_until(&mut stack, Some(at(30))).is_none());
     assert_eq!(os.elapsed(), ms(30));
 }
+
+#[test]
+fn a_fault_can_be_seen_without_taking_it() {
+    let broken = FaultyClock::new(VirtualOs::default(), Some(InjectedFault::Backward));
+    let mut driver = Driver::new(broken, TestLink::default());
+    assert!(!driver.has_clock_fault());
+    driver.now();
+    assert!(driver.has_clock_fault() && driver.take_clock_fault().is_some());
+    assert!(!driver.has_clock_fault());
+}
