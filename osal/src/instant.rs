@@ -3,6 +3,7 @@
 use core::time::Duration;
 
 pub(crate) const NANOS_PER_SECOND: u64 = 1_000_000_000;
+pub(crate) const YEAR: Duration = Duration::from_hours(365 * 24);
 
 /// `duration` in nanoseconds, saturating at 584 years.
 pub(crate) const fn nanos(duration: Duration) -> u64 {

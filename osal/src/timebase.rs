@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use crate::instant::nanos;
+use crate::instant::{YEAR, nanos};
 use crate::watch::Watch;
 use crate::{ClockFault, ClockHealth, ClockSpec, Instant, Now, Osal, Stamp, Ticks, Wait, Wakeup};
 
@@ -10,7 +10,7 @@ use crate::{ClockFault, ClockHealth, ClockSpec, Instant, Now, Osal, Stamp, Ticks
 const PROBE: Duration = Duration::from_millis(2);
 const PROBE_STEPS: u64 = 8;
 /// A counter that allows waits this long needs no wake-ups to track its wraps.
-const NEVER_WRAPS: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const NEVER_WRAPS: Duration = YEAR;
 
 /// Keeps 64-bit time from a port's counter, whatever its width and rate.
 ///

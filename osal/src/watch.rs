@@ -6,6 +6,7 @@
 use core::time::Duration;
 use core::{fmt, mem};
 
+use crate::instant::YEAR;
 use crate::{ClockSpec, Stamp, Ticks, time_after_eq};
 
 /// Completed waits with no tick after which the counter counts as frozen.
@@ -13,7 +14,7 @@ const SILENT_WAITS_TO_FREEZE: u8 = 3;
 /// Rising readings that a distrusted counter must show, over at least one probe's length.
 const RISES_TO_RECOVER: u8 = 3;
 /// A rise of more than this is a torn or garbled reading. Believing one could use up all of time.
-const CREDIBLE_RISE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const CREDIBLE_RISE: Duration = YEAR;
 
 /// A way in which a counter broke its contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

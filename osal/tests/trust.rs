@@ -122,3 +122,22 @@ fn faults_are_named() {
         assert!(fault.name() == name && fault.to_string().contains(name));
     }
 }
+
+#[test]
+fn a_year_is_the_longest_rise_believed_and_the_longest_wait_for_a_wrap() {
+    const DAY: u64 = 24 * 60 * 60;
+    let seconds = ClockSpec::hertz(Width::U64, 1).unwrap();
+    let counted = |days| Timebase::starting_at(seconds, Stamp(0)).observe(Stamp(days * DAY));
+    let days = [365, 366].map(|days| counted(days).since(Instant::ZERO).as_secs() / DAY);
+    assert_eq!(days, [365, 0]);
+
+    // A quarter of 32 bits lasts 355 days at 35 Hz, and 365.5 at 34 Hz.
+    let idle = |hertz| {
+        Timebase::starting_at(ClockSpec::hertz(Width::U32, hertz).unwrap(), Stamp(0))
+            .plan_wait(None)
+    };
+    assert!(matches!(
+        [idle(35), idle(34)],
+        [Wait::For(_), Wait::Forever]
+    ));
+}

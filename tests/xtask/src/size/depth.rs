@@ -191,6 +191,7 @@ mod tests {
 
     #[test]
     fn recursion_has_no_bound() {
-        assert!(depth(" 0040 11000000").is_err());
+        let recursive = Program::parse(&CODE.replace("bmi.n", "bmi.w"), "").unwrap();
+        assert!(recursive.deepest_from_reset().is_err());
     }
 }
