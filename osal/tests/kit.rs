@@ -166,3 +166,44 @@ fn stalls_of_the_host_never_fail_a_good_port() {
         }
     }
 }
+
+/// A rig as on real hardware: it cannot make time pass, but time passes while it is read.
+struct Spinning {
+    time: VirtualOs,
+    has_stopped: bool,
+}
+
+impl Rig for Spinning {
+    fn reference(&mut self) -> Option<Now> {
+        self.time.advance(Duration::from_micros(5));
+        let stopped = self.has_stopped.then_some(Now::exact(Instant::ZERO));
+        stopped.or_else(|| self.time.reference())
+    }
+}
+
+#[test]
+fn pauses_are_timed_on_the_reference_where_time_is_not_simulated() {
+    let mut os = about_to_wrap(Width::U32, 1000, 1);
+    let mut rig = Spinning {
+        time: os.clone(),
+        has_stopped: false,
+    };
+    let report = kit::check(&mut os, &mut rig);
+    assert!(
+        skips(&report)
+            .iter()
+            .all(|(_, why)| *why != Skip::NoReference)
+    );
+    assert!(os.elapsed() < Duration::from_secs(2), "{os:?}");
+}
+
+#[test]
+fn a_reference_that_has_stopped_is_given_up() {
+    let mut os = about_to_wrap(Width::U32, 1000, 1);
+    let mut rig = Spinning {
+        time: os.clone(),
+        has_stopped: true,
+    };
+    let report = kit::check(&mut os, &mut rig);
+    assert!(skips(&report).contains(&(Check::Rate, Skip::NoReference)));
+}
