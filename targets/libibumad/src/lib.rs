@@ -30,8 +30,10 @@ mod devices;
 mod diagnostics;
 mod names;
 mod ports;
+mod signals;
 mod traffic;
 mod transport;
 mod waiting;
 
+pub use signals::with_signals_blocked;
 pub use transport::install;

@@ -55,7 +55,9 @@ mod hosted {
 
     fn in_process(settings: &Settings, node: Option<String>) -> Result<Box<dyn Transport>, Error> {
         let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
-        Ok(Box::new(InProcess::start(host, LinuxOs::new()?, node)?))
+        let sleeper = LinuxOs::new()?;
+        let started = crate::with_signals_blocked(|| InProcess::start(host, sleeper, node));
+        Ok(Box::new(started?))
     }
 
     fn no_device(cause: String) -> Error {

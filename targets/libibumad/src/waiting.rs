@@ -46,9 +46,7 @@ pub(crate) struct LastRequest {
 
 impl LastRequest {
     pub(crate) fn sent(&self, header: &Header, message: &[u8]) {
-        // A multi-packet response with a timeout ends with no message.
-        let is_request = message.get(3).is_some_and(|method| method & 0x80 == 0);
-        if let Some(key) = RequestKey::new(header.agent, message).filter(|_| is_request) {
+        if let Some(key) = RequestKey::of_request(header, message) {
             let span_ms = u64::from(header.timeout_ms) * (u64::from(header.retries) + 1);
             self.key.store(key.to_bits(), Relaxed);
             self.span_ms.store(span_ms, Relaxed);

@@ -27,7 +27,9 @@ fn start() -> Result<InProcess<Os, Adapter>, Error> {
     let sleeper = os::open()?;
     let engine = Engine::new(Adapter::new(sleeper.waker()), Config::default());
     let host = Host::new(os::open()?, engine, env::temp_dir());
-    Ok(InProcess::start(host, sleeper, None)?)
+    Ok(madstack_umad::with_signals_blocked(|| {
+        InProcess::start(host, sleeper, None)
+    })?)
 }
 
 /// The engine is never dropped, so it cannot do this itself.

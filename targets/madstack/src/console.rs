@@ -58,8 +58,19 @@ pub(crate) fn print(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> Result
 }
 
 pub(crate) fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
+    // JSON escapes the ASCII controls, and allows the others in strings.
+    let text = serde_json::to_string_pretty(value)?;
+    let mut written = 0;
+    for (at, c) in (text.char_indices()).filter(|&(_, c)| c > ' ' && drives_terminals(c)) {
+        write!(out, "{}\\u{:04x}", &text[written..at], u32::from(c))?;
+        written = at + c.len_utf8();
+    }
+    writeln!(out, "{}", &text[written..])
+}
+
+/// Control characters, and the marks that reverse the direction of text.
+fn drives_terminals(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text from elsewhere, which cannot drive a terminal or start a line of its own.
@@ -67,12 +78,9 @@ pub(crate) struct Escaped<'a>(pub(crate) &'a str);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c {
-            // Control characters, and the marks that reverse the direction of text.
-            '\0'..' ' | '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                c.escape_default().fmt(f)
-            }
-            _ => f.write_char(c),
+        self.0.chars().try_for_each(|c| match drives_terminals(c) {
+            true => c.escape_default().fmt(f),
+            false => f.write_char(c),
         })
     }
 }
@@ -81,4 +89,15 @@ impl Display for Escaped<'_> {
 pub(crate) fn count(number: impl TryInto<u64>, one: &str, many: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{number} {}", if number == 1 { one } else { many })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_cannot_drive_a_terminal_and_reads_back_the_same() {
+        let (text, mut out) = ("é\x1b\u{9b}\u{202e}", Vec::new());
+        super::write_json(&mut out, &text).unwrap();
+        assert_eq!(out, "\"é\\u001b\\u009b\\u202e\"\n".as_bytes());
+        assert_eq!(serde_json::from_slice::<String>(&out).unwrap(), text);
+    }
 }

@@ -54,6 +54,15 @@ fn run_passes_signals_on_and_leaves_no_files() {
 }
 
 #[test]
+fn run_leaves_hangups_ignored_if_they_were() {
+    let inner = script("kill -HUP $$; echo survived");
+    let mut nohup = Command::new("sh");
+    nohup.args(["-c", r#"trap '' HUP; exec "$@""#, "sh"]);
+    nohup.arg(inner.get_program()).args(inner.get_args());
+    assert_eq!(run(&mut nohup).success(), "survived\n");
+}
+
+#[test]
 fn run_keeps_the_library_path_that_it_was_given() {
     let path = run(script("echo $LD_LIBRARY_PATH").env("LD_LIBRARY_PATH", "/mine")).success();
     assert!(

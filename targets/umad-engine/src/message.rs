@@ -184,6 +184,13 @@ impl RequestKey {
         ])))
     }
 
+    /// The key of a send that will end with a message. A multi-packet response does not, even if
+    /// it has a timeout.
+    pub fn of_request(header: &Header, message: &[u8]) -> Option<Self> {
+        let is_request = message.get(3).is_some_and(|method| method & 0x80 == 0);
+        Self::new(header.agent, message).filter(|_| is_request && header.timeout_ms != 0)
+    }
+
     /// The key as a number below 2^48.
     pub fn to_bits(self) -> u64 {
         self.0

@@ -16,6 +16,8 @@ use crate::file::{Agent, File, Outgoing};
 use crate::{Error, FileId, Header, Message, PortId, Registration};
 
 const SLOTS: usize = 4096;
+/// Slots that go only to a file with no send in the stack.
+const RESERVED_SLOTS: usize = 512;
 const AGENTS: usize = 4096;
 /// The multi-packet messages on their way through one port add up to no more than this.
 const TRANSFER_BYTES: usize = 512 << 20;
@@ -112,9 +114,11 @@ impl Port {
         self.deliver(files);
     }
 
-    /// A file may hold fewer slots than it leaves free, so a flood cannot lock others out.
+    /// A file may hold fewer slots than it leaves free, and only one of the last few, so that
+    /// floods cannot lock others out.
     pub(crate) fn has_room_for(&self, file: &File) -> bool {
-        file.in_stack < self.stack(|stack| stack.send_capacity())
+        let free = self.stack(|stack| stack.send_capacity());
+        file.in_stack < free && (file.in_stack == 0 || free > RESERVED_SLOTS)
     }
 
     pub(crate) fn send(

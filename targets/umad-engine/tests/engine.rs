@@ -275,6 +275,19 @@ fn a_flood_is_bounded_locks_nobody_out_and_loses_no_outcome() {
 }
 
 #[test]
+fn many_floods_together_lock_nobody_out() {
+    let mut bench = Bench::new();
+    for _ in 0..20 {
+        let flooder = bench.open(0);
+        (0..1600).for_each(|tid| bench.send(flooder, NOWHERE, 100_000, &get(tid)).unwrap());
+    }
+    let other = bench.open(0);
+    bench.send(other, HERE, 100, &get(1)).unwrap();
+    bench.run_for(0);
+    assert_eq!(bench.statuses(other), [0]);
+}
+
+#[test]
 fn a_file_that_is_not_read_drops_and_counts_requests_but_keeps_its_outcomes() {
     let mut bench = Bench::new();
     let [deaf, other] = [GETS, 0].map(|methods| bench.open(methods));

@@ -130,6 +130,9 @@ impl SocketOption {
 
 fn catch(signals: &[i32]) -> io::Result<Signals> {
     let (read, write) = UnixStream::pair()?;
+    // Catching a hang-up would undo `nohup`, for us and for the command.
+    let ignored = process::ignores_hangups().then_some(SIGHUP);
+    let signals = signals.iter().filter(|&&signal| Some(signal) != ignored);
     Signals::with_pipe(read, write, WithRawSiginfo, signals)
 }
 

@@ -33,6 +33,10 @@ impl Supervisor {
         command: &mut Command,
         mut wait: impl FnMut(&Signals) -> Result<()>,
     ) -> Result<ExitCode> {
+        // One that came while the fabric was being built has reached no child.
+        if let Some(info) = self.0.pending().find(|info| info.si_signo != SIGCHLD) {
+            return Ok(((SIGNALLED + info.si_signo) as u8).into());
+        }
         let child = match command.spawn() {
             Ok(child) => Pid::from_child(&child),
             Err(error) => {
@@ -55,9 +59,13 @@ impl Supervisor {
     }
 
     fn pass_signals_to(&mut self, child: Pid) {
-        // Those from the kernel, such as a terminal's Ctrl-C, have reached the child already.
-        for info in self.0.pending().filter(|info| info.si_code <= 0) {
-            if let Some(signal) = Signal::from_named_raw(info.si_signo) {
+        // Those from the kernel, such as a terminal's Ctrl-C, have reached the child already. But a
+        // terminal's hang-up goes only to the leader of its session.
+        let leads = process::getsid(None).is_ok_and(|session| session == process::getpid());
+        for info in self.0.pending() {
+            if (info.si_code <= 0 || (leads && info.si_signo == SIGHUP))
+                && let Some(signal) = Signal::from_named_raw(info.si_signo)
+            {
                 // A child that has ended will be reaped next.
                 let _ = process::kill_process(child, signal);
             }
@@ -87,10 +95,19 @@ pub(super) fn ask_to_end(pid: u32) {
     let _ = Pid::from_raw(pid.cast_signed()).map(|pid| process::kill_process(pid, Signal::TERM));
 }
 
+/// Whether we were started to ignore hang-ups, as `nohup` does.
+pub(super) fn ignores_hangups() -> bool {
+    let ignored = status_of(std::process::id(), "SigIgn:");
+    (ignored.and_then(|mask| u64::from_str_radix(&mask, 16).ok()))
+        .is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
+}
+
 fn parent_of(pid: u32) -> Option<u32> {
+    status_of(pid, "PPid:")?.parse().ok()
+}
+
+fn status_of(pid: u32, field: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    (status.lines().find_map(|line| line.strip_prefix("PPid:")))?
-        .trim()
-        .parse()
-        .ok()
+    let value = status.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(value.trim().into())
 }

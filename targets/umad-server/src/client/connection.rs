@@ -1,6 +1,6 @@
 //! Calls over the socket.
 
-use std::io::{IoSliceMut, Write};
+use std::io::{self, IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
@@ -10,7 +10,10 @@ use std::time::Duration;
 
 use mad_umad_engine::Error;
 use rustix::io::retry_on_intr;
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use rustix::net::{
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketAddrUnix,
+    SocketFlags, SocketType, recvmsg,
+};
 use serde::de::DeserializeOwned;
 
 use crate::protocol::{self, Call};
@@ -33,12 +36,10 @@ pub(super) struct Answer<T> {
 impl Connection {
     /// Connects to the server at `socket`.
     pub fn new(socket: &Path) -> Result<Self, Error> {
-        let stream = UnixStream::connect(socket).map_err(|error| {
+        let stream = connect(socket).map_err(|error| {
             let cause = format!("no server answers at {}: {error}", socket.display());
             Error::new(libc::EIO, cause)
         })?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
         Ok(Self(stream))
     }
 
@@ -107,4 +108,15 @@ impl Connection {
 
 pub(super) fn server_gone() -> Error {
     Error::new(libc::EIO, "the server has gone, or does not answer")
+}
+
+/// The timeouts come first, since connecting blocks too once a stopped server's queue is full.
+fn connect(socket: &Path) -> io::Result<UnixStream> {
+    let (family, kind) = (AddressFamily::UNIX, SocketType::STREAM);
+    let stream = UnixStream::from(net::socket_with(family, kind, SocketFlags::CLOEXEC, None)?);
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_write_timeout(Some(PATIENCE))?;
+    let address = SocketAddrUnix::new(socket)?;
+    retry_on_intr(|| net::connect(&stream, &address))?;
+    Ok(stream)
 }

@@ -127,7 +127,7 @@ impl PortFile for RemoteFile {
             lock(&self.connection)
                 .exchange::<()>(&Call::Send, &[bytemuck::bytes_of(header), message])?;
         }
-        (sending.unfinished).extend(key.filter(|_| header.timeout_ms != 0));
+        (sending.unfinished).extend(RequestKey::of_request(header, message));
         Ok(())
     }
 
