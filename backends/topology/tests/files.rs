@@ -249,3 +249,30 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_damaged_line_is_refused_and_a_prompt_is_not() {
+    let with = |line| format!("Switch 8 \"s\"\n{line}\nCa 1 \"a\"\n");
+    for damaged in [
+        "Swich \"t\"",
+        "2] \"a\"[1]",
+        "(3) \"a\"[1]",
+        "ext_speed=8",
+        "ca-guid = 7",
+    ] {
+        assert!(refusal(&with(damaged)).contains('2'), "{damaged}");
+    }
+    assert_eq!(parse(&with("\u{200b}Switch 8 \"t\"")).nodes().len(), 3);
+    assert_eq!(
+        parse(&with("[root@head ~]# ssh n1 \"ls\"")).nodes().len(),
+        2
+    );
+}
+
+#[test]
+fn a_rate_counts_on_either_side_of_a_quote_in_a_comment() {
+    for rate in ["4xNDR", "4xFDR10"] {
+        let text = format!("Switch 8 \"s\"\n[1] \"a\"[1] # {rate} to \"rack 3\"\nCa 1 \"a\"\n");
+        assert!(written(&parse(&text)).contains(rate));
+    }
+}

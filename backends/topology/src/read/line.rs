@@ -88,8 +88,9 @@ impl<'a> Line<'a> {
         }
         if cursor.eat('[') {
             // A shell prompt or a log's timestamp may start with a bracket too.
+            let is_prompt = (text.split_once(']')).is_some_and(|(inside, _)| inside.contains('@'));
             let is_link = text.contains('"') || port(&mut cursor.clone()).is_ok();
-            return match is_link {
+            return match is_link && !is_prompt {
                 true => link(cursor).map(Self::Link),
                 false => Ok(Self::Nothing),
             };
@@ -98,7 +99,14 @@ impl<'a> Line<'a> {
             return Err(Cause::Alias);
         }
         let keyword = cursor.letters().to_ascii_lowercase();
+        if let Some((name, _)) = text.split_once('=') {
+            let letters = name.replace(['_', '-', ' ', '\t'], "").to_ascii_lowercase();
+            if letters != keyword && SETTINGS.contains(&letters.as_str()) {
+                return Err(Cause::UnknownSetting(name.into()));
+            }
+        }
         match keyword.as_str() {
+            "" if text.contains("\"[") => Err(cursor.expected("[PORT] at the start of a link")),
             "" => Ok(Self::Nothing),
             "switch" => node(NodeType::SWITCH, cursor),
             "ca" | "hca" => node(NodeType::CHANNEL_ADAPTER, cursor),
@@ -114,12 +122,17 @@ impl<'a> Line<'a> {
                 Err(Cause::Command(text.into()))
             }
             // Skipping a misspelt node would give its links to the one before.
-            _ if cursor.number::<u64>("").is_ok() && cursor.quoted("").is_ok() => {
-                Err(Cause::UnknownKind(keyword))
-            }
+            _ if is_like_a_node(cursor) => Err(Cause::UnknownKind(keyword)),
             _ => Ok(Self::Nothing),
         }
     }
+}
+
+/// Whether what follows a word is a port count and an id, or an id and nothing more.
+fn is_like_a_node(cursor: Cursor<'_>) -> bool {
+    let (mut counted, mut bare) = (cursor, cursor);
+    (counted.number::<u64>("").is_ok() && counted.quoted("").is_ok())
+        || (bare.quoted("").is_ok() && bare.comment().is_ok())
 }
 
 fn initiated_from(mut cursor: Cursor<'_>) -> Option<Line<'_>> {
@@ -214,14 +227,15 @@ fn link(mut cursor: Cursor<'_>) -> Result<LinkLine<'_>, Cause> {
         Some((before, rest)) => (before, rest.rsplit('"').next().unwrap_or_default()),
         None => (comment, comment),
     };
+    let remarks = Remarks::parse(before)?;
     Ok(LinkLine {
         port: own_port,
         guid,
         peer,
         peer_port,
         peer_guid,
-        remarks: Remarks::parse(before)?,
-        offer: Remarks::parse(after)?.offer.or(options),
+        offer: Remarks::parse(after)?.offer.or(remarks.offer).or(options),
+        remarks,
     })
 }
 

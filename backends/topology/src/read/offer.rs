@@ -52,7 +52,7 @@ impl Offer {
             widths: self.widths.or(other.widths),
             base_speeds: self.base_speeds.or(other.base_speeds),
             extended_speeds: self.extended_speeds.or(other.extended_speeds),
-            is_fdr10: self.is_fdr10,
+            is_fdr10: self.is_fdr10 || (self.base_speeds.is_none() && other.is_fdr10),
         }
     }
 

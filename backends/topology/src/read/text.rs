@@ -51,7 +51,7 @@ fn with_latin1(bytes: &[u8]) -> String {
 pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
     (text.split('\n'))
         .flat_map(|line| line.trim_end_matches('\r').split('\r'))
-        .map(|line| line.trim_start_matches('\u{feff}').trim())
+        .map(|line| line.trim_start_matches(['\u{feff}', '\u{200b}']).trim())
 }
 
 /// Drops a terminal's colour codes, which a session log or `grep --color` leaves behind.
