@@ -1,7 +1,7 @@
 //! A `no_std`, heap-free InfiniBand management datagram (MAD) stack.
 //!
-//! Every request ends exactly once and no timeout fires early, whatever the network or the clock
-//! does. The caller gives all storage, and nothing here can panic.
+//! Every request ends exactly once and no timeout fires early, even when packets are lost and the
+//! clock wraps, freezes or runs backward. The caller gives all storage, and nothing here can panic.
 //!
 //! ```
 //! use mad_core::attr::{Attribute, NodeDescription};

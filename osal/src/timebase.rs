@@ -9,6 +9,8 @@ use crate::{ClockFault, ClockHealth, ClockSpec, Instant, Now, Osal, Stamp, Ticks
 /// A wait that tests a doubtful counter lasts this long, or [`PROBE_STEPS`] if that is longer.
 const PROBE: Duration = Duration::from_millis(2);
 const PROBE_STEPS: u64 = 8;
+/// On a counter that has ever failed, a wait for a deadline lasts at most this many probes.
+const PROBES_AFTER_FAULT: u64 = 8;
 /// A counter that allows waits this long needs no wake-ups to track its wraps.
 const NEVER_WRAPS: Duration = YEAR;
 
@@ -170,7 +172,11 @@ impl Timebase {
             self.fitted_probe()
         } else if moved {
             self.probe_halvings = 0;
-            needed
+            match self.watch.health().faults {
+                0 => needed,
+                // It may fail again, and a long wait is often cut short and so lost with it.
+                _ => needed.min(Ticks(self.probe.0.saturating_mul(PROBES_AFTER_FAULT))),
+            }
         } else {
             // If the counter is dead, find out before sleeping through a whole timeout.
             needed.min(self.fitted_probe())

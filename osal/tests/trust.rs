@@ -141,3 +141,14 @@ fn a_year_is_the_longest_rise_believed_and_the_longest_wait_for_a_wrap() {
         [Wait::For(_), Wait::Forever]
     ));
 }
+
+#[test]
+fn waits_stay_short_on_a_counter_that_has_failed_before() {
+    let mut script = Script::new();
+    script.read(1);
+    assert_eq!(script.plan(1000), 1000);
+    for change in [-500, 100, 100, 100] {
+        script.read(change);
+    }
+    assert_eq!((script.fault(), script.plan(1000)), (None, 64));
+}
