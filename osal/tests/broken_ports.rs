@@ -352,3 +352,98 @@ fn a_wait_that_keeps_the_processor_spins() {
 fn a_rig_that_never_confirms_its_wake_is_blamed() {
     assert_fails!(check_busy(true), ShortWaitsEnd, RigNeverWoke);
 }
+
+#[test]
+fn a_failure_says_what_was_asked_and_what_was_seen() {
+    let port = Port::at_1_mhz().converting(|limit| match limit {
+        Wait::For(Ticks(1000..2100)) => Wait::For(Ticks(500)),
+        _ => limit,
+    });
+    let report = port.check();
+    let text = report.to_string();
+    let verdicts: Vec<_> = report.iter().map(|(_, verdict)| verdict.name()).collect();
+    assert_eq!(verdicts[8..11], ["passed", "failed", "skipped"]);
+    assert!(
+        !report.passed() && text.ends_with("8 passed, 7 skipped, 1 failed"),
+        "{text}"
+    );
+    assert!(
+        text.contains(" ticks") && text.contains("Elapsed after 0.499 ms"),
+        "{text}"
+    );
+    assert!(
+        text.contains("skipped  wrap: fix the failure first"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_counter_that_freezes_in_a_later_check_is_still_blamed() {
+    let port = Port::at_1_mhz().reading(|os| Stamp(os.elapsed().as_micros().min(100) as u64));
+    assert_fails!(port.check(), TicksAdvance, Frozen { .. });
+}
+
+#[test]
+fn a_counter_that_gains_while_idle_has_the_wrong_rate() {
+    let asleep = Rc::new(Cell::new(Duration::ZERO));
+    let slept = Rc::clone(&asleep);
+    let port = Port::at_1_mhz()
+        .reading(move |os| Stamp((os.elapsed() + slept.get() / 10).as_micros() as u64))
+        .waiting(move |os, limit| {
+            let (start, wakeup) = (os.elapsed(), os.wait(limit));
+            asleep.set(asleep.get() + os.elapsed() - start);
+            wakeup
+        });
+    assert_fails!(port.check(), RateWhileIdle, WrongRate { .. });
+}
+
+#[test]
+fn a_counter_is_called_frozen_only_after_a_second() {
+    for (starts_after_ms, passes) in [(900, true), (1100, false)] {
+        let delay = Duration::from_millis(starts_after_ms);
+        let port = Port::at_1_mhz()
+            .reading(move |os| Stamp(os.elapsed().saturating_sub(delay).as_micros() as u64));
+        assert_eq!(port.check().passed(), passes);
+    }
+}
+
+#[test]
+fn a_wait_that_returns_every_20_us_never_blocks_and_one_of_a_millisecond_does() {
+    for (micros, blocks) in [(20, false), (1000, true)] {
+        let port = Port::at_1_mhz().waiting(move |os, limit| match limit {
+            Wait::For(ticks) if ticks.0 > micros => match os.wait(Wait::For(Ticks(micros))) {
+                Wakeup::Elapsed => Wakeup::Spurious,
+                other => other,
+            },
+            _ => os.wait(limit),
+        });
+        let report = port.check();
+        assert_eq!(
+            report.failure().map(|(check, _)| check),
+            (!blocks).then_some(Check::IdleWaitBlocks)
+        );
+    }
+}
+
+#[test]
+fn a_rate_within_one_percent_is_tolerated() {
+    let port = Port::on(spec(Width::U32, 1_005_000, 1)).declaring(spec(Width::U32, 1_000_000, 1));
+    let report = port.check();
+    assert!(report.passed(), "{report}");
+}
+
+#[test]
+fn a_wrap_up_to_two_seconds_away_is_waited_for() {
+    for (millis, is_seen) in [(2000, true), (5000, false)] {
+        let mut port = Port::at_1_mhz();
+        port.truth = VirtualOs::new(
+            port.declared,
+            Width::U64.rewind(Stamp(0), Ticks(millis * 1000)),
+        );
+        let skipped = port
+            .check()
+            .skipped()
+            .any(|(check, _)| check == Check::Wrap);
+        assert_eq!(skipped, !is_seen);
+    }
+}
