@@ -1,8 +1,8 @@
-//! Rates and descriptions of counters.
+//! Rates, deadlines and descriptions of counters.
 
 use std::time::Duration;
 
-use mad_osal::{ClockSpec, ClockSpecError, Instant, Now, Rate, Ticks, Width};
+use mad_osal::{ClockSpec, ClockSpecError, Instant, Now, Rate, Ticks, Width, earliest};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -51,6 +51,27 @@ fn impossible_counters_are_refused_by_name() {
     assert_eq!(with_step(1025), Some(ClockSpecError::StepTooLarge));
 }
 
+#[test]
+fn the_earlier_deadline_wins_and_none_is_no_deadline() {
+    let [one, two] = [1, 2].map(|nanos| Some(Instant::from_nanos(nanos)));
+    let pairs = [
+        (one, two),
+        (two, one),
+        (None, two),
+        (two, None),
+        (None, None),
+    ];
+    assert_eq!(
+        pairs.map(|(a, b)| earliest(a, b)),
+        [one, one, two, two, None]
+    );
+}
+
+#[test]
+fn a_refused_counter_says_what_to_do() {
+    assert!(ClockSpecError::ZeroStep.to_string().contains("step 1"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -71,25 +92,4 @@ proptest! {
         prop_assert!(rate.duration_of(rate.ticks_covering(duration)) >= duration);
         prop_assert!(rate.duration_of(rate.ticks_within(duration)) <= duration);
     }
-}
-
-#[test]
-fn the_earlier_deadline_wins_and_none_is_no_deadline() {
-    let [one, two] = [1, 2].map(|nanos| Some(mad_osal::Instant::from_nanos(nanos)));
-    let pairs = [
-        (one, two),
-        (two, one),
-        (None, two),
-        (two, None),
-        (None, None),
-    ];
-    assert_eq!(
-        pairs.map(|(a, b)| mad_osal::earliest(a, b)),
-        [one, one, two, two, None]
-    );
-}
-
-#[test]
-fn a_refused_counter_says_what_to_do() {
-    assert!(ClockSpecError::ZeroStep.to_string().contains("step 1"));
 }

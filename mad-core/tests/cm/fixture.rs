@@ -6,6 +6,7 @@ use std::time::Duration;
 use mad_core::cm::{
     Change, Cm, Config, Connect, ConnectionId, ConnectionSlot, Offer, Path, ServiceId,
 };
+use mad_core::connection::Parameters;
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::timing::{CmRetries, Psn};
 use mad_core::wire::{Address, Gid, Guid, Lid, Mad, Packet, Qpn};
@@ -86,6 +87,26 @@ impl Node {
         let closed = std::iter::from_fn(|| self.cm.poll(now));
         self.events
             .extend(closed.map(|event| (event.id, event.change)));
+    }
+
+    pub(crate) fn connect(&mut self, connect: &Connect<'_>) -> ConnectionId {
+        self.cm.connect(&mut self.stack, connect).unwrap()
+    }
+
+    pub(crate) fn accept(&mut self, id: ConnectionId, offer: Offer, data: &[u8]) -> Parameters {
+        self.cm.accept(&mut self.stack, id, offer, data).unwrap()
+    }
+
+    pub(crate) fn confirm(&mut self, id: ConnectionId, data: &[u8]) {
+        self.cm.confirm(&mut self.stack, id, data).unwrap();
+    }
+
+    pub(crate) fn reject(&mut self, id: ConnectionId, data: &[u8]) {
+        self.cm.reject(&mut self.stack, id, data).unwrap();
+    }
+
+    pub(crate) fn disconnect(&mut self, id: ConnectionId) {
+        self.cm.disconnect(&mut self.stack, id, b"bye").unwrap();
     }
 
     pub(crate) fn changes(&mut self) -> Vec<Change> {
@@ -197,10 +218,7 @@ impl Pair {
 
     pub(crate) fn connect(&mut self, qpn: u32) -> ConnectionId {
         let connect = Connect::new(path(), offer(qpn), SERVICE);
-        self.active
-            .cm
-            .connect(&mut self.active.stack, &connect)
-            .unwrap()
+        self.active.connect(&connect)
     }
 
     /// The ids of a connection that the passive side has heard of.
@@ -211,11 +229,7 @@ impl Pair {
     }
 
     pub(crate) fn accept(&mut self, id: ConnectionId) {
-        (self
-            .passive
-            .cm
-            .accept(&mut self.passive.stack, id, offer(18), &[]))
-        .unwrap();
+        self.passive.accept(id, offer(18), &[]);
     }
 
     pub(crate) fn replied(&mut self) -> (ConnectionId, ConnectionId) {
@@ -228,10 +242,7 @@ impl Pair {
 
     pub(crate) fn established(&mut self) -> (ConnectionId, ConnectionId) {
         let (active, passive) = self.replied();
-        self.active
-            .cm
-            .confirm(&mut self.active.stack, active, &[])
-            .unwrap();
+        self.active.confirm(active, &[]);
         self.run(MOMENT);
         assert_eq!(self.passive.changes(), [Change::Established]);
         (active, passive)

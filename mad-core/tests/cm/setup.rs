@@ -25,11 +25,7 @@ fn each_field_sets_the_queue_pair_that_it_is_meant_for() {
     (theirs.rnr_retry, theirs.rnr_timer) = (RnrRetry::new(5).unwrap(), RnrTimer::new(6).unwrap());
     (theirs.initiator_depth, theirs.responder_resources) = (4, 2);
     let connect = Connect::new(path(), ours, SERVICE).private_data(b"hello");
-    let active = pair
-        .active
-        .cm
-        .connect(&mut pair.active.stack, &connect)
-        .unwrap();
+    let active = pair.active.connect(&connect);
     assert_eq!(pair.run(MOMENT), [REQ]);
     let (passive, _) = pair.passive.only_event();
     assert_eq!(
@@ -63,10 +59,7 @@ fn each_field_sets_the_queue_pair_that_it_is_meant_for() {
     assert_eq!((client.initiator_depth, client.responder_resources), (2, 1));
     assert_eq!((server.initiator_depth, server.responder_resources), (1, 2));
 
-    pair.active
-        .cm
-        .confirm(&mut pair.active.stack, active, &[])
-        .unwrap();
+    pair.active.confirm(active, &[]);
     assert_eq!(
         (pair.run(TIMEOUT * 9), pair.passive.changes()),
         (vec![RTU], vec![Established])
@@ -112,10 +105,7 @@ fn a_request_from_linux_is_understood_and_ours_has_the_same_addressing() {
         ip.source_port,
         7174,
     );
-    pair.active
-        .cm
-        .connect(&mut pair.active.stack, &connect)
-        .unwrap();
+    pair.active.connect(&connect);
     pair.run(MOMENT);
     let ours = pair
         .history
@@ -270,10 +260,7 @@ fn a_full_table_rejects_and_refuses() {
 fn either_side_can_give_up_before_the_connection_is_established() {
     let mut pair = Pair::new();
     let (active, _) = pair.requested();
-    pair.active
-        .cm
-        .reject(&mut pair.active.stack, active, &[])
-        .unwrap();
+    pair.active.reject(active, &[]);
     assert_eq!(
         (pair.run(TIMEOUT * 9), pair.active.changes()),
         (vec![REJ], vec![Closed])
@@ -281,10 +268,7 @@ fn either_side_can_give_up_before_the_connection_is_established() {
     assert_eq!(pair.passive.changes(), rejected(RejectReason::TIMEOUT));
 
     let (_, passive) = pair.requested();
-    pair.passive
-        .cm
-        .reject(&mut pair.passive.stack, passive, b"no")
-        .unwrap();
+    pair.passive.reject(passive, b"no");
     assert_eq!(
         (pair.run(TIMEOUT * 9), pair.passive.changes()),
         (vec![REJ], vec![Closed])
@@ -293,10 +277,7 @@ fn either_side_can_give_up_before_the_connection_is_established() {
     assert!(pair.active.private_data.starts_with(b"no\0"));
 
     let (active, _) = pair.replied();
-    pair.active
-        .cm
-        .reject(&mut pair.active.stack, active, &[])
-        .unwrap();
+    pair.active.reject(active, &[]);
     assert_eq!(pair.run(TIMEOUT * 9), [REJ]);
     assert_eq!(pair.passive.changes(), rejected(RejectReason::CONSUMER));
 }

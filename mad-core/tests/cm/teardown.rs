@@ -1,26 +1,22 @@
 //! Ending a connection, timewait, and stale or stray messages.
 
 use mad_core::cm::Change::{Closed, DisconnectRequested, Disconnected, Failed};
-use mad_core::cm::{CmError, ConnectionId, DropReason, Failure, RejectReason, State};
+use mad_core::cm::{CmError, DropReason, Failure, RejectReason, State};
 
 use crate::fixture::*;
 
 const ANSWERED: mad_core::cm::Change = Disconnected { answered: true };
 
-fn disconnect(node: &mut Node, id: ConnectionId) {
-    node.cm.disconnect(&mut node.stack, id, b"bye").unwrap();
-}
-
 #[test]
 fn both_sides_close_after_the_timewait_and_their_ids_are_void() {
     let mut pair = Pair::new();
     let (active, passive) = pair.established();
-    disconnect(&mut pair.active, active);
+    pair.active.disconnect(active);
     assert_eq!(
         (pair.run(MOMENT), pair.passive.changes()),
         (vec![DREQ], vec![DisconnectRequested])
     );
-    disconnect(&mut pair.passive, passive);
+    pair.passive.disconnect(passive);
     assert_eq!(
         (pair.run(TIMEWAIT), pair.active.changes()),
         (vec![DREP], vec![ANSWERED])
@@ -46,10 +42,10 @@ fn a_lost_drep_is_sent_again_in_timewait_and_after_it() {
     let mut pair = Pair::new();
     let (active, passive) = pair.established();
     pair.lose = vec![DREP, DREP];
-    disconnect(&mut pair.active, active);
+    pair.active.disconnect(active);
     pair.run(MOMENT);
     assert_eq!(pair.replay(DREQ, |_| ()), []);
-    disconnect(&mut pair.passive, passive);
+    pair.passive.disconnect(passive);
     pair.run(MOMENT);
     assert_eq!(pair.replay(DREQ, |_| ()), [DREP]);
     assert!(pair.history.last().unwrap().body()[8..].starts_with(b"bye"));
@@ -62,8 +58,8 @@ fn a_lost_drep_is_sent_again_in_timewait_and_after_it() {
 fn disconnects_that_cross_end_both_sides() {
     let mut pair = Pair::new();
     let (active, passive) = pair.established();
-    disconnect(&mut pair.active, active);
-    disconnect(&mut pair.passive, passive);
+    pair.active.disconnect(active);
+    pair.passive.disconnect(passive);
     assert_eq!(pair.run(TIMEOUT * 9), [DREQ, DREQ, DREP, DREP]);
     assert_eq!(
         [pair.active.changes(), pair.passive.changes()],
@@ -75,7 +71,7 @@ fn disconnects_that_cross_end_both_sides() {
 fn an_unanswered_disconnect_still_closes() {
     let mut pair = Pair::new();
     let (active, _) = pair.established();
-    disconnect(&mut pair.active, active);
+    pair.active.disconnect(active);
     assert_eq!(pair.run(TIMEOUT * 9), [DREQ; 3]);
     assert_eq!(
         pair.active.changes(),
@@ -88,8 +84,8 @@ fn a_late_copy_of_the_request_is_rejected_in_timewait() {
     let mut pair = Pair::new();
     let (active, passive) = pair.established();
     assert_eq!(pair.replay(REQ, |_| ()), []);
-    disconnect(&mut pair.active, active);
-    disconnect(&mut pair.passive, passive);
+    pair.active.disconnect(active);
+    pair.passive.disconnect(passive);
     pair.run(MOMENT);
     assert_eq!(
         (pair.replay(REQ, |_| ()), pair.passive.changes()),
@@ -137,7 +133,7 @@ fn a_disconnect_with_the_wrong_id_or_queue_pair_ends_nothing() {
     let mut pair = Pair::new();
     let (active, passive) = pair.established();
     pair.lose = vec![DREQ, DREP];
-    disconnect(&mut pair.active, active);
+    pair.active.disconnect(active);
     pair.run(MOMENT);
     assert_eq!(pair.replay(DREQ, |dreq| dreq[10] ^= 1), []);
     let wrong_sender = |dreq: &mut [u8]| (dreq[10], dreq[0]) = (dreq[10] ^ 1, dreq[0] ^ 1);

@@ -1,4 +1,6 @@
-use mad_core::wire::{Class, Method, Oui, Packet};
+//! Registering agents, their claims, and the storage that a stack is given.
+
+use mad_core::wire::{Class, Method, Oui};
 use mad_core::{
     AgentConfig, AgentId, AgentSlot, Claim, Config, DropReason, MethodMask, Outcome, RegisterError,
     Request, SendError, Slot, Stack, StorageError, UnknownAgent,
@@ -64,10 +66,7 @@ fn unregistering_ends_the_agents_sends_and_only_those() {
     host.get(|r| r.no_reply());
     host.get(|r| r);
     host.get(|r| r);
-    host.arrive(Packet {
-        peer: PEER,
-        mad: vendor_mad(Method::SEND),
-    });
+    host.arrive(from_peer(vendor_mad(Method::SEND)));
 
     host.stack.unregister(host.agent).unwrap();
     assert_eq!(
@@ -104,7 +103,7 @@ fn a_new_agent_inherits_neither_the_id_nor_the_replies_of_an_old_one() {
 }
 
 #[test]
-fn storage_is_checked_and_shared_out() {
+fn a_quarter_of_the_slots_is_for_receiving_and_impossible_storage_is_refused() {
     let capacity = |config, slots, agents| {
         let (mut slots, mut agents) = (vec![Slot::EMPTY; slots], vec![AgentSlot::EMPTY; agents]);
         Stack::new(config, &mut slots, &mut agents).map(|stack| stack.send_capacity())

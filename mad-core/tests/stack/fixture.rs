@@ -9,8 +9,8 @@ use mad_core::wire::{
     Address, AttributeId, Class, Lid, Mad, Method, Oui, Packet, Path, PortNumber, Smp, Status,
 };
 use mad_core::{
-    AgentConfig, AgentId, AgentSlot, Claim, Config, DropReason, Ended, Event, MethodMask, Outcome,
-    Request, RequestId, Slot, Stack,
+    AgentConfig, AgentId, AgentSlot, Claim, Config, DropReason, Ended, Event, Failure, MethodMask,
+    Outcome, Request, RequestId, Slot, Stack,
 };
 use mad_osal::{Instant, Now, earliest};
 
@@ -20,6 +20,7 @@ pub(crate) const PEER: Address = Address::general_services(Lid(2));
 pub(crate) const ENDPOINT: Role = Role::Endpoint {
     port: PortNumber(1),
 };
+pub(crate) const STALLED: Outcome = Outcome::Failed(Failure::LinkStalled);
 
 pub(crate) fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -41,6 +42,10 @@ pub(crate) fn vendor_claim(methods: &[Method]) -> Claim {
 
 pub(crate) fn directed(method: Method, attribute: AttributeId, ports: &[u8]) -> Mad {
     Smp::directed(method, attribute, 0, &Path::new(ports).unwrap()).into_inner()
+}
+
+pub(crate) fn from_peer(mad: Mad) -> Packet {
+    Packet { peer: PEER, mad }
 }
 
 pub(crate) fn reply_to(request: &Packet) -> Packet {
@@ -134,6 +139,12 @@ impl Host {
         }
     }
 
+    pub(crate) fn whose_link(response: Result<Sent, TransmitError>) -> Self {
+        let mut host = Self::new();
+        host.link.response = response;
+        host
+    }
+
     pub(crate) fn serve(&mut self, claim: Claim) -> AgentId {
         self.stack.register(AgentConfig::server(claim)).unwrap()
     }
@@ -185,6 +196,13 @@ impl Host {
     /// Sends a vendor Get with whatever options `options` adds.
     pub(crate) fn get(&mut self, options: impl FnOnce(Request<'_>) -> Request<'_>) -> RequestId {
         self.send(options(Request::new(PEER, &vendor_mad(Method::GET))))
+    }
+
+    /// Hands the stack a vendor Get, and does not poll.
+    pub(crate) fn queue_get(&mut self) -> RequestId {
+        let mad = vendor_mad(Method::GET);
+        let request = Request::new(PEER, &mad);
+        self.stack.send(self.agent, request).unwrap()
     }
 
     pub(crate) fn arrive(&mut self, packet: Packet) {

@@ -1,4 +1,4 @@
-//! Links that are slow, busy or broken.
+//! Links that complete late, fail, flood, or route SMPs in their own way.
 
 use mad_core::link::{LinkError, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::wire::{Address, AttributeId, Method, Packet};
@@ -6,28 +6,13 @@ use mad_core::{Config, DropReason, Failure, Outcome, Phase, Request};
 
 use crate::fixture::*;
 
-const STALLED: Outcome = Outcome::Failed(Failure::LinkStalled);
-
-fn host_whose_link(response: Result<Sent, TransmitError>) -> Host {
-    let mut host = Host::new();
-    host.link.response = response;
-    host
-}
-
 fn complete(host: &mut Host, nth: usize, result: Result<(), LinkError>) {
     host.report(Received::Completion(host.link.sent[nth].token, result));
 }
 
-fn unclaimed_get() -> Packet {
-    Packet {
-        peer: PEER,
-        mad: vendor_mad(Method::GET),
-    }
-}
-
 #[test]
 fn the_timeout_runs_from_the_send_completion() {
-    let mut host = host_whose_link(Ok(Sent::Pending));
+    let mut host = Host::whose_link(Ok(Sent::Pending));
     host.get(|r| r);
     host.run_until(at(1500));
     assert_eq!(
@@ -61,7 +46,7 @@ fn a_reply_that_beats_its_send_completion_ends_the_request_once() {
 
 #[test]
 fn a_one_way_send_ends_with_its_completion() {
-    let mut host = host_whose_link(Ok(Sent::Pending));
+    let mut host = Host::whose_link(Ok(Sent::Pending));
     host.get(|r| r.no_reply());
     host.get(|r| r.no_reply());
     assert_eq!(host.outcomes(), []);
@@ -72,48 +57,11 @@ fn a_one_way_send_ends_with_its_completion() {
 }
 
 #[test]
-fn a_busy_link_delays_a_request_without_using_its_retries() {
-    let mut host = host_whose_link(Err(TransmitError::Busy));
-    host.get(|r| r);
-    host.run_until(at(1000));
-    host.link.response = Ok(Sent::Done);
-    assert_eq!(host.run_to_end().attempts, 4);
-    assert_eq!(host.send_times(), [1000, 1200, 1400, 1600].map(at));
-}
-
-#[test]
-fn a_link_that_stays_busy_fails_what_waits_for_it() {
-    let mut host = Host::with(Config::default().window(1).link_patience(ms(50)), 8);
-    host.link.response = Err(TransmitError::Busy);
-    host.get(|r| r);
-    host.get(|r| r);
-    assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(50)));
-    assert_eq!(host.outcomes(), [STALLED]);
-
-    host.get(|r| r);
-    assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(100)));
-}
-
-#[test]
-fn each_packet_taken_renews_the_patience() {
-    let mut host = Host::with(Config::default().poll_budget(1), 8);
-    host.link.response = Err(TransmitError::Busy);
-    host.get(|r| r.no_reply());
-    host.get(|r| r.no_reply());
-    host.run_until(at(1500));
-    host.link.response = Ok(Sent::Done);
-    host.poll();
-    host.link.response = Err(TransmitError::Busy);
-    assert_eq!(host.outcomes(), [Outcome::Sent]);
-    assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(3500)));
-}
-
-#[test]
 fn an_automatic_reply_waits_for_a_busy_link_while_there_is_room() {
     let mut host = Host::with(Config::default().receive_queue(1), 4);
     host.link.response = Err(TransmitError::Busy);
-    host.arrive(unclaimed_get());
-    host.arrive(unclaimed_get());
+    host.arrive(from_peer(vendor_mad(Method::GET)));
+    host.arrive(from_peer(vendor_mad(Method::GET)));
     host.link.response = Ok(Sent::Pending);
     host.settle();
     assert_eq!(host.link.sent.len(), 1);
@@ -124,10 +72,10 @@ fn an_automatic_reply_waits_for_a_busy_link_while_there_is_room() {
 
 #[test]
 fn every_way_of_losing_an_automatic_reply_is_counted() {
-    let mut host = host_whose_link(Err(TransmitError::Failed(LinkError::Down)));
-    host.arrive(unclaimed_get());
+    let mut host = Host::whose_link(Err(TransmitError::Failed(LinkError::Down)));
+    host.arrive(from_peer(vendor_mad(Method::GET)));
     host.link.response = Err(TransmitError::Busy);
-    host.arrive(unclaimed_get());
+    host.arrive(from_peer(vendor_mad(Method::GET)));
     host.run_until(at(2000));
     host.report(Received::Completion(SendToken::UNTRACKED, Ok(())));
     host.report(Received::Completion(

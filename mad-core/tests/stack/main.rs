@@ -6,6 +6,7 @@ mod discovery;
 mod driver;
 mod fixture;
 mod links;
+mod matching;
 mod patience;
 mod replies;
 #[cfg(feature = "rmpp")]
@@ -13,6 +14,8 @@ mod rmpp;
 mod routes;
 #[cfg(feature = "sa")]
 mod sa;
+mod smps;
+mod timeouts;
 mod transactions;
 mod window;
 mod wire;

@@ -1,14 +1,50 @@
-//! A link's patience runs only while something waits for it.
+//! How long sends wait for a busy link. Its patience runs only while something waits.
 
-use mad_core::link::TransmitError;
+use mad_core::link::{Sent, TransmitError};
 use mad_core::{Config, Outcome};
 
 use crate::fixture::*;
 
 #[test]
-fn an_old_refusal_does_not_count_against_a_new_send() {
-    let mut host = Host::new();
+fn a_busy_link_delays_a_request_without_using_its_retries() {
+    let mut host = Host::whose_link(Err(TransmitError::Busy));
+    host.get(|r| r);
+    host.run_until(at(1000));
+    host.link.response = Ok(Sent::Done);
+    assert_eq!(host.run_to_end().attempts, 4);
+    assert_eq!(host.send_times(), [1000, 1200, 1400, 1600].map(at));
+}
+
+#[test]
+fn a_link_that_stays_busy_fails_what_waits_for_it() {
+    let mut host = Host::with(Config::default().window(1).link_patience(ms(50)), 8);
     host.link.response = Err(TransmitError::Busy);
+    host.get(|r| r);
+    host.get(|r| r);
+    assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(50)));
+    assert_eq!(host.outcomes(), [STALLED]);
+
+    host.get(|r| r);
+    assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(100)));
+}
+
+#[test]
+fn each_packet_taken_renews_the_patience() {
+    let mut host = Host::with(Config::default().poll_budget(1), 8);
+    host.link.response = Err(TransmitError::Busy);
+    host.get(|r| r.no_reply());
+    host.get(|r| r.no_reply());
+    host.run_until(at(1500));
+    host.link.response = Ok(Sent::Done);
+    host.poll();
+    host.link.response = Err(TransmitError::Busy);
+    assert_eq!(host.outcomes(), [Outcome::Sent]);
+    assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(3500)));
+}
+
+#[test]
+fn an_old_refusal_does_not_count_against_a_new_send() {
+    let mut host = Host::whose_link(Err(TransmitError::Busy));
     let id = host.get(|request| request);
     host.stack.cancel(id).unwrap();
     assert_eq!(host.outcomes(), [Outcome::Cancelled]);

@@ -1,3 +1,5 @@
+//! Each step of a directed route, out and back.
+
 use mad_core::route::{Next, Role, RouteError};
 use mad_core::wire::{Address, AttributeId, DirectedSmp, Lid, Method, Packet, PortNumber, Status};
 
@@ -162,7 +164,7 @@ fn bad_routes_name_their_fault() {
 }
 
 #[test]
-fn every_hop_count_and_pointer_is_handled() {
+fn no_hop_count_or_pointer_panics_and_impossible_ones_are_refused() {
     for (returning, lid) in [(false, ANY), (true, ANY), (false, Lid(1)), (true, Lid(1))] {
         let mut template = smp(&[1; 63], lid, lid);
         template.mad.as_bytes_mut()[192..].fill(1);

@@ -1,3 +1,5 @@
+//! Queries to the subnet administrator, and their records.
+
 use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record, Records, SaError};
 use mad_core::wire::{Class, Guid, Lid, Mad, Method, Rmpp, RmppHeader, Status};
 use mad_core::{Outcome, Retries};

@@ -1,3 +1,5 @@
+//! The limit on requests in flight.
+
 use mad_core::link::{LinkError, TransmitError};
 use mad_core::wire::Method;
 use mad_core::{Config, Failure, Outcome, Request, Retries};

@@ -1,3 +1,5 @@
+//! The layout of MADs, and routes as text.
+
 use mad_core::wire::{
     AttributeId, Class, DirectedSmp, Mad, Method, Path, PathError, Smp, Status, Tid,
 };
@@ -45,7 +47,7 @@ fn responses_are_known_by_method_or_by_the_baseboard_modifier() {
 }
 
 #[test]
-fn views_and_lengths_are_checked() {
+fn a_wrong_length_or_a_view_of_the_wrong_class_is_refused() {
     let lengths = [0, 23, 24, 256, 257].map(|len| Mad::from_slice(&vec![1; len]).is_ok());
     assert_eq!(lengths, [false, false, true, true, false]);
     let lid_routed = Smp::lid_routed(Method::GET, AttributeId::NODE_INFO, 0).into_inner();

@@ -1,3 +1,5 @@
+//! Whole exchanges between two stacks, over a wire that loses and repeats.
+
 use std::time::Duration;
 
 use mad_core::wire::Status;
@@ -100,12 +102,13 @@ fn a_long_reply_survives_the_loss_of_any_one_packet_and_is_delivered_once() {
 #[test]
 fn a_double_sided_transfer_survives_the_loss_of_any_one_packet() {
     let data = pattern(5 * SEGMENT);
-    for lost in 0..16 {
-        for hosts in [
-            [plain_host(), repairing_host()],
-            [repairing_host(), plain_host()],
-        ] {
-            exchange(hosts, (Some(&data), &data), |nth| usize::from(nth != lost));
+    for ends in [[plain_host, repairing_host], [repairing_host, plain_host]] {
+        let run = |lost| {
+            let copies = |nth| usize::from(Some(nth) != lost);
+            exchange(ends.map(|host| host()), (Some(&data), &data), copies)
+        };
+        for lost in 0..run(None).packets {
+            run(Some(lost));
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Buffers cut from one slice.
+
 use mad_core::rmpp::{Buffers, SliceBuffers};
 
 #[test]

@@ -4,7 +4,9 @@ mod between_stacks;
 mod buffers;
 mod crossings;
 mod kernel;
+mod receiver;
 mod receiving;
+mod remembering;
 mod sending;
 
 use mad_core::rmpp::{RmppConfig, SliceBuffers};

@@ -1,45 +1,10 @@
-use mad_core::wire::{Address, Lid, Status, Tid};
+//! Putting a message together, and giving one up.
+
+use mad_core::wire::{Address, Lid, Tid};
 use mad_core::{DropReason, Failure, Outcome, Request, Retries};
 
+use super::receiver::Receiving;
 use super::*;
-
-/// A host that is receiving, and a packet of the message.
-struct Receiving {
-    host: Host,
-    packet: Packet,
-}
-
-impl Receiving {
-    fn request(host: Host) -> Self {
-        let (peer, mad) = (PEER, vendor_mad(Method::SET));
-        let packet = Packet { peer, mad };
-        Self { host, packet }
-    }
-
-    fn reply(mut host: Host, options: fn(Request<'_>) -> Request<'_>) -> Self {
-        host.get(options);
-        let packet = reply_to(&host.link.sent.remove(0).packet);
-        Self { host, packet }
-    }
-
-    /// Delivers a packet whose data is its segment number, and gives what is sent because of it.
-    fn take(&mut self, header: RmppHeader) -> Vec<RmppHeader> {
-        let mut packet = with_header(self.packet.clone(), header);
-        let number = packet.mad.as_bytes()[31];
-        packet.mad.data_mut().fill(number);
-        self.host.arrive(packet);
-        take_headers(&mut self.host)
-    }
-
-    fn middle(&mut self, segment: u32) -> Vec<RmppHeader> {
-        self.take(data(segment, false, 0))
-    }
-
-    fn at(&mut self, millis: u64) -> Vec<RmppHeader> {
-        self.host.run_until(at(millis));
-        take_headers(&mut self.host)
-    }
-}
 
 fn aborted(code: u8) -> Vec<Outcome> {
     vec![Outcome::Failed(Failure::Aborted(RmppStatus(code)))]
@@ -202,48 +167,6 @@ fn an_abandoned_request_gives_its_slot_and_buffer_back() {
 }
 
 #[test]
-fn a_finished_request_is_remembered_for_ten_seconds_taken_or_not() {
-    for taken in [true, false] {
-        let mut receiving = Receiving::request(plain_host());
-        let mut delivered = 0;
-        for millis in [0, 9999, 10_000] {
-            receiving.at(millis);
-            assert_eq!(receiving.take(data(1, true, 9)), [ack(1, 1)]);
-            delivered += if taken {
-                receiving.host.events().len()
-            } else {
-                0
-            };
-        }
-        assert_eq!(delivered + receiving.host.events().len(), 2);
-        receiving.at(20_000);
-        assert_eq!(receiving.host.stack.deadline(), None);
-    }
-}
-
-#[test]
-fn a_tid_can_be_used_again_at_once() {
-    for taken in [true, false] {
-        let mut receiving = Receiving::request(plain_host());
-        receiving.take(data(1, true, 9));
-        let first = if taken {
-            receiving.host.events().len()
-        } else {
-            0
-        };
-        receiving.take(data(1, true, 10));
-        assert_eq!(first + receiving.host.events().len(), 2);
-    }
-    let mut host = plain_host();
-    for _ in 0..2 {
-        let mut receiving = Receiving::reply(host, |r| r.keep_low_tid());
-        receiving.take(data(1, true, 9));
-        assert_eq!(receiving.host.outcomes(), [Outcome::Answered]);
-        host = receiving.host;
-    }
-}
-
-#[test]
 fn requests_with_one_tid_are_told_apart_by_their_source_and_method() {
     let others: [fn(&mut Packet); 3] = [
         |packet| packet.peer = Address::general_services(Lid(3)),
@@ -256,44 +179,6 @@ fn requests_with_one_tid_are_told_apart_by_their_source_and_method() {
         make_other(&mut receiving.packet);
         assert_eq!(receiving.take(data(2, true, 9)), []);
     }
-}
-
-#[test]
-fn remembered_transfers_give_way_to_new_ones() {
-    let mut receiving = Receiving::request(plain_host());
-    for tid in 0..20 {
-        receiving.packet.mad.set_tid(Tid(tid));
-        receiving.middle(1);
-        receiving.take(data(2, true, 9));
-        assert_eq!(next_message(&mut receiving.host).1.len(), 261);
-    }
-    assert_eq!(receiving.host.stack.send_capacity(), 2);
-}
-
-#[test]
-fn a_response_starts_with_the_window_of_the_turnaround() {
-    let mut receiving = Receiving::request(plain_host());
-    receiving.take(data(1, true, 9));
-    receiving.take(ack(0, 3));
-    assert_eq!(receiving.host.drops(), []);
-    receiving.take(ack(1, 9));
-    let (mut request, _) = next_message(&mut receiving.host);
-    request.mad.make_response(Status::OK);
-    receiving
-        .host
-        .send(Request::new(PEER, &request.mad).data(&pattern(5 * SEGMENT)));
-    assert_eq!(take_headers(&mut receiving.host).len(), 3);
-
-    // A plain response made from the same MAD does not pass for a segment.
-    receiving.host.send(Request::new(
-        Address::general_services(Lid(3)),
-        &request.mad,
-    ));
-    assert!(
-        !Rmpp::new(&receiving.host.last_sent().mad)
-            .unwrap()
-            .is_active()
-    );
 }
 
 #[test]
@@ -329,30 +214,6 @@ fn a_segment_for_an_unknown_agent_is_unmatched() {
     receiving.packet.mad.set_tid(Tid(0));
     assert_eq!(receiving.middle(1), []);
     assert_eq!(receiving.host.drops(), [(DropReason::Unmatched, 1)]);
-}
-
-#[test]
-fn a_finished_request_does_not_speak_for_another_source() {
-    let mut receiving = Receiving::request(plain_host());
-    receiving.middle(1);
-    receiving.take(data(2, true, 9));
-    receiving.take(ack(0, 3));
-    let (mut request, _) = next_message(&mut receiving.host);
-    let other = Address::general_services(Lid(3));
-    receiving.packet.peer = other;
-    assert_eq!(receiving.take(data(2, true, 9)), []);
-
-    // Its window is not given to another peer's response, or to another method's.
-    request.mad.make_response(Status::OK);
-    let mut table = request.mad.clone();
-    table.set_method(Method::GET_TABLE_RESPONSE);
-    receiving.host.events();
-    for (peer, mad) in [(other, &request.mad), (PEER, &table)] {
-        receiving
-            .host
-            .send(Request::new(peer, mad).data(&pattern(5 * SEGMENT)));
-        assert_eq!(take_headers(&mut receiving.host).len(), 1);
-    }
 }
 
 #[test]

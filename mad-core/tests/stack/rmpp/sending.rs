@@ -1,3 +1,5 @@
+//! Sending a message, against forged ACKs, STOPs and ABORTs.
+
 use mad_core::link::{LinkError, Received, Sent};
 use mad_core::wire::{Address, AttributeId, Class, Lid, Mad};
 use mad_core::{DropReason, Failure, Outcome, Request, RequestId, Responder, Retries, SendError};

@@ -1,29 +1,18 @@
-//! The kit passes good ports in virtual time, and says what it could not check.
+//! The kit passes good ports, even on a loaded host, and says what it could not check.
 
 use std::time::Duration;
 
 use mad_os_virtual::VirtualOs;
-use mad_osal::kit::{self, Check, Report, Rig, Skip};
-use mad_osal::{ClockSpec, Instant, Now, Osal, Rate, Stamp, Ticks, Wait, Wakeup, Width};
+use mad_osal::kit::{self, Check, Rig, Skip};
+use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Wait, Wakeup, Width};
 
-const NO_PROCESSOR_TIME: (Check, Skip) = (Check::IdleWaitRests, Skip::NoProcessorTime);
-
-fn about_to_wrap(width: Width, hertz: u32, step: u64) -> VirtualOs {
-    let spec = ClockSpec::new(width, Rate::hertz(hertz).unwrap(), Ticks(step)).unwrap();
-    VirtualOs::new(spec, width.rewind(Stamp(0), Ticks(u64::from(hertz / 2))))
-}
-
-#[track_caller]
-fn skips(report: &Report) -> Vec<(Check, Skip)> {
-    assert!(report.passed(), "{report}");
-    report.skipped().collect()
-}
+use crate::fixture::{NO_PROCESSOR_TIME, about_to_wrap, skips, spec};
 
 #[test]
 fn virtual_time_passes_at_every_width_rate_and_step() {
     for width in [Width::U16, Width::U24, Width::U32, Width::U64] {
         for (hertz, step) in [(10, 1), (100, 1), (1024, 1), (32_768, 33), (1_000_000, 1)] {
-            let mut os = about_to_wrap(width, hertz, step);
+            let mut os = about_to_wrap(spec(width, hertz, step));
             let report = kit::check(&mut os.clone(), &mut os);
             assert_eq!(skips(&report), [NO_PROCESSOR_TIME], "{:?}", os.clock());
         }
@@ -31,9 +20,9 @@ fn virtual_time_passes_at_every_width_rate_and_step() {
 }
 
 #[test]
-fn a_run_takes_a_second_or_two() {
+fn a_run_needs_under_a_second_of_the_ports_time_or_three_at_100_hz() {
     for (hertz, most_seconds) in [(1_000_000, 1), (1000, 1), (100, 3)] {
-        let mut os = about_to_wrap(Width::U32, hertz, 1);
+        let mut os = about_to_wrap(spec(Width::U32, hertz, 1));
         assert!(kit::check(&mut os.clone(), &mut os).passed());
         assert!(os.elapsed() < Duration::from_secs(most_seconds), "{os:?}");
     }
@@ -50,32 +39,6 @@ fn a_wrap_that_was_not_seen_is_skipped() {
             .to_string()
             .ends_with("14 passed, 2 skipped, 0 failed")
     );
-}
-
-/// A rig that can only let time pass.
-struct Bare(VirtualOs);
-
-impl Rig for Bare {
-    fn simulate(&mut self, duration: Duration) -> bool {
-        self.0.simulate(duration)
-    }
-}
-
-#[test]
-fn checks_that_need_more_of_the_rig_are_skipped() {
-    let mut os = about_to_wrap(Width::U32, 1000, 1);
-    let mut rig = Bare(os.clone());
-    let expected = [
-        (Check::Rate, Skip::NoReference),
-        NO_PROCESSOR_TIME,
-        (Check::RateWhileIdle, Skip::NoReference),
-        (Check::NeverEarly, Skip::NoReference),
-        (Check::EventDuringWait, Skip::NoLaterWake),
-        (Check::EventRacingWait, Skip::NoLaterWake),
-        (Check::LongestWait, Skip::NoLaterWake),
-        (Check::EndlessWait, Skip::NoLaterWake),
-    ];
-    assert_eq!(skips(&kit::check(&mut os, &mut rig)), expected);
 }
 
 /// A good port, or its rig, on a host that takes the processor away at random.
@@ -156,7 +119,7 @@ fn stalls_of_the_host_never_fail_a_good_port() {
     ];
     for (width, hertz, step) in counters {
         for seed in 0..5 {
-            let time = about_to_wrap(width, hertz, step);
+            let time = about_to_wrap(spec(width, hertz, step));
             let [mut os, mut rig] = [seed, !seed].map(|random| Loaded {
                 time: time.clone(),
                 random,
@@ -165,45 +128,4 @@ fn stalls_of_the_host_never_fail_a_good_port() {
             assert!(report.passed(), "{hertz} Hz, seed {seed}:\n{report}");
         }
     }
-}
-
-/// A rig as on real hardware: it cannot make time pass, but time passes while it is read.
-struct Spinning {
-    time: VirtualOs,
-    has_stopped: bool,
-}
-
-impl Rig for Spinning {
-    fn reference(&mut self) -> Option<Now> {
-        self.time.advance(Duration::from_micros(5));
-        let stopped = self.has_stopped.then_some(Now::exact(Instant::ZERO));
-        stopped.or_else(|| self.time.reference())
-    }
-}
-
-#[test]
-fn pauses_are_timed_on_the_reference_where_time_is_not_simulated() {
-    let mut os = about_to_wrap(Width::U32, 1000, 1);
-    let mut rig = Spinning {
-        time: os.clone(),
-        has_stopped: false,
-    };
-    let report = kit::check(&mut os, &mut rig);
-    assert!(
-        skips(&report)
-            .iter()
-            .all(|(_, why)| *why != Skip::NoReference)
-    );
-    assert!(os.elapsed() < Duration::from_secs(2), "{os:?}");
-}
-
-#[test]
-fn a_reference_that_has_stopped_is_given_up() {
-    let mut os = about_to_wrap(Width::U32, 1000, 1);
-    let mut rig = Spinning {
-        time: os.clone(),
-        has_stopped: true,
-    };
-    let report = kit::check(&mut os, &mut rig);
-    assert!(skips(&report).contains(&(Check::Rate, Skip::NoReference)));
 }

@@ -114,7 +114,7 @@ fn a_tick_of_no_whole_nanoseconds_is_padded_for_its_rounding() {
 }
 
 #[test]
-fn faults_are_named() {
+fn a_faults_text_contains_its_name() {
     for (fault, name) in [
         (ClockFault::Frozen, "frozen"),
         (ClockFault::Backward, "backward"),

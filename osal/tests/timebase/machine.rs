@@ -7,6 +7,8 @@ use mad_osal::{
     ClockSpec, FaultyClock, InjectedFault, Instant, Now, Osal, Stamp, Timebase, Wakeup, Width,
 };
 
+pub(crate) const WIDTHS: [Width; 4] = [Width::U16, Width::U24, Width::U32, Width::U64];
+
 pub(crate) const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
