@@ -1,7 +1,7 @@
 //! `--link ibsim[:NAME]`.
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::{env, thread};
+use std::{env, process, thread};
 
 use anyhow::Result;
 use mad_core::wire::Lid;
@@ -20,6 +20,10 @@ pub(super) fn open(name: Option<&str>, from: Option<&str>) -> Result<IbsimLink> 
     thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
             disconnector.disconnect();
+            // A container's first process cannot be ended by a signal of its own.
+            if process::id() == 1 {
+                process::exit(128 + signal);
+            }
             let _ = emulate_default_handler(signal);
         }
     })?;

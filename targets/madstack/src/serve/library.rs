@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::process;
+
 /// The name that Cargo gives it.
 const FILE: &str = "libmadstack_umad.so";
 /// Its folder under a prefix. In `lib` itself, `ldconfig` would read its soname and give it to
@@ -26,7 +28,7 @@ pub(super) fn search_path(directory: &Path) -> Result<OsString> {
 
 /// Looks where Cargo builds it, beside the command, and where an archive has it.
 fn find() -> Result<PathBuf> {
-    let command = env::current_exe()?;
+    let command = process::executable().context("cannot find this program's own file")?;
     let beside = command.parent().unwrap_or(&command);
     let installed = beside.parent().unwrap_or(beside).join(INSTALLED);
     let places = [beside.join("deps"), beside.into(), installed.clone()];

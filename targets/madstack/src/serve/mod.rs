@@ -2,10 +2,12 @@
 
 mod fault;
 mod ibsim;
+mod leftovers;
 mod library;
 mod process;
 mod run;
 mod status;
+mod supervisor;
 
 use std::io;
 use std::os::fd::AsFd;

@@ -1,113 +1,75 @@
-//! Looking after the command that `run` starts.
+//! What Linux knows of processes, asked in ways that hold in a container.
+//!
+//! There the id of a process outside reads as 0, which rustix's `Pid` cannot hold. `/proc` may be
+//! missing, or may count in another namespace's ids.
 
-use std::io::{self, ErrorKind};
-use std::process::{Command, ExitCode};
-use std::{fs, iter};
+use std::ffi::{CStr, OsStr};
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::{env, fs, io, iter, process, ptr};
 
-use anyhow::{Result, anyhow};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-use super::{Signals, catch};
-use crate::console;
+/// An id that is reused during a walk could make a loop of it.
+const MAX_GENERATIONS: usize = 1024;
 
-// Exit statuses, as shells give them.
-const CANNOT_RUN: u8 = 126;
-const NOT_FOUND: u8 = 127;
-const SIGNALLED: i32 = 128;
-
-pub(super) struct Supervisor(Signals);
-
-impl Supervisor {
-    /// Holds signals back for the command.
-    pub(super) fn new() -> io::Result<Self> {
-        // Orphans then stay descendants, which `is_descendant` relies on.
-        process::set_child_subreaper(Some(process::getpid()))?;
-        catch(&[SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]).map(Self)
-    }
-
-    /// Runs `command` to its end. `wait` must return once a signal has come.
-    pub(super) fn run(
-        mut self,
-        command: &mut Command,
-        mut wait: impl FnMut(&Signals) -> Result<()>,
-    ) -> Result<ExitCode> {
-        // One that came while the fabric was being built has reached no child.
-        if let Some(info) = self.0.pending().find(|info| info.si_signo != SIGCHLD) {
-            return Ok(((SIGNALLED + info.si_signo) as u8).into());
-        }
-        let child = match command.spawn() {
-            Ok(child) => Pid::from_child(&child),
-            Err(error) => {
-                console::report(&anyhow!(
-                    "cannot run {}: {error}",
-                    command.get_program().display()
-                ));
-                let is_missing = error.kind() == ErrorKind::NotFound;
-                return Ok(if is_missing { NOT_FOUND } else { CANNOT_RUN }.into());
-            }
-        };
-        loop {
-            wait(&self.0)?;
-            self.pass_signals_to(child);
-            if let Some(status) = reap(child) {
-                let signalled = status.terminating_signal().map(|signal| SIGNALLED + signal);
-                return Ok((signalled.or(status.exit_status()).unwrap_or(1) as u8).into());
-            }
-        }
-    }
-
-    fn pass_signals_to(&mut self, child: Pid) {
-        // Those from the kernel, such as a terminal's Ctrl-C, have reached the child already. But a
-        // terminal's hang-up goes only to the leader of its session.
-        let leads = process::getsid(None).is_ok_and(|session| session == process::getpid());
-        for info in self.0.pending() {
-            if (info.si_code <= 0 || (leads && info.si_signo == SIGHUP))
-                && let Some(signal) = Signal::from_named_raw(info.si_signo)
-            {
-                // A child that has ended will be reaped next.
-                let _ = process::kill_process(child, signal);
-            }
-        }
-    }
-}
-
-/// Collects every child that has ended, and gives the status of `child` if it is one of them.
-fn reap(child: Pid) -> Option<WaitStatus> {
-    iter::from_fn(|| process::wait(WaitOptions::NOHANG).ok()?).fold(None, |found, (pid, status)| {
-        found.or((pid == child).then_some(status))
-    })
-}
-
-pub(super) fn sleep_until(signals: &Signals) -> Result<()> {
-    // An interrupted wait has had its signal too.
-    let _ = poll(&mut [PollFd::new(signals.get_read(), PollFlags::IN)], None);
-    Ok(())
-}
-
-pub(super) fn is_descendant(pid: u32) -> bool {
-    iter::successors(parent_of(pid), |&pid| parent_of(pid)).any(|pid| pid == std::process::id())
-}
-
-pub(super) fn ask_to_end(pid: u32) {
-    // It may have ended by itself.
-    let _ = Pid::from_raw(pid.cast_signed()).map(|pid| process::kill_process(pid, Signal::TERM));
+#[expect(unsafe_code, reason = "the C library")]
+pub(super) fn leads_session() -> bool {
+    // SAFETY: it touches no memory.
+    unsafe { libc::getsid(0) }.cast_unsigned() == process::id()
 }
 
 /// Whether we were started to ignore hang-ups, as `nohup` does.
+#[expect(unsafe_code, reason = "the C library")]
 pub(super) fn ignores_hangups() -> bool {
-    let ignored = status_of(std::process::id(), "SigIgn:");
-    (ignored.and_then(|mask| u64::from_str_radix(&mask, 16).ok()))
-        .is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action it only fills in the old one, for which zeros are valid too.
+    unsafe {
+        libc::sigaction(libc::SIGHUP, ptr::null(), action.as_mut_ptr());
+        action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
 }
 
-fn parent_of(pid: u32) -> Option<u32> {
-    status_of(pid, "PPid:")?.parse().ok()
+/// The file of this program.
+#[expect(unsafe_code, reason = "the C library")]
+pub(super) fn executable() -> io::Result<PathBuf> {
+    env::current_exe().or_else(|error| {
+        // SAFETY: the entry is zero, or else a string that lasts as long as the process.
+        let started_as = match unsafe { libc::getauxval(libc::AT_EXECFN) } {
+            0 => return Err(error),
+            // SAFETY: as above.
+            address => unsafe { CStr::from_ptr(address as *const _) },
+        };
+        fs::canonicalize(OsStr::from_bytes(started_as.to_bytes()))
+    })
 }
 
-fn status_of(pid: u32, field: &str) -> Option<String> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+/// Without a `/proc` of our own, only children are recognised.
+pub(super) fn is_descendant(pid: Pid) -> bool {
+    let mut line = iter::successors(Some(pid), |&pid| parent_of(pid)).take(MAX_GENERATIONS);
+    is_child(pid) || (has_own_proc() && line.any(is_child))
+}
+
+fn is_child(pid: Pid) -> bool {
+    let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    waitid(WaitId::Pid(pid), only_look).is_ok()
+}
+
+/// `NSpid` lists our id in each namespace, from that of `/proc` down to our own.
+fn has_own_proc() -> bool {
+    status_of("self", "NSpid:") == Some(process::id().to_string())
+}
+
+fn parent_of(pid: Pid) -> Option<Pid> {
+    let parent = status_of(&pid.as_raw_pid().to_string(), "PPid:")?;
+    Pid::from_raw(parent.parse().ok()?)
+}
+
+fn status_of(process: &str, field: &str) -> Option<String> {
+    // A process's name need not be UTF-8.
+    let status = fs::read(format!("/proc/{process}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
     let value = status.lines().find_map(|line| line.strip_prefix(field))?;
     Some(value.trim().into())
 }

@@ -1,42 +1,20 @@
 //! `run`.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::Permissions;
-use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
 use mad_umad_engine::Transport;
-use mad_umad_server::{
-    IN_PROCESS_VARIABLE, NODE_VARIABLE, Remote, SOCKET_VARIABLE, Server, Settings,
-};
-use rustix::time::{
-    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
-    timerfd_settime,
-};
+use mad_umad_server::{IN_PROCESS_VARIABLE, NODE_VARIABLE, Remote, SOCKET_VARIABLE, Settings};
 
-use super::process::{self, Supervisor};
-use super::{ServedOptions, allow_many_clients, check_capture, library, serve_until};
+use super::supervisor::{self, Supervisor};
+use super::{ServedOptions, allow_many_clients, check_capture, leftovers, library, serve_until};
 use crate::console;
 use crate::link::LinkChoice;
-use crate::os::{AnyOs, OsChoice};
-
-/// Leftover clients are served for two seconds in all.
-const FAREWELL_TURNS: u32 = 200;
-const FAREWELL_TURN: Itimerspec = Itimerspec {
-    it_interval: Timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    },
-    it_value: Timespec {
-        tv_sec: 0,
-        tv_nsec: 10_000_000,
-    },
-};
+use crate::os::OsChoice;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -89,7 +67,7 @@ impl RunArgs {
             None if self.in_process => use_own_fabric(&settings, &mut command)?,
             _ => return self.serve(scratch.path(), &settings, &mut command, supervisor),
         }
-        supervisor.run(&mut command, process::sleep_until)
+        supervisor.run(&mut command, supervisor::sleep_until)
     }
 
     fn serve(
@@ -106,7 +84,7 @@ impl RunArgs {
             allow_many_clients();
             serve_until(&mut server, signals)
         });
-        end_leftovers(&mut server).unwrap_or_else(console::warn);
+        leftovers::end(&mut server).unwrap_or_else(console::warn);
         check_capture(&mut server).unwrap_or_else(console::warn);
         status
     }
@@ -130,25 +108,6 @@ impl RunArgs {
         command.envs(fabric.from.iter().map(|node| (NODE_VARIABLE, node)));
         Ok(())
     }
-}
-
-/// Asks the clients that the command left in the background to end, and serves them while they
-/// do. A subnet manager would otherwise outlive its fabric for ever.
-fn end_leftovers(server: &mut Server<AnyOs>) -> io::Result<()> {
-    let leftovers: HashSet<_> = server
-        .clients()
-        .filter(|&pid| process::is_descendant(pid))
-        .collect();
-    leftovers.iter().copied().for_each(process::ask_to_end);
-    for _ in 0..FAREWELL_TURNS {
-        if !server.clients().any(|pid| leftovers.contains(&pid)) {
-            break;
-        }
-        let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC)?;
-        timerfd_settime(&timer, TimerfdTimerFlags::empty(), &FAREWELL_TURN)?;
-        server.run(timer.as_fd(), drop)?;
-    }
-    Ok(())
 }
 
 fn use_own_fabric(settings: &Settings, command: &mut Command) -> Result<()> {

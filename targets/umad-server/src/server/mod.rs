@@ -12,7 +12,6 @@ use mad_osal::{ClockFault, Osal};
 use mad_umad_engine::Error;
 use rustix::event::Timespec;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
-use rustix::net::sockopt::socket_peercred;
 use slab::Slab;
 
 pub use self::listener::Listener;
@@ -137,14 +136,11 @@ impl<O: Osal> Server<O> {
         self.host.engine.beneath()
     }
 
-    /// The processes that have files open, once for each file.
+    /// The processes that have files open, once for each file. Those outside this process's PID
+    /// namespace have no id here, and are left out.
     pub fn clients(&self) -> impl Iterator<Item = u32> {
-        (self
-            .sessions
-            .iter()
-            .filter(|(_, session)| session.file.is_some()))
-        .filter_map(|(_, session)| socket_peercred(&session.socket).ok())
-        .map(|peer| peer.pid.as_raw_pid().cast_unsigned())
+        let sessions = self.sessions.iter().map(|(_, session)| session);
+        (sessions.filter(|session| session.file.is_some())).filter_map(Session::process)
     }
 
     fn files(&self) -> impl Iterator<Item = &OpenFile> {

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::mem::{self, MaybeUninit};
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
 use mad_osal::Osal;
@@ -36,6 +37,21 @@ impl Session {
             output: Vec::new(),
             written: 0,
         }
+    }
+
+    /// The process that connected, if it has an id in our namespace.
+    #[expect(unsafe_code, reason = "rustix assumes that the id is never 0")]
+    pub(super) fn process(&self) -> Option<u32> {
+        let mut peer = libc::ucred {
+            pid: 0,
+            uid: 0,
+            gid: 0,
+        };
+        let mut len = size_of_val(&peer) as libc::socklen_t;
+        let (socket, place) = (self.socket.as_raw_fd(), (&raw mut peer).cast());
+        // SAFETY: `place` has room for `len` bytes. A failure leaves the id at 0.
+        unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, place, &mut len) };
+        peer.pid.try_into().ok().filter(|&pid| pid != 0)
     }
 
     pub(super) fn is_writing(&self) -> bool {
