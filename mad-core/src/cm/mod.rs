@@ -45,6 +45,7 @@ mod negotiate;
 mod receive;
 mod settings;
 mod table;
+mod transitions;
 
 pub use connection::State;
 pub use event::{Change, CmError, DropReason, Drops, Event, Failure};

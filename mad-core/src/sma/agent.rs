@@ -1,17 +1,14 @@
-//! The agent of one end port: which SMPs it takes, and how it answers them.
+//! The agent of one end port: which SMPs it takes, and when it raises traps.
 
 use mad_osal::{Instant, Now};
 
+use super::Node;
 use super::key::{Access, Lease};
-use super::port::LinkAction;
+use super::serve::{Request, answer};
 use super::trap::{Trap, Traps, Violation};
-use super::{Data, Node, block, port};
-use crate::attr::{Attribute, Capabilities, PortInfo, SwitchInfo};
+use crate::attr::Capabilities;
 use crate::link::Verdict;
-use crate::wire::{AttributeId, Method, Packet, PortNumber, SMP_CLASS_VERSION, Smp, Status};
-
-/// The bits of PortInfo's modifier that are not flags.
-const MODIFIER_PORT: u32 = 0x3fff_ffff;
+use crate::wire::{AttributeId, Method, Packet, PortNumber, Smp};
 
 /// What the agent of one end port remembers: its M_Key lease and its traps.
 ///
@@ -21,16 +18,6 @@ const MODIFIER_PORT: u32 = 0x3fff_ffff;
 pub struct PortAgent {
     lease: Lease,
     traps: Traps,
-}
-
-/// A Get or Set that has passed the M_Key check.
-#[derive(Clone, Copy)]
-struct Request {
-    attribute: AttributeId,
-    modifier: u32,
-    is_set: bool,
-    key: u64,
-    came_in_by: PortNumber,
 }
 
 impl Default for PortAgent {
@@ -149,95 +136,4 @@ impl PortAgent {
             self.traps.raise(trap);
         }
     }
-}
-
-fn answer(node: &mut impl Node, request: Request, packet: &mut Packet) -> Verdict {
-    let mad = &mut packet.mad;
-    let status = if request.attribute.is_vendor_specific() {
-        node.vendor_attribute(mad)
-    } else if mad.class_version() != SMP_CLASS_VERSION {
-        Some(Status::BAD_VERSION)
-    } else {
-        let outcome = Smp::new(&mut *mad).map(|mut smp| serve(node, request, smp.data_mut()));
-        outcome.map(|outcome| outcome.err().unwrap_or(Status::OK))
-    };
-    let Some(status) = status else {
-        return Verdict::NotMine;
-    };
-    mad.make_response(status);
-    Verdict::Reply
-}
-
-/// Leaves in `data` the attribute as it now stands, even if a Set was refused.
-fn serve(node: &mut impl Node, request: Request, data: &mut Data) -> Result<(), Status> {
-    match request.attribute {
-        AttributeId::NODE_INFO if !request.is_set => {
-            let mut info = node.node_info();
-            info.set_local_port(request.came_in_by);
-            *data = *info.as_bytes();
-            Ok(())
-        }
-        AttributeId::NODE_DESCRIPTION if !request.is_set => {
-            *data = *node.description().as_bytes();
-            Ok(())
-        }
-        AttributeId::PORT_INFO => serve_port_info(node, request, data),
-        AttributeId::SWITCH_INFO => {
-            let switch = node.switch_info().ok_or(Status::UNSUPPORTED)?;
-            let outcome = match request.is_set {
-                true => set_switch_info(switch, &SwitchInfo::from_bytes(*data)),
-                false => Ok(()),
-            };
-            *data = *switch.as_bytes();
-            outcome
-        }
-        other => block::serve(node, other, request.modifier, request.is_set, data),
-    }
-}
-
-fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> Result<(), Status> {
-    let end_port = node.end_port();
-    let number = match u8::try_from(request.modifier & MODIFIER_PORT) {
-        Ok(0) => end_port,
-        Ok(number) => PortNumber(number),
-        Err(_) => return Err(Status::INVALID_FIELD),
-    };
-    let stored = node.port_info(number).ok_or(Status::INVALID_FIELD)?;
-    // Another port of the same adapter has a key of its own.
-    let access = Access::to(stored, request.key, !request.is_set);
-    if access == Access::Denied {
-        return Err(Status::INVALID_FIELD);
-    }
-
-    let is_end_port = number == end_port || end_port != PortNumber::MANAGEMENT;
-    let action = match request.is_set {
-        true => port::set(stored, &PortInfo::from_bytes(*data), is_end_port),
-        false => Ok(LinkAction::Keep),
-    };
-    let mut shown = *stored;
-    shown.set_local_port(request.came_in_by);
-    if access == Access::KeyHidden {
-        shown.set_m_key(0);
-    }
-    *data = *shown.as_bytes();
-    if action? == LinkAction::Restart {
-        node.restart_link(number);
-    }
-    Ok(())
-}
-
-fn set_switch_info(switch: &mut SwitchInfo, wanted: &SwitchInfo) -> Result<(), Status> {
-    if wanted.linear_top().0 >= switch.linear_cap().max(1) {
-        return Err(Status::INVALID_FIELD);
-    }
-    switch.set_linear_top(wanted.linear_top());
-    switch.set_default_port(wanted.default_port());
-    switch.set_default_multicast_port(wanted.default_multicast_port());
-    switch.set_other_multicast_port(wanted.other_multicast_port());
-    switch.set_lifetime(wanted.lifetime());
-    switch.set_multicast_top(wanted.multicast_top());
-    if wanted.port_state_change() {
-        switch.set_port_state_change(false);
-    }
-    Ok(())
 }

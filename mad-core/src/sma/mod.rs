@@ -25,6 +25,7 @@ mod block;
 mod key;
 mod node;
 mod port;
+mod serve;
 mod simple;
 mod trap;
 

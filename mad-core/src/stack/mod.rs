@@ -1,6 +1,7 @@
 //! The MAD layer of one port, as a state machine.
 
 mod agent;
+mod claim;
 mod config;
 mod counters;
 mod detached;
@@ -25,9 +26,8 @@ mod wheel_tests;
 use mad_osal::{Instant, Now, earliest};
 
 use self::agent::Agents;
-pub use self::agent::{
-    AgentConfig, AgentId, AgentSlot, Claim, MethodMask, RegisterError, Responder, UnknownAgent,
-};
+pub use self::agent::{AgentConfig, AgentId, AgentSlot, RegisterError, Responder, UnknownAgent};
+pub use self::claim::{Claim, MethodMask};
 pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason};
 pub(crate) use self::detached::Detached;

@@ -50,6 +50,11 @@ impl Qpn {
     pub const SUBNET_MANAGEMENT: Self = Self(0);
     /// QP1, for every other class.
     pub const GENERAL_SERVICES: Self = Self(1);
+
+    /// Whether a connection can use this number: it is not QP0, QP1 or the multicast number.
+    pub const fn is_connectable(self) -> bool {
+        matches!(self.0, 2..=0xff_fffe)
+    }
 }
 
 /// The Q_Key of every packet to QP1.

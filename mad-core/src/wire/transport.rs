@@ -6,13 +6,6 @@ use super::Qpn;
 use super::field::{fields, wire_number};
 use crate::timing::{Psn, RnrTimer};
 
-impl Qpn {
-    /// Whether a connection can use this number: it is not QP0, QP1 or the multicast number.
-    pub const fn is_connectable(self) -> bool {
-        matches!(self.0, 2..=0xff_fffe)
-    }
-}
-
 wire_number! {
     /// A packet's transport service, operation and place in its message.
     Opcode(u8), "{:#04x}"

@@ -1,17 +1,22 @@
 //! Runs a [`Receiver`] in its slot.
 
 use core::mem;
+use core::time::Duration;
 
 use mad_osal::Instant;
 
+use super::Transfer;
+use super::dispatch::Refusal;
 use super::layout::{Layout, copy};
 use super::receiver::{Arrival, Receiver, Segment};
-use super::{LINGER, Refusal, Transfer};
 use crate::stack::pool::Pool;
 use crate::stack::slot::{Kind, State};
 use crate::stack::table::SlotIndex;
 use crate::stack::{DropReason, Failure, Outcome, Port, Retries, Slot, Stack};
 use crate::wire::{Mad, Packet, RmppHeader, RmppStatus};
+
+/// How long a finished transfer is remembered.
+const LINGER: Duration = Duration::from_secs(10);
 
 impl Slot {
     fn receiver(&mut self) -> Option<&mut Receiver> {
@@ -143,12 +148,12 @@ impl Stack<'_> {
                     .ok_or(DropReason::NoAgent)?;
                 // With no slot the segment is dropped, and its sender tries again.
                 let index = self.enqueue(agent, packet, State::Starting)?;
-                self.pool[index].timeout = core::time::Duration::ZERO;
+                self.pool[index].timeout = Duration::ZERO;
                 self.pool.table.add_to_index(index);
                 (index, Retries(0))
             }
         };
-        self.pool[index].transfer = Transfer::Receiving(Receiver::new(Instant::NEVER, retries));
+        self.pool[index].transfer = Transfer::Receiving(Receiver::new(retries));
         Ok(index)
     }
 

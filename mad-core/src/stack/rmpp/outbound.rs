@@ -2,9 +2,11 @@
 
 use mad_osal::Instant;
 
+use super::Transfer;
+use super::control::set_header;
+use super::dispatch::Refusal;
 use super::layout::{Layout, copy};
 use super::sender::{Acked, Expiry, Sender};
-use super::{Refusal, Transfer, set_header};
 use crate::stack::slot::State;
 use crate::stack::table::SlotIndex;
 use crate::stack::{DropReason, Outcome, Port, SendError, Slot, Stack};

@@ -32,7 +32,7 @@ pub(super) enum Arrival {
 pub(in crate::stack) struct Receiver {
     /// The headers and the data, unless the message is a single segment.
     pub(super) buffer: Option<BufferId>,
-    /// When the whole transfer has taken too long.
+    /// When the whole transfer has taken too long. `NEVER` until its timer starts.
     pub(super) limit: Instant,
     /// What the request's retries go back to whenever a segment is new.
     pub(super) retries: Retries,
@@ -52,10 +52,10 @@ pub(in crate::stack) struct Receiver {
 }
 
 impl Receiver {
-    pub(super) fn new(limit: Instant, retries: Retries) -> Self {
+    pub(super) fn new(retries: Retries) -> Self {
         Self {
             buffer: None,
-            limit,
+            limit: Instant::NEVER,
             retries,
             response_window: 1,
             announced: 0,

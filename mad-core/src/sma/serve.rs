@@ -1,0 +1,112 @@
+//! Answers a Get or Set from the attributes that a node stores.
+
+use super::key::Access;
+use super::port::LinkAction;
+use super::{Data, Node, block, port};
+use crate::attr::{Attribute, PortInfo, SwitchInfo};
+use crate::link::Verdict;
+use crate::wire::{AttributeId, Packet, PortNumber, SMP_CLASS_VERSION, Smp, Status};
+
+/// The bits of PortInfo's modifier that are not flags.
+const MODIFIER_PORT: u32 = 0x3fff_ffff;
+
+/// A Get or Set that has passed the M_Key check.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub(super) attribute: AttributeId,
+    pub(super) modifier: u32,
+    pub(super) is_set: bool,
+    pub(super) key: u64,
+    pub(super) came_in_by: PortNumber,
+}
+
+pub(super) fn answer(node: &mut impl Node, request: Request, packet: &mut Packet) -> Verdict {
+    let mad = &mut packet.mad;
+    let status = if request.attribute.is_vendor_specific() {
+        node.vendor_attribute(mad)
+    } else if mad.class_version() != SMP_CLASS_VERSION {
+        Some(Status::BAD_VERSION)
+    } else {
+        let outcome = Smp::new(&mut *mad).map(|mut smp| serve(node, request, smp.data_mut()));
+        outcome.map(|outcome| outcome.err().unwrap_or(Status::OK))
+    };
+    let Some(status) = status else {
+        return Verdict::NotMine;
+    };
+    mad.make_response(status);
+    Verdict::Reply
+}
+
+/// Leaves in `data` the attribute as it now stands, even if a Set was refused.
+fn serve(node: &mut impl Node, request: Request, data: &mut Data) -> Result<(), Status> {
+    match request.attribute {
+        AttributeId::NODE_INFO if !request.is_set => {
+            let mut info = node.node_info();
+            info.set_local_port(request.came_in_by);
+            *data = *info.as_bytes();
+            Ok(())
+        }
+        AttributeId::NODE_DESCRIPTION if !request.is_set => {
+            *data = *node.description().as_bytes();
+            Ok(())
+        }
+        AttributeId::PORT_INFO => serve_port_info(node, request, data),
+        AttributeId::SWITCH_INFO => {
+            let switch = node.switch_info().ok_or(Status::UNSUPPORTED)?;
+            let outcome = match request.is_set {
+                true => set_switch_info(switch, &SwitchInfo::from_bytes(*data)),
+                false => Ok(()),
+            };
+            *data = *switch.as_bytes();
+            outcome
+        }
+        other => block::serve(node, other, request.modifier, request.is_set, data),
+    }
+}
+
+fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> Result<(), Status> {
+    let end_port = node.end_port();
+    let number = match u8::try_from(request.modifier & MODIFIER_PORT) {
+        Ok(0) => end_port,
+        Ok(number) => PortNumber(number),
+        Err(_) => return Err(Status::INVALID_FIELD),
+    };
+    let stored = node.port_info(number).ok_or(Status::INVALID_FIELD)?;
+    // Another port of the same adapter has a key of its own.
+    let access = Access::to(stored, request.key, !request.is_set);
+    if access == Access::Denied {
+        return Err(Status::INVALID_FIELD);
+    }
+
+    let is_end_port = number == end_port || end_port != PortNumber::MANAGEMENT;
+    let action = match request.is_set {
+        true => port::set(stored, &PortInfo::from_bytes(*data), is_end_port),
+        false => Ok(LinkAction::Keep),
+    };
+    let mut shown = *stored;
+    shown.set_local_port(request.came_in_by);
+    if access == Access::KeyHidden {
+        shown.set_m_key(0);
+    }
+    *data = *shown.as_bytes();
+    if action? == LinkAction::Restart {
+        node.restart_link(number);
+    }
+    Ok(())
+}
+
+fn set_switch_info(switch: &mut SwitchInfo, wanted: &SwitchInfo) -> Result<(), Status> {
+    if wanted.linear_top().0 >= switch.linear_cap().max(1) {
+        return Err(Status::INVALID_FIELD);
+    }
+    switch.set_linear_top(wanted.linear_top());
+    switch.set_default_port(wanted.default_port());
+    switch.set_default_multicast_port(wanted.default_multicast_port());
+    switch.set_other_multicast_port(wanted.other_multicast_port());
+    switch.set_lifetime(wanted.lifetime());
+    switch.set_multicast_top(wanted.multicast_top());
+    if wanted.port_state_change() {
+        switch.set_port_state_change(false);
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! The settings of RMPP.
+
+use core::time::Duration;
+
+/// How a stack runs RMPP. Start from `RmppConfig::default()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RmppConfig {
+    pub(super) transfer_limit: Duration,
+    pub(super) first_probe: Option<Duration>,
+}
+
+impl RmppConfig {
+    /// Aborts a message that is still arriving this long after its first segment, or after its
+    /// request's timeout if that is longer. The default is 40 s, as in Linux.
+    #[must_use]
+    pub const fn transfer_limit(mut self, limit: Duration) -> Self {
+        self.transfer_limit = limit;
+        self
+    }
+
+    /// Repairs a loss in a round trip, where Linux waits up to 2 s and repeats a whole window.
+    ///
+    /// The receiver acknowledges as soon as it sees a gap, and the sender repeats only the segment
+    /// that is missing. After `first_probe` of silence, and then at doubling intervals, the sender
+    /// repeats one segment to draw an ACK. None of this uses up retries or shortens a timeout.
+    /// It is safe with any peer, but gains little unless both ends do it. Choose a few round trips.
+    /// It is off by default.
+    #[must_use]
+    pub const fn fast_repair(mut self, first_probe: Duration) -> Self {
+        self.first_probe = Some(first_probe);
+        self
+    }
+
+    pub(super) fn repairs(&self) -> bool {
+        self.first_probe.is_some()
+    }
+}
+
+impl Default for RmppConfig {
+    fn default() -> Self {
+        Self {
+            transfer_limit: Duration::from_secs(40),
+            first_probe: None,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! How long a transfer waits, and whose turn it is when the wait ends.
+
+use core::time::Duration;
+
+use mad_osal::{Instant, Now};
+
+use super::{RmppConfig, Transfer};
+use crate::stack::slot::State;
+use crate::stack::table::SlotIndex;
+use crate::stack::{Port, Slot, Stack};
+use crate::wire::Packet;
+
+/// The longest wait for an ACK, as in Linux. A shorter timeout of the send replaces it.
+const ACK_TIMEOUT: Duration = Duration::from_secs(2);
+/// The shortest wait for the next segment of a reply: longer than its sender waits for an ACK.
+const SEGMENT_TIMEOUT: Duration = Duration::from_millis(2500);
+
+impl Slot {
+    /// When the wait that starts now should end.
+    #[inline]
+    pub(in crate::stack) fn next_expiry(&mut self, now: Now, config: &RmppConfig) -> Instant {
+        match &mut self.transfer {
+            Transfer::Sending(sender) if !sender.is_acknowledged() => {
+                let timeout = match self.has_timeout {
+                    true => self.timeout.min(ACK_TIMEOUT),
+                    false => ACK_TIMEOUT,
+                };
+                sender.expiry(now, timeout, config.first_probe)
+            }
+            Transfer::Receiving(receiver) => {
+                if receiver.limit == Instant::NEVER {
+                    receiver.limit = now.deadline(config.transfer_limit.max(self.timeout));
+                }
+                match self.has_timeout {
+                    true => (now.deadline(self.timeout.max(SEGMENT_TIMEOUT))).min(receiver.limit),
+                    false => receiver.limit,
+                }
+            }
+            Transfer::None | Transfer::Sending(_) => now.deadline(self.timeout),
+        }
+    }
+}
+
+impl Stack<'_> {
+    /// Handles the timer of a slot that has a transfer. `false` leaves it to the plain retry.
+    pub(in crate::stack) fn transfer_timer_expired(
+        &mut self,
+        port: &mut Port<'_>,
+        index: SlotIndex,
+        scratch: &mut Packet,
+    ) -> bool {
+        let slot = &mut self.pool[index];
+        match &mut slot.transfer {
+            Transfer::None => return false,
+            Transfer::Sending(sender) if sender.is_acknowledged() => {
+                if slot.retries_left.0 > 0 {
+                    sender.restart();
+                }
+                return false;
+            }
+            Transfer::Sending(_) => self.ack_is_overdue(port, index),
+            Transfer::Receiving(_) if slot.state.is_live() => {
+                self.segment_is_overdue(port, index, scratch);
+            }
+            Transfer::Receiving(_) if slot.state == State::Done => self.pool.detach(index),
+            Transfer::Receiving(_) => self.pool.forget_transfer(index),
+        }
+        true
+    }
+}
