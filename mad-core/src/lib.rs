@@ -71,8 +71,6 @@ pub mod attr;
 #[cfg(feature = "cm")]
 pub mod cm;
 pub mod connection;
-#[cfg(any(feature = "cm", feature = "rc"))]
-mod countdown;
 pub mod discover;
 mod driver;
 mod drops;

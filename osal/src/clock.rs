@@ -4,10 +4,10 @@ use core::fmt;
 use core::num::NonZeroU64;
 use core::time::Duration;
 
-use crate::Width;
 use crate::instant::{NANOS_PER_SECOND, nanos};
+use crate::{Stamp, Width, time_after_eq};
 
-/// A number of ticks: a length of time, unlike the position that a [`Stamp`](crate::Stamp) is.
+/// A number of ticks: a length of time, unlike the position that a [`Stamp`] is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticks(pub u64);
 
@@ -173,6 +173,25 @@ impl ClockSpec {
     /// reading looks like a fall.
     pub const fn longest_wait(self) -> Ticks {
         Ticks(self.width.half_range() / 2)
+    }
+
+    /// What is left of a wait for `limit`, for a port that has no timer and so sleeps in pieces.
+    ///
+    /// The counter has gone from `start` to `now`, and the pieces are known to have lasted `slept`.
+    /// `None` means that the counter fell and nothing else vouches for any time.
+    pub fn left_to_wait(
+        self,
+        limit: Ticks,
+        start: Stamp,
+        now: Stamp,
+        slept: Duration,
+    ) -> Option<Ticks> {
+        let counted = match time_after_eq(now, start, self.width) {
+            true => self.width.distance(start, now),
+            false if slept.is_zero() => return None,
+            false => Ticks(0),
+        };
+        Some(limit.saturating_sub(counted.max(self.rate.ticks_within(slept))))
     }
 }
 

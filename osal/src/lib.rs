@@ -5,6 +5,7 @@
 //! - [`Timebase`] widens that counter to a 64-bit [`Instant`], plans waits, and keeps time when
 //!   the counter freezes or falls.
 //! - [`Now`] is a reading together with its uncertainty. Deadlines come from it, so none is early.
+//!   A [`Countdown`] is for what happens after the reading.
 //! - [`time_after`] and its family compare wrapping values of any [`Width`].
 //! - [`kit`] checks a port on its target, and says what to fix.
 //! - [`FaultyClock`] breaks a good port's clock on purpose.
@@ -35,6 +36,7 @@
 )]
 
 mod clock;
+mod countdown;
 mod faulty;
 mod instant;
 pub mod kit;
@@ -44,6 +46,7 @@ mod watch;
 mod wrapping;
 
 pub use clock::{ClockSpec, ClockSpecError, Rate, Ticks};
+pub use countdown::Countdown;
 pub use faulty::{FaultyClock, InjectedFault};
 pub use instant::{Instant, Now, earliest};
 pub use port::{Osal, Wait, Wake, Wakeup};

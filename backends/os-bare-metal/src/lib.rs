@@ -38,9 +38,7 @@ mod sleep;
 use core::time::Duration;
 
 use embedded_time::Clock;
-use mad_osal::{
-    ClockSpec, ClockSpecError, Osal, Rate, Stamp, Ticks, Wait, Wakeup, Width, time_after_eq,
-};
+use mad_osal::{ClockSpec, ClockSpecError, Osal, Rate, Stamp, Ticks, Wait, Wakeup, Width};
 
 pub use embedded_time;
 pub use event::Event;
@@ -80,23 +78,17 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> BareMetalOs<C, S> {
 
     /// Sleeps until the counter, or failing that the sleeps themselves, account for `limit`.
     fn wait_for(&mut self, limit: Ticks) -> Wakeup {
-        let (width, rate) = (self.spec.width(), self.spec.rate());
-        let start = self.ticks();
+        let (start, rate) = (self.ticks(), self.spec.rate());
         let (mut left, mut slept) = (limit, Duration::ZERO);
         while !self.event.take() {
             if left == Ticks(0) {
                 return Wakeup::Elapsed;
             }
             slept = slept.saturating_add(self.sleep.sleep(self.event, Wait::For(left), rate));
-            let now = self.ticks();
-            let passed = if time_after_eq(now, start, width) {
-                width.distance(start, now).max(rate.ticks_within(slept))
-            } else if slept.is_zero() {
-                return Wakeup::Spurious;
-            } else {
-                rate.ticks_within(slept)
-            };
-            left = Ticks(limit.0.saturating_sub(passed.0));
+            match self.spec.left_to_wait(limit, start, self.ticks(), slept) {
+                Some(ticks) => left = ticks,
+                None => return Wakeup::Spurious,
+            }
         }
         Wakeup::Event
     }

@@ -2,10 +2,11 @@
 
 use core::time::Duration;
 
+use mad_osal::Countdown;
+
 use super::message::{Answers, Kind, Message};
 use super::{CmError, ConnectionId, Offer, RejectReason};
 use crate::connection::Parameters;
-use crate::countdown::Countdown;
 use crate::timing::{CmRetries, PacketLifetime};
 use crate::wire::{Address, Guid, Tid};
 use crate::{AgentId, Request, RequestId, Retries, Stack};

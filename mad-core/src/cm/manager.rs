@@ -1,6 +1,6 @@
 //! The manager itself: its listeners, its timewait timers and what it knows.
 
-use mad_osal::{Instant, Now};
+use mad_osal::{Countdown, Instant, Now};
 
 use super::connection::{Connection, Outbox};
 use super::message::CLASS_VERSION;
@@ -9,7 +9,6 @@ use super::{
     Change, CmError, Config, ConnectionId, ConnectionSlot, Drops, Event, ServiceId, State,
 };
 use crate::connection::Parameters;
-use crate::countdown::Countdown;
 use crate::wire::{Class, Method};
 use crate::{AgentConfig, AgentId, Claim, MethodMask, RegisterError, Stack};
 

@@ -1,13 +1,12 @@
 //! The sending half of a connection: cuts messages into packets, and goes back when one is lost.
 
-use mad_osal::{Instant, Now};
+use mad_osal::{Countdown, Instant, Now};
 
 use super::counters::count;
 use super::queue::WorkQueue;
 use super::responder::Refusal;
 use super::{Counters, DropReason, Failure, Message};
 use crate::connection::Parameters;
-use crate::countdown::Countdown;
 use crate::timing::{Psn, Recovery, RnrTimer};
 use crate::wire::{Bth, Mtu, Opcode, Syndrome, TransportPacket};
 
