@@ -128,7 +128,8 @@ impl<'a> Stack<'a> {
     /// When to poll next, if no packet arrives first. It is in the past if work is waiting.
     pub fn deadline(&self) -> Option<Instant> {
         let holds = |state| self.pool.first(state).is_some();
-        if self.more_to_receive || holds(State::Accepted) || holds(State::Starting) {
+        let has_new = holds(State::Accepted) || holds(State::Handed) || holds(State::Starting);
+        if self.more_to_receive || has_new {
             return Some(Instant::ZERO);
         }
         let transmit = match self.backpressure {

@@ -72,7 +72,7 @@ impl Stack<'_> {
                 packet: &slot.packet,
                 phase: match slot.state {
                     State::Accepted | State::Queued => Phase::Queued,
-                    State::Ready | State::OnLink => Phase::Sending,
+                    State::Ready | State::Handed | State::OnLink => Phase::Sending,
                     _ => Phase::Waiting,
                 },
                 age: match slot.state {

@@ -12,8 +12,8 @@ use crate::wire::Packet;
 /// Where a slot is in its life. A state that the stack works through has a queue of its slots.
 ///
 /// ```text
-/// Free -> Accepted -> (Queued) -> Ready -> (OnLink) -> Starting -> Waiting -> Done -> Free
-///                                   ^---------------- retry ---------'
+/// Free -> Accepted -> (Queued) -> Ready -> (Handed -> OnLink) -> Starting -> Waiting -> Done
+///                                   ^--------------------- retry --------------'
 /// ```
 ///
 /// A send can go to `Done` from anywhere. An unsolicited MAD goes there straight from `Free`.
@@ -26,6 +26,8 @@ pub(super) enum State {
     Queued,
     /// Has a packet for the link.
     Ready,
+    /// The link will report its completion. Its patience starts at the next poll.
+    Handed,
     /// The link has not yet reported its completion.
     OnLink,
     /// Its timer starts at the next poll. The time given to this one may predate the transmission.
@@ -40,7 +42,7 @@ pub(super) enum State {
 }
 
 impl State {
-    pub(super) const COUNT: usize = 9;
+    pub(super) const COUNT: usize = 10;
 
     /// A slot that waits for something is found by its TID, token or timer instead.
     #[inline]
@@ -140,6 +142,11 @@ impl Slot {
     #[inline]
     pub(super) fn is_indexed(&self) -> bool {
         self.home.get().is_some()
+    }
+
+    /// Whether the link has yet to report on the slot's last packet.
+    pub(super) fn is_on_link(&self) -> bool {
+        matches!(self.state, State::Handed | State::OnLink)
     }
 
     #[inline]

@@ -12,6 +12,13 @@ impl Stack<'_> {
     #[inline]
     pub(super) fn start_timers(&mut self, now: Now) {
         for _ in self.budget() {
+            let Some(index) = self.pool.first(State::Handed) else {
+                break;
+            };
+            self.pool.enter(index, State::OnLink);
+            (self.pool).arm(index, now.deadline(self.config.link_patience));
+        }
+        for _ in self.budget() {
             let Some(index) = self.pool.first(State::Starting) else {
                 return;
             };

@@ -18,7 +18,16 @@ const BUSY_RETRY: Duration = Duration::from_millis(1);
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Backpressure {
     pub(super) retry_at: Instant,
+    /// `NEVER` until the poll after the first refusal, since that refusal came after its own poll's
+    /// time was read.
     give_up_at: Instant,
+}
+
+impl Backpressure {
+    const BEGUN: Self = Self {
+        retry_at: Instant::ZERO,
+        give_up_at: Instant::NEVER,
+    };
 }
 
 impl Port<'_> {
@@ -120,7 +129,7 @@ impl Stack<'_> {
         let slot = &self.pool[index];
         match result {
             Err(error) => self.finish(index, Outcome::Failed(Failure::Link(error))),
-            Ok(()) if slot.state == State::OnLink && slot.serial == serial => self.departed(index),
+            Ok(()) if slot.is_on_link() && slot.serial == serial => self.departed(index),
             Ok(()) => {}
         }
     }
@@ -164,8 +173,7 @@ impl Stack<'_> {
             // To the back of the queue, so that a long transfer does not hold up others.
             self.pool.enter(index, State::Ready);
         } else if sent == Sent::Pending && token != SendToken::UNTRACKED {
-            self.pool.enter(index, State::OnLink);
-            (self.pool).arm(index, port.now.deadline(self.config.link_patience));
+            self.pool.enter_untimed(index, State::Handed);
         } else {
             self.departed(index);
         }
@@ -215,8 +223,11 @@ impl Stack<'_> {
     /// Notes a refusal, and says whether they have gone on for too long.
     fn link_has_stalled(&mut self, port: &Port<'_>) -> bool {
         let give_up_at = match self.backpressure {
-            Some(busy) => busy.give_up_at,
-            None => port.now.deadline(self.config.link_patience),
+            Some(busy) => (busy.give_up_at).min(port.now.deadline(self.config.link_patience)),
+            None => {
+                self.backpressure = Some(Backpressure::BEGUN);
+                return false;
+            }
         };
         self.backpressure = Some(Backpressure {
             retry_at: port.now.deadline(BUSY_RETRY).min(give_up_at),

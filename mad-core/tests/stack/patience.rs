@@ -1,7 +1,8 @@
 //! How long sends wait for a busy link. Its patience runs only while something waits.
 
 use mad_core::link::{Sent, TransmitError};
-use mad_core::{Config, Outcome};
+use mad_core::wire::Method;
+use mad_core::{Config, Outcome, Request};
 
 use crate::fixture::*;
 
@@ -71,4 +72,19 @@ fn an_old_refusal_does_not_count_against_a_request_that_enters_the_window() {
     host.stack.cancel(first).unwrap();
     host.settle();
     assert_eq!(host.outcomes(), [Outcome::Cancelled; 2]);
+}
+
+#[test]
+fn a_poll_that_was_held_up_does_not_use_up_the_patience() {
+    for response in [Err(TransmitError::Busy), Ok(Sent::Pending)] {
+        let mut host = Host::whose_link(response);
+        let get = vendor_mad(Method::GET);
+        host.stack
+            .send(host.agent, Request::new(PEER, &get))
+            .unwrap();
+        // The time is read at 0, and the link is not reached until 5 s.
+        host.poll();
+        host.time = at(5000);
+        assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(7000)));
+    }
 }
