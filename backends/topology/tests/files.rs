@@ -164,6 +164,8 @@ fn a_fault_is_reported_with_its_line_and_cause() {
         ("Ca 1 \"H-0000000000200000\"", "already belongs to \"s\""),
         ("Switch 255 \"t\"", "1 to 254 ports"),
         ("Swich 8 \"t\"", "\"swich\" is not a kind of node"),
+        ("Swich 8 t", "\"swich\" is not a kind of node"),
+        ("Hac 1 t", "\"hac\" is not a kind of node"),
         ("sped=4", "\"sped\" is not a setting"),
         ("do Unlink \"s\"[1]", "do Unlink"),
         ("Unlink \"s\"[1]", "Unlink"),

@@ -122,16 +122,19 @@ impl<'a> Line<'a> {
                 Err(Cause::Command(text.into()))
             }
             // Skipping a misspelt node would give its links to the one before.
-            _ if is_like_a_node(cursor) => Err(Cause::UnknownKind(keyword)),
+            _ if is_like_a_node(&keyword, cursor) => Err(Cause::UnknownKind(keyword)),
             _ => Ok(Self::Nothing),
         }
     }
 }
 
-/// Whether what follows a word is a port count and an id, or an id and nothing more.
-fn is_like_a_node(cursor: Cursor<'_>) -> bool {
+/// Whether `word` is followed by a port count and an id, or by an id and nothing more. After a
+/// word that is one slip away from a kind of node, the count is enough.
+fn is_like_a_node(word: &str, cursor: Cursor<'_>) -> bool {
     let (mut counted, mut bare) = (cursor, cursor);
-    (counted.number::<u64>("").is_ok() && counted.quoted("").is_ok())
+    let is_near = |kind| strsim::osa_distance(word, kind) == 1;
+    let is_slip = || ["switch", "hca", "router"].into_iter().any(is_near);
+    (counted.number::<u64>("").is_ok() && (counted.quoted("").is_ok() || is_slip()))
         || (bare.quoted("").is_ok() && bare.comment().is_ok())
 }
 
