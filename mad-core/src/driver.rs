@@ -131,9 +131,4 @@ impl<O: Osal, L: Link> Driver<O, L> {
     pub fn link_mut(&mut self) -> &mut L {
         &mut self.link
     }
-
-    /// Gives back the operating system and the link.
-    pub fn into_parts(self) -> (O, L) {
-        (self.os, self.link)
-    }
 }

@@ -7,35 +7,25 @@
 //! use mad_core::attr::{Attribute, NodeDescription};
 //! use mad_core::wire::{Address, Method, Smp};
 //! use mad_core::{AgentConfig, AgentSlot, Config, Driver, Event, Request, Slot, Stack};
-//! # use {mad_core::{link::*, route::Role, sma::*, wire::*}, mad_osal::Now};
-//! # struct Unplugged;
-//! # impl Link for Unplugged {
-//! #     fn routing(&self) -> Routing { Routing::Stack(Role::Endpoint { port: PortNumber(1) }) }
-//! #     fn transmit(&mut self, _: Now, _: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
-//! #         Err(LinkError::Down.into())
-//! #     }
-//! #     fn receive(&mut self, _: Now, _: &mut Packet) -> Option<Received> { None }
-//! # }
-//! # let os = mad_os_virtual::VirtualOs::default();
-//! # let link = Hooked { link: Unplugged, hook: Sma::new(SimpleNode::new(Guid(1), "sensor")) };
+//! use {mad_link_sim::SimLink, mad_os_virtual::VirtualOs};
 //!
 //! let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
 //! let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
-//! let mut driver = Driver::new(os, link);
+//! let mut driver = Driver::new(VirtualOs::default(), SimLink::built_in());
 //! let agent = stack.register(AgentConfig::client())?;
 //!
-//! // Ask the local node for its name. "0,1,3" would ask one that is two hops away.
-//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0".parse()?).into_inner();
+//! // Leave by our port 1 and then by the switch's port 3, and ask the node there for its name.
+//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0,1,3".parse()?).into_inner();
 //! stack.send(agent, Request::new(Address::DIRECTED, &get))?;
 //!
 //! let Event::Ended(ended) = driver.next_event(&mut stack) else { unreachable!() };
-//! assert_eq!(ended.attribute::<NodeDescription>()?.text(), "sensor");
+//! assert_eq!(ended.attribute::<NodeDescription>()?.text(), "ca3");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Here `os` is a port such as `mad_os_linux::LinuxOs`, and `link` is a [`Link`](link::Link) such
-//! as `mad_link_sim::SimLink`. The repository's `tests/examples` has whole programs: a request, a
-//! server with a multi-packet reply, and a port to an async executor.
+//! That runs in virtual time on a simulated fabric. Any other [`Osal`](mad_osal::Osal) and
+//! [`Link`](link::Link) can take their places. The repository's `tests/examples` has whole
+//! programs: a request, a server with a multi-packet reply, and a port to an async executor.
 //!
 //! # Tour
 //!

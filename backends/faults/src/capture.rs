@@ -3,7 +3,10 @@
 use core::time::Duration;
 
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
-use mad_core::wire::{DirectedSmp, GENERAL_SERVICES_Q_KEY, Lid, Mad, Packet, Qpn};
+use mad_core::timing::Psn;
+use mad_core::wire::{
+    Bth, Deth, DirectedSmp, GENERAL_SERVICES_Q_KEY, Lid, Mad, Opcode, Packet, Qpn,
+};
 use mad_osal::{Instant, Now};
 
 use crate::Direction;
@@ -17,13 +20,11 @@ const ERF_VARYING_LENGTH: u8 = 4;
 
 /// The ICRC and the VCRC. They are left zero, which Wireshark accepts; it does need them present.
 const CRCS: [u8; 6] = [0; 6];
-/// LRH, BTH, DETH, MAD and CRCs.
-const WIRE_LEN: u16 = (8 + 12 + 8 + Mad::LEN + CRCS.len()) as u16;
+const LRH_LEN: usize = 8;
+const WIRE_LEN: u16 = (LRH_LEN + Bth::LEN + Deth::LEN + Mad::LEN + CRCS.len()) as u16;
 const RECORD_LEN: u16 = 16 + WIRE_LEN;
 const MANAGEMENT_LANE: u8 = 15;
 const NEXT_HEADER_BTH: u8 = 2;
-const UD_SEND_ONLY: u8 = 0x64;
-const DEFAULT_P_KEY: u16 = 0xffff;
 
 /// Where a [`Capture`] puts its bytes.
 pub trait Sink {
@@ -153,18 +154,15 @@ impl<S: Sink> Capture<S> {
             Direction::In => (theirs, ours),
         };
         let service_level = packet.peer.service_level << 4;
-        let sequence_number = [0; 4];
+        let bth = Bth::new(Opcode::DATAGRAM, to_qpn, Psn::default());
+        let deth = Deth::new(q_key, from_qpn);
         self.write_parts(&[
             &[lane << 4, service_level | NEXT_HEADER_BTH],
             &to_lid.0.to_be_bytes(),
             &(WIRE_LEN / 4).to_be_bytes(),
             &from_lid.0.to_be_bytes(),
-            &[UD_SEND_ONLY, 0],
-            &DEFAULT_P_KEY.to_be_bytes(),
-            &to_qpn.0.to_be_bytes(),
-            &sequence_number,
-            &q_key.to_be_bytes(),
-            &from_qpn.0.to_be_bytes(),
+            bth.as_bytes(),
+            deth.as_bytes(),
             packet.mad.as_bytes(),
             &CRCS,
         ])
@@ -176,6 +174,7 @@ impl<S: Sink> Capture<S> {
 }
 
 /// A link whose traffic goes to a [`Capture`].
+#[non_exhaustive]
 pub struct Captured<'a, S: Sink, L> {
     /// Takes a copy of each packet.
     pub capture: &'a mut Capture<S>,

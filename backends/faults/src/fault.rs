@@ -23,8 +23,6 @@ pub struct Probability(u32);
 impl Probability {
     /// It never happens.
     pub const NEVER: Self = Self(0);
-    /// It always happens.
-    pub const ALWAYS: Self = Self(BILLION);
 
     /// `None` unless `chance` is from 0 to 1.
     pub const fn new(chance: f64) -> Option<Self> {

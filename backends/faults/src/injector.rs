@@ -199,6 +199,7 @@ impl<S: AsMut<[Held]>> Injector<S> {
 
 /// A link behind an [`Injector`].
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Faulty<'a, S, L> {
     /// The faults, which may be changed at any time.
     pub injector: &'a mut Injector<S>,

@@ -34,6 +34,7 @@ impl<O: Osal> TrueTime<O> {
 
 /// A link that runs on a [`TrueTime`], whatever time the stack gives it.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct OnTrueTime<'a, O, L> {
     /// The sound clock.
     pub time: &'a mut TrueTime<O>,

@@ -1,8 +1,7 @@
 //! The [conformance kit](mad_osal::kit) on a host: `std`'s clock is the reference, and a thread
 //! raises the event.
 //!
-//! [`check`] runs every check on a port. [`HostRig`] is its [`Rig`], for calling [`kit::check`]
-//! yourself.
+//! [`check`] runs every check on a port, with no [`Rig`] to write.
 //!
 //! ```
 //! let report = mad_kit_host::check(&mut mad_os_linux::LinuxOs::new()?);
@@ -18,15 +17,13 @@ use std::{thread, time};
 use mad_osal::kit::{self, Report, Rig};
 use mad_osal::{Instant, Now, Osal, Wake};
 
-/// Runs the kit on `os`, with a [`HostRig`].
+/// Runs the kit on `os`.
 pub fn check(os: &mut impl Osal<Waker: 'static>) -> Report {
     let mut rig = HostRig::new(os.waker());
     kit::check(os, &mut rig)
 }
 
-/// A rig made of `std`.
-#[derive(Debug)]
-pub struct HostRig<W> {
+struct HostRig<W> {
     waker: W,
     start: time::Instant,
     step: Duration,
@@ -34,8 +31,7 @@ pub struct HostRig<W> {
 }
 
 impl<W: Wake + 'static> HostRig<W> {
-    /// A rig for the port that gave out `waker`.
-    pub fn new(waker: W) -> Self {
+    fn new(waker: W) -> Self {
         Self {
             waker,
             start: time::Instant::now(),

@@ -51,7 +51,14 @@ pub enum IbsimError {
     NoAnswer,
     /// A socket failed.
     #[error("cannot talk to ibsim: {0}")]
-    Io(#[from] io::Error),
+    Io(io::Error),
+}
+
+// Not `#[from]`, which would have a chain of causes print the system's error twice.
+impl From<io::Error> for IbsimError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
 }
 
 /// A client slot. Dropping it frees the slot.

@@ -3,20 +3,16 @@
 use std::io::ErrorKind;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixDatagram;
-use std::time::Duration;
 
 use mad_core::attr::{Attribute, NodeInfo, PortInfo};
 use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::wire::{DirectedSmp, Guid, Lid, Mad, Packet, PortNumber};
-use mad_osal::{Instant, Now};
+use mad_osal::Now;
 
 use crate::control::{Control, Operation};
 use crate::message::{self, Message};
 use crate::tid::TidAliases;
 use crate::{Disconnector, IbsimError};
-
-/// When to try a full socket again. A reply usually wakes the stack sooner.
-const BUSY_PAUSE: Duration = Duration::from_millis(1);
 
 /// One of ibsim's ten clients. Dropping it frees the slot.
 ///
@@ -27,7 +23,6 @@ pub struct IbsimLink {
     data: UnixDatagram,
     control: Control,
     tids: TidAliases,
-    retry_at: Option<Instant>,
     bounces: u64,
 }
 
@@ -45,7 +40,6 @@ impl IbsimLink {
             data,
             control,
             tids: TidAliases::default(),
-            retry_at: None,
             bounces: 0,
         })
     }
@@ -99,12 +93,13 @@ impl Link for IbsimLink {
         Routing::Link
     }
 
-    fn transmit(&mut self, now: Now, packet: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
+    fn transmit(&mut self, _: Now, packet: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
         if has_lid_routed_leg(&packet.mad) {
             return Err(LinkError::Unsupported.into());
         }
         let mut mad = packet.mad.clone();
-        if !has_response_bit(&mad) {
+        // ibsim goes by this bit alone, where `Mad::is_response` knows of exceptions.
+        if !mad.method().has_response_bit() {
             mad.set_tid(self.tids.shorten(mad.tid()));
         }
         let Err(error) = self.data.send(&Message::new(&packet.peer, &mad).0) else {
@@ -112,10 +107,7 @@ impl Link for IbsimLink {
         };
         Err(match error.kind() {
             // Blocking here could deadlock: ibsim stops reading while it cannot write to us.
-            ErrorKind::WouldBlock | ErrorKind::Interrupted => {
-                self.retry_at = Some(now.deadline(BUSY_PAUSE));
-                TransmitError::Busy
-            }
+            ErrorKind::WouldBlock | ErrorKind::Interrupted => TransmitError::Busy,
             ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset | ErrorKind::NotConnected => {
                 LinkError::Down.into()
             }
@@ -123,8 +115,7 @@ impl Link for IbsimLink {
         })
     }
 
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
-        self.retry_at.take_if(|at| now.has_reached(*at));
+    fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
         let mut message = Message([0; message::LEN]);
         if self.data.recv(&mut message.0).ok()? != message::LEN {
             return Some(Received::Damaged);
@@ -134,7 +125,7 @@ impl Link for IbsimLink {
             return Some(Received::Other);
         }
         *packet = message.packet();
-        if has_response_bit(&packet.mad) {
+        if packet.mad.method().has_response_bit() {
             let Some(tid) = self.tids.restore(packet.mad.tid()) else {
                 return Some(Received::Damaged);
             };
@@ -142,15 +133,6 @@ impl Link for IbsimLink {
         }
         Some(Received::Packet)
     }
-
-    fn deadline(&mut self, _: Now) -> Option<Instant> {
-        self.retry_at
-    }
-}
-
-/// ibsim goes by this bit alone, where [`Mad::is_response`] knows of exceptions.
-fn has_response_bit(mad: &Mad) -> bool {
-    mad.method().0 & 0x80 != 0
 }
 
 /// ibsim would drop such an SMP without a word.

@@ -55,25 +55,9 @@ impl Config {
     /// A port with only its IPv6 link-local address.
     pub fn new(mac: [u8; 6]) -> Self {
         let [a, b, c, d, e, f] = mac;
-        let link_local = [
-            0xfe,
-            0x80,
-            0,
-            0,
-            0,
-            0,
-            0,
-            0,
-            a ^ 2,
-            b,
-            c,
-            0xff,
-            0xfe,
-            d,
-            e,
-            f,
-        ];
-        let address = IpCidr::new(Ipv6Addr::from(link_local).into(), 64);
+        let interface_id = u64::from_be_bytes([a ^ 2, b, c, 0xff, 0xfe, d, e, f]);
+        let link_local = Ipv6Addr::from_bits(0xfe80 << 112 | u128::from(interface_id));
+        let address = IpCidr::new(link_local.into(), 64);
         let gateway = None;
         Self {
             mac: EthernetAddress(mac),

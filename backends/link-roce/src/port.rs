@@ -135,9 +135,7 @@ impl<E: Ethernet> Wire<'_, E> {
 
     fn send_mad(&mut self, mac: EthernetAddress, packet: &Packet) -> Result<(), TransmitError> {
         let bth = Bth::new(Opcode::DATAGRAM, packet.peer.qpn, Psn::default());
-        let mut deth = Deth::default();
-        deth.set_q_key(GENERAL_SERVICES_Q_KEY);
-        deth.set_source(Qpn::GENERAL_SERVICES);
+        let deth = Deth::new(GENERAL_SERVICES_Q_KEY, Qpn::GENERAL_SERVICES);
         self.send(
             mac,
             &packet.peer,

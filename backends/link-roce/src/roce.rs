@@ -1,6 +1,6 @@
 //! A transport packet in UDP, with its padding and ICRC.
 
-use mad_core::wire::{Bth, TransportPacket};
+use mad_core::wire::{Bth, DEFAULT_P_KEY, TransportPacket};
 use smoltcp::wire::{UDP_HEADER_LEN, UdpPacket};
 
 use crate::frame::{IpHeader, IpPacket, malformed};
@@ -29,7 +29,7 @@ pub(crate) fn parse<'a>(ip: &IpPacket<'a>) -> Result<TransportPacket<'a>, DropRe
     let (bth, padded) = (covered.get(UDP_HEADER_LEN..).and_then(Bth::split))
         .filter(|(bth, padded)| bth.version() == 0 && padded.len().is_multiple_of(4))
         .ok_or(DropReason::Malformed)?;
-    if bth.p_key() | FULL_MEMBER != Bth::DEFAULT_P_KEY {
+    if bth.p_key() | FULL_MEMBER != DEFAULT_P_KEY {
         return Err(DropReason::BadPartition);
     }
     let len = padded.len().checked_sub(bth.pad_count().into());
@@ -51,7 +51,7 @@ pub(crate) fn emit(packet: &mut [u8], ip: &IpHeader, mut bth: Bth, body: [&[u8];
     udp.set_len(len);
     let [headers, payload] = body;
     bth.set_pad_count((payload.len().next_multiple_of(4) - payload.len()) as u8);
-    bth.set_p_key(Bth::DEFAULT_P_KEY);
+    bth.set_p_key(DEFAULT_P_KEY);
     for part in [bth.as_bytes(), headers, payload] {
         rest.split_off_mut(..part.len())?.copy_from_slice(part);
     }

@@ -107,11 +107,6 @@ impl Fabric {
         self.inboxes.next_ready()
     }
 
-    /// Whether packets wait for this attachment.
-    pub fn has_packets(&self, attachment: Attachment) -> bool {
-        !self.inboxes.is_empty(attachment)
-    }
-
     /// Says whether a subnet manager runs at the attachment. A change raises trap 144.
     pub fn set_is_sm(&mut self, attachment: Attachment, is_sm: bool) {
         let port = self.inboxes.port(attachment);

@@ -10,7 +10,8 @@ use crate::hardware::PortId;
 /// The most packets that wait for one stack.
 const CAPACITY: usize = 8192;
 
-/// A stack's place on a [`Fabric`](crate::Fabric). It means nothing to any other fabric.
+/// A stack's place on a [`Fabric`](crate::Fabric). It is an index, so another fabric that is
+/// given it uses the wrong port, or panics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Attachment(u32);
 

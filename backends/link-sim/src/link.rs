@@ -49,9 +49,8 @@ impl Link for PortLink<'_> {
     }
 
     fn deadline(&mut self, _: Now) -> Option<Instant> {
-        self.fabric
-            .has_packets(self.attachment)
-            .then_some(Instant::ZERO)
+        let is_empty = self.fabric.inboxes.is_empty(self.attachment);
+        (!is_empty).then_some(Instant::ZERO)
     }
 
     fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {

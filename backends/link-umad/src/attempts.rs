@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use mad_core::wire::{Class, Mad, Rmpp, Tid};
+use mad_core::wire::{Class, Mad, Tid};
 use mad_osal::{Instant, Now};
 
 use crate::device::Agent;
@@ -40,10 +40,6 @@ fn key(mad: &Mad) -> Key {
     (mad.class(), mad.tid())
 }
 
-pub(crate) fn is_rmpp(mad: &Mad) -> bool {
-    Rmpp::new(mad).is_some_and(|rmpp| rmpp.is_active())
-}
-
 impl Attempts {
     /// How many replies the kernel awaits for `agent`.
     pub(crate) fn waits(&self, agent: Agent) -> usize {
@@ -52,7 +48,7 @@ impl Attempts {
 
     /// The alias that `mad` must have, if it is part of a transfer that has begun.
     pub(crate) fn transfer_of(&self, mad: &Mad) -> Option<Alias> {
-        (self.transfers.get(&key(mad)).copied()).filter(|_| is_rmpp(mad))
+        (self.transfers.get(&key(mad)).copied()).filter(|_| mad.is_rmpp())
     }
 
     pub(crate) fn unused_alias(&mut self, agent: Agent) -> Alias {
@@ -68,7 +64,7 @@ impl Attempts {
     /// Notes that the stack's `mad` has left under `alias`.
     pub(crate) fn sent(&mut self, mad: &Mad, alias: Alias, is_awaited: bool, keep_until: Instant) {
         let request = key(mad);
-        match is_rmpp(mad) {
+        match mad.is_rmpp() {
             true => self.transfers.insert(request, alias),
             // The stack has asked afresh, so the next transfer to begin is the one that it wants.
             false => self.transfers.remove(&request),
@@ -87,7 +83,7 @@ impl Attempts {
     /// a second transfer that a retry drew: its data may differ from the first's.
     pub(crate) fn answered(&mut self, reply: &Mad, keep_until: Instant) -> Option<Tid> {
         let (alias, request) = self.end_wait(reply)?;
-        if is_rmpp(reply) {
+        if reply.is_rmpp() {
             if *self.transfers.entry(request).or_insert(alias) != alias {
                 return None;
             }
@@ -155,7 +151,7 @@ impl Attempts {
 mod tests {
     use std::time::Duration;
 
-    use mad_core::wire::{AttributeId, Method, RmppHeader};
+    use mad_core::wire::{AttributeId, Method, Rmpp, RmppHeader};
 
     use super::*;
 

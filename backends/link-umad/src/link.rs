@@ -9,7 +9,7 @@ use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, Transm
 use mad_core::wire::{Class, Mad, Packet, PortNumber, Rmpp, RmppHeader, Tid};
 use mad_osal::Now;
 
-use crate::attempts::{Attempts, is_rmpp};
+use crate::attempts::Attempts;
 use crate::device::{Agent, Arrival, Device};
 use crate::{Port, UmadError};
 
@@ -101,7 +101,7 @@ impl UmadLink {
     }
 
     fn memory_of(&self, mad: &Mad) -> Duration {
-        match is_rmpp(mad) {
+        match mad.is_rmpp() {
             true => self.patience.max(TRANSFER_PATIENCE),
             false => self.patience,
         }

@@ -26,7 +26,7 @@ pub enum OpenError {
     },
     /// The system tick makes no sense.
     #[error("ClockPeriod gave an unusable period: {0}")]
-    Period(#[from] ClockSpecError),
+    Period(ClockSpecError),
 }
 
 /// A private channel and a connection to it. Dropping it releases both.
@@ -50,7 +50,8 @@ impl<K: Neutrino> Channel<K> {
     pub fn open(kernel: K) -> Result<Self, OpenError> {
         let refused = |call| move |errno| OpenError::Refused { call, errno };
         let period = kernel.clock_period().map_err(refused("ClockPeriod"))?;
-        let clock = ClockSpec::new(Width::U64, Rate::NANOSECONDS, Ticks(period.into()))?;
+        let clock = ClockSpec::new(Width::U64, Rate::NANOSECONDS, Ticks(period.into()))
+            .map_err(OpenError::Period)?;
         let id = kernel.channel_create().map_err(refused("ChannelCreate"))?;
         let connection = kernel.connect_attach(id).map_err(|errno| {
             let _ = kernel.channel_destroy(id);

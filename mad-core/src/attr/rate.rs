@@ -34,8 +34,7 @@ impl LinkWidth {
         }
     }
 
-    /// The width with this many lanes.
-    pub fn from_lanes(lanes: u8) -> Option<Self> {
+    fn from_lanes(lanes: u8) -> Option<Self> {
         Self::ALL.into_iter().find(|width| width.lanes() == lanes)
     }
 
@@ -104,7 +103,7 @@ impl LinkSpeed {
     }
 
     /// The speed with this name, in any letter case.
-    pub fn from_name(name: &str) -> Option<Self> {
+    fn from_name(name: &str) -> Option<Self> {
         (Self::BASE
             .into_iter()
             .chain([Self::Fdr10])

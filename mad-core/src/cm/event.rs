@@ -68,10 +68,10 @@ pub enum CmError {
     #[error("every connection slot is in use: wait for one to close, or give the CM more")]
     Full,
     /// The connection has closed.
-    #[error("the connection has closed")]
+    #[error("the connection has closed: forget its id, and connect again")]
     UnknownConnection,
     /// The call makes no sense in this state.
-    #[error("that cannot be done to a connection in state {0:?}")]
+    #[error("that cannot be done to a connection in state {0:?}: wait for its next event")]
     WrongState(State),
     /// The service has a listener already.
     #[error("the service has a listener already: stop that one first")]

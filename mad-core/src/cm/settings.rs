@@ -4,7 +4,7 @@ use super::{IpAddressing, ServiceId};
 use crate::timing::{
     AckDelay, CmRetries, CmTimeout, PacketLifetime, Psn, RetryCount, RnrRetry, RnrTimer,
 };
-use crate::wire::{Address, Bth, Gid, Guid, Lid, Mtu, Qpn};
+use crate::wire::{Address, DEFAULT_P_KEY, Gid, Guid, Lid, Mtu, Qpn};
 
 /// What holds for every connection of a [`Cm`](super::Cm).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Path {
             mtu: Mtu::Bytes1024,
             lifetime: PacketLifetime::ROCE,
             rate: 3,
-            p_key: Bth::DEFAULT_P_KEY,
+            p_key: DEFAULT_P_KEY,
         }
     }
 }

@@ -5,18 +5,23 @@
 //! [`Discovery::unreachable`].
 //!
 //! ```
+//! use mad_core::AgentConfig;
 //! use mad_core::discover::{Discovery, NodeSlot, PortSlot};
-//! use mad_core::{AgentConfig, Driver, Stack, link::Link};
+//! # use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
+//! # let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
+//! # let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
+//! # let os = mad_os_virtual::VirtualOs::default();
+//! # let mut driver = Driver::new(os, mad_link_sim::SimLink::built_in());
 //!
-//! fn count_nodes(stack: &mut Stack, driver: &mut Driver<impl mad_osal::Osal, impl Link>) -> usize {
-//!     let agent = stack.register(AgentConfig::client()).unwrap();
-//!     let (mut nodes, mut ports) = ([NodeSlot::EMPTY; 16], [PortSlot::EMPTY; 64]);
-//!     let mut sweep = Discovery::new(agent, &mut nodes, &mut ports);
-//!     while !sweep.is_finished() {
-//!         sweep.step(stack, driver).unwrap();
-//!     }
-//!     sweep.node_count()
+//! let agent = stack.register(AgentConfig::client())?;
+//! let (mut nodes, mut ports) = ([NodeSlot::EMPTY; 16], [PortSlot::EMPTY; 64]);
+//! let mut sweep = Discovery::new(agent, &mut nodes, &mut ports);
+//! while !sweep.is_finished() {
+//!     sweep.step(&mut stack, &mut driver)?;
 //! }
+//! assert_eq!((sweep.node_count(), sweep.links().count()), (8, 7));
+//! assert_eq!(sweep.unreachable().count(), 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod agenda;

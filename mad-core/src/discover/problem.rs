@@ -24,7 +24,7 @@ pub enum Problem {
     #[error("it is more than 63 hops away")]
     TooFar,
     /// The node or port slots are used up.
-    #[error("the storage for nodes or ports is full")]
+    #[error("the storage for nodes or ports is full: give the sweep more slots")]
     NoRoom,
 }
 

@@ -4,23 +4,38 @@
 //! of more than 200 bytes needs [buffers](crate::Stack::set_rmpp).
 //!
 //! ```
-//! use mad_core::sa::{Filter, NodeRecord, Query, SaError};
+//! use mad_core::AgentConfig;
+//! use mad_core::sa::{Filter, NodeRecord, Query};
 //! use mad_core::wire::{Address, Lid};
-//! use mad_core::{AgentId, Driver, Stack, link::Link};
+//! # use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
+//! # let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
+//! # let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
+//! # use {mad_core::{link::*, wire::{Packet, Status}}, mad_osal::Now};
+//! # /// An SA whose one record is whatever it is asked for.
+//! # struct Sa(Option<Packet>);
+//! # impl Link for Sa {
+//! #     fn routing(&self) -> Routing { Routing::Link }
+//! #     fn transmit(&mut self, _: Now, get: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
+//! #         self.0.insert(get.clone()).mad.make_response(Status::OK);
+//! #         Ok(Sent::Done)
+//! #     }
+//! #     fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
+//! #         *packet = self.0.take()?;
+//! #         Some(Received::Packet)
+//! #     }
+//! # }
+//! # let mut driver = Driver::new(mad_os_virtual::VirtualOs::default(), Sa(None));
+//! # let sm_lid = Lid(1);
 //!
-//! fn count_end_ports(
-//!     stack: &mut Stack,
-//!     driver: &mut Driver<impl mad_osal::Osal, impl Link>,
-//!     agent: AgentId,
-//!     sm_lid: Lid,
-//! ) -> Result<usize, SaError> {
-//!     let sa = Address::general_services(sm_lid);
-//!     let mut query = Query::table(agent, sa, Filter::<NodeRecord>::ANY);
-//!     while !query.is_finished() {
-//!         query.step(stack, driver)?;
-//!     }
-//!     Ok(query.records(stack)?.len())
+//! let agent = stack.register(AgentConfig::client().rmpp())?;
+//! let sa = Address::general_services(sm_lid);
+//! let mut query = Query::get(agent, sa, Filter::<NodeRecord>::ANY.lid(Lid(5)));
+//! while !query.is_finished() {
+//!     query.step(&mut stack, &mut driver)?;
 //! }
+//! let lids: Vec<_> = query.records(&stack)?.map(|record| record.lid()).collect();
+//! assert_eq!(lids, [Lid(5)]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod header;

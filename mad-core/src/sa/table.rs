@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::{Record, SaError, header};
-use crate::wire::{Class, Mad, Method, Rmpp};
+use crate::wire::{Class, Mad, Method};
 
 /// The records of a reply from the SA, in order.
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ impl<'a, R: Record> Records<'a, R> {
                 record_len,
             ),
             // Without RMPP, padding cannot be told from records.
-            _ if !Rmpp::new(first).is_some_and(|r| r.is_active()) => {
+            _ if !first.is_rmpp() => {
                 return Err(SaError::Malformed);
             }
             _ if data.is_empty() => (data, record_len),

@@ -11,32 +11,32 @@
 //! implementation of the `critical-section` crate.
 //!
 //! ```
-//! use mad_core::link::Link;
+//! use mad_core::attr::{Attribute, NodeDescription};
 //! use mad_core::share::{Desk, Seat};
-//! use mad_core::wire::{Address, Mad};
-//! use mad_core::{AgentId, Driver, Request, Stack};
+//! use mad_core::wire::{Address, Method, Smp};
+//! use mad_core::{AgentConfig, Request};
+//! use mad_os_virtual::VirtualOs;
 //! use mad_osal::Osal;
+//! # use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
+//! # let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
+//! # let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
+//! # let mut driver = Driver::new(VirtualOs::default(), mad_link_sim::SimLink::built_in());
 //!
-//! type Shared<W> = Desk<[Seat<W>; 4], W>;
+//! static DESK: Desk<[Seat<VirtualOs>; 4], VirtualOs> = Desk::new([const { Seat::new() }; 4]);
 //!
-//! fn owner<O: Osal>(
-//!     desk: &Shared<O::Waker>,
-//!     mut driver: Driver<O, impl Link>,
-//!     stack: &mut Stack<'_>,
-//!     agent: AgentId,
-//! ) -> ! {
-//!     let mut clerk = desk.open(agent, driver.os().waker());
-//!     loop {
-//!         let event = clerk.next_event(&mut driver, stack);
-//!         // It is for one of the owner's own agents.
-//!     }
-//! }
+//! // Any task, with a port of its own:
+//! let mut os = VirtualOs::default();
+//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0,1".parse()?).into_inner();
+//! let ticket = DESK.submit(Request::new(Address::DIRECTED, &get), os.waker())?;
 //!
-//! fn any_task<O: Osal>(desk: &Shared<O::Waker>, os: &mut O, mad: &Mad) -> Option<Mad> {
-//!     let ticket = desk.submit(Request::new(Address::DIRECTED, mad), os.waker()).ok()?;
-//!     let ended = ticket.wait(os).ok()?;
-//!     Some(ended.reply().ok()?.mad.clone())
-//! }
+//! // The task that owns the stack. A real one calls `clerk.next_event` for ever.
+//! let mut clerk = DESK.open(stack.register(AgentConfig::client())?, driver.os().waker());
+//! clerk.admit(&mut stack);
+//! assert!(clerk.sort(driver.next_event(&mut stack)).is_none());
+//!
+//! // The first task again:
+//! assert_eq!(ticket.wait(&mut os)?.attribute::<NodeDescription>()?.text(), "switch1");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod clerk;

@@ -3,7 +3,7 @@
 use super::{Data, Node};
 use crate::attr::{Capabilities, NodeInfo};
 use crate::wire::field::{Place, bytes_mut};
-use crate::wire::{AttributeId, Guid, PortNumber, SMP_DATA_LEN, Status};
+use crate::wire::{AttributeId, DEFAULT_P_KEY, Guid, PortNumber, SMP_DATA_LEN, Status};
 
 /// The part of a table that one SMP carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,8 +52,6 @@ pub enum Block {
 impl Block {
     /// The entry of a linear forwarding table that leads nowhere.
     pub const NO_PORT: u8 = 0xff;
-    /// The P_Key that every table starts with: full membership of the default partition.
-    pub const DEFAULT_P_KEY: u16 = 0xffff;
 
     /// What the block holds before any Set, on an end port with this GUID.
     pub fn initial(self, port_guid: Guid) -> [u8; SMP_DATA_LEN] {
@@ -61,7 +59,7 @@ impl Block {
         match self {
             Self::Guids { index: 0 } => Place::<0, 0, 64>::set(&mut data, port_guid.0),
             Self::PKeys { index: 0, .. } => {
-                *bytes_mut::<0, _, _>(&mut data) = Self::DEFAULT_P_KEY.to_be_bytes();
+                *bytes_mut::<0, _, _>(&mut data) = DEFAULT_P_KEY.to_be_bytes();
             }
             Self::Linear { .. } => data = [Self::NO_PORT; SMP_DATA_LEN],
             _ => {}

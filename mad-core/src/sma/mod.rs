@@ -47,6 +47,7 @@ type Data = [u8; SMP_DATA_LEN];
 /// SMInfo, and vendor attributes that the node declines, are [`Verdict::NotMine`] and go on to a
 /// registered agent. Any other unknown attribute is answered "unsupported".
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Sma<N> {
     /// What the agent speaks for.
     pub node: N,

@@ -128,7 +128,7 @@ pub enum RegisterError {
 
 /// The agent has been unregistered, or belongs to another stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the agent is not registered")]
+#[error("the agent is not registered: use an id that this stack gave and that still holds")]
 pub struct UnknownAgent;
 
 /// Room for one agent.

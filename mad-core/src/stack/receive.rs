@@ -63,7 +63,7 @@ impl Stack<'_> {
             Verdict::Failed => true,
             Verdict::NotMine => false,
         };
-        let is_segment = Rmpp::new(&packet.mad).is_some_and(|rmpp| rmpp.is_active());
+        let is_segment = packet.mad.is_rmpp();
         #[cfg(feature = "rmpp")]
         if is_segment && self.runs_rmpp_for(packet) {
             return self.receive_rmpp(port, packet);

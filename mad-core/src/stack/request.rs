@@ -158,7 +158,7 @@ impl<'a> Request<'a> {
 #[non_exhaustive]
 pub enum SendError {
     /// The agent is not registered.
-    #[error("the agent is not registered")]
+    #[error("{}", UnknownAgent)]
     UnknownAgent,
     /// Every slot for sends is in use.
     #[error("every send slot is in use: take some outcomes first, or give the stack more slots")]
@@ -182,5 +182,5 @@ impl From<UnknownAgent> for SendError {
 
 /// The send has ended already, or belongs to another stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the request has already ended")]
+#[error("the request has already ended: its outcome is among the stack's events")]
 pub struct UnknownRequest;

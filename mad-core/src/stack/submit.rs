@@ -10,7 +10,7 @@ use super::{
     AgentConfig, AgentId, DropReason, Outcome, RegisterError, Request, RequestId, SendError, Slot,
     Stack, UnknownAgent, UnknownRequest,
 };
-use crate::wire::{Rmpp, Tid};
+use crate::wire::Tid;
 
 impl Stack<'_> {
     /// Adds an agent.
@@ -118,7 +118,7 @@ impl Stack<'_> {
             }
         };
         // An agent that runs RMPP itself sends many packets with one TID.
-        if clashes && (traits.rmpp || !Rmpp::new(mad).is_some_and(|rmpp| rmpp.is_active())) {
+        if clashes && (traits.rmpp || !mad.is_rmpp()) {
             return Err(SendError::DuplicateTid);
         }
         let findable = self.pool[index].wants_reply();

@@ -60,6 +60,9 @@ impl Qpn {
 /// The Q_Key of every packet to QP1.
 pub const GENERAL_SERVICES_Q_KEY: u32 = 0x8001_0000;
 
+/// The P_Key of a full member of the default partition. Every table starts with it.
+pub const DEFAULT_P_KEY: u16 = 0xffff;
+
 /// A global identifier: a port's address across subnets, or its IP address on RoCE.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

@@ -81,6 +81,12 @@ impl Method {
 
     pub(crate) const RESPONSE_BIT: u8 = 0x80;
 
+    /// Whether its top bit is set. [`Mad::is_response`](super::Mad::is_response) also knows the
+    /// responses that lack it.
+    pub const fn has_response_bit(self) -> bool {
+        self.0 & Self::RESPONSE_BIT != 0
+    }
+
     /// The method that answers this one.
     pub const fn response(self) -> Self {
         match self {

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::field::{bytes, bytes_mut, fields};
-use super::{AttributeId, Class, Method, Oui, Status, Tid};
+use super::{AttributeId, Class, Method, Oui, Rmpp, Status, Tid};
 
 /// In a directed-route SMP, the top bit of the status word is the direction.
 const DIRECTION_BIT: u16 = 0x8000;
@@ -127,9 +127,15 @@ impl Mad {
     /// Whether this answers a request. Traps and all CM messages are requests.
     #[inline]
     pub fn is_response(&self) -> bool {
-        self.method().0 & Method::RESPONSE_BIT != 0
+        self.method().has_response_bit()
             || self.method() == Method::TRAP_REPRESS
             || (self.class() == Class::BASEBOARD && self.attribute_modifier() & 1 != 0)
+    }
+
+    /// Whether this is a packet of an RMPP transfer: a segment, or what answers one.
+    #[inline]
+    pub fn is_rmpp(&self) -> bool {
+        Rmpp::new(self).is_some_and(|rmpp| rmpp.is_active())
     }
 
     /// Turns a request into its response, keeping the TID, the route and the data.

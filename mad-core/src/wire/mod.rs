@@ -12,11 +12,13 @@ mod smp;
 mod transport;
 
 pub use address::{
-    Address, GENERAL_SERVICES_Q_KEY, Gid, GlobalRoute, Guid, Lid, Packet, PortNumber, Qpn,
+    Address, DEFAULT_P_KEY, GENERAL_SERVICES_Q_KEY, Gid, GlobalRoute, Guid, Lid, Packet,
+    PortNumber, Qpn,
 };
 pub use codes::{AttributeId, Class, Method, Oui, Status, Tid};
 pub use mad::{LengthError, Mad};
 pub use path::{Path, PathError};
 pub use rmpp::{RMPP_HEADER_END, Rmpp, RmppHeader, RmppStatus};
-pub use smp::{DirectedSmp, SMP_CLASS_VERSION, SMP_DATA_LEN, Smp};
+pub(crate) use smp::SMP_CLASS_VERSION;
+pub use smp::{DirectedSmp, SMP_DATA_LEN, Smp};
 pub use transport::{Aeth, Bth, Deth, Mtu, Opcode, Syndrome, TransportPacket};

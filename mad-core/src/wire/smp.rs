@@ -8,7 +8,7 @@ use super::{AttributeId, Class, Lid, Mad, Method, Path};
 /// The length of an SMP's attribute.
 pub const SMP_DATA_LEN: usize = 64;
 /// The only version of the subnet management classes.
-pub const SMP_CLASS_VERSION: u8 = 1;
+pub(crate) const SMP_CLASS_VERSION: u8 = 1;
 
 type Returning = Place<4, 0, 1>;
 type HopPointer = Place<6, 0, 8>;

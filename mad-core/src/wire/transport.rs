@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use super::Qpn;
 use super::field::{fields, wire_number};
+use super::{DEFAULT_P_KEY, Qpn};
 use crate::timing::{Psn, RnrTimer};
 
 wire_number! {
@@ -122,14 +122,11 @@ header! {
 }
 
 impl Bth {
-    /// The P_Key of a full member of the default partition.
-    pub const DEFAULT_P_KEY: u16 = 0xffff;
-
     /// A header in the default partition.
     pub fn new(opcode: Opcode, destination: Qpn, psn: Psn) -> Self {
         let mut bth = Self::default();
         bth.set_opcode(opcode);
-        bth.set_p_key(Self::DEFAULT_P_KEY);
+        bth.set_p_key(DEFAULT_P_KEY);
         bth.set_destination(destination);
         bth.set_psn(psn);
         bth
@@ -159,6 +156,14 @@ header! {
 }
 
 impl Deth {
+    /// The header of a datagram from the queue pair `source`.
+    pub fn new(q_key: u32, source: Qpn) -> Self {
+        let mut deth = Self::default();
+        deth.set_q_key(q_key);
+        deth.set_source(source);
+        deth
+    }
+
     fields! {
         /// The key of the receiving queue pair.
         pub q_key, set_q_key: u32 = (0, 0, 32);

@@ -242,6 +242,20 @@ fn a_request_that_cannot_be_served_is_rejected_with_its_reason() {
 }
 
 #[test]
+fn a_service_that_stops_listening_rejects_new_requests_and_keeps_its_connections() {
+    let mut pair = Pair::new();
+    let (_, passive) = pair.requested();
+    pair.passive.cm.stop_listening(SERVICE);
+    pair.connect(19);
+    pair.run(MOMENT);
+    assert_eq!(
+        pair.active.changes(),
+        rejected(RejectReason::BAD_SERVICE_ID)
+    );
+    assert_eq!(pair.passive.cm.state(passive), Some(State::RequestReceived));
+}
+
+#[test]
 fn a_full_table_rejects_and_refuses() {
     let mut pair = Pair::new();
     for qpn in 17..20 {

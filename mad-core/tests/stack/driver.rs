@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use mad_core::wire::Method;
+use mad_core::wire::{Address, AttributeId, Method};
 use mad_core::{AgentConfig, Config, Driver, Event, Outcome, Request, Retries};
+use mad_link_sim::SimLink;
 use mad_os_virtual::VirtualOs;
 use mad_osal::{ClockFault, ClockSpec, FaultyClock, InjectedFault, Osal, Stamp, Ticks, Width};
 
@@ -104,4 +105,24 @@ fn a_fault_can_be_seen_without_taking_it() {
     driver.now();
     assert!(driver.has_clock_fault() && driver.take_clock_fault().is_some());
     assert!(!driver.has_clock_fault());
+}
+
+#[test]
+fn the_clock_and_the_link_can_be_broken_while_the_driver_has_them() {
+    let os = FaultyClock::new(VirtualOs::default(), None);
+    let mut driver = Driver::new(os, SimLink::built_in());
+    driver.os_mut().set_fault(Some(InjectedFault::Frozen));
+    let fabric = driver.link_mut().fabric_mut();
+    let cable = fabric.topology().find("ca3").unwrap().port(1);
+    fabric.pull_cable(cable).unwrap();
+
+    let mut stack = new_stack(Config::default(), 1);
+    let agent = stack.register(AgentConfig::client()).unwrap();
+    let get = directed(Method::GET, AttributeId::NODE_INFO, &[1, 3]);
+    stack
+        .send(agent, Request::new(Address::DIRECTED, &get))
+        .unwrap();
+    let event = driver.next_event(&mut stack);
+    assert!(matches!(event, Event::Ended(ended) if ended.outcome == Outcome::TimedOut));
+    assert_eq!(driver.take_clock_fault(), Some(ClockFault::Frozen));
 }

@@ -87,6 +87,18 @@ fn filters_set_their_fields_and_component_bits() {
 }
 
 #[test]
+fn a_filter_can_name_any_component() {
+    const SERVICE_LEVEL: u64 = 1 << 15;
+    let (mut host, mut template) = (Host::new(), PathRecord::ZERO);
+    template.set_service_level(3);
+    let query = Query::get(host.agent, PEER, Filter::matching(template, SERVICE_LEVEL));
+    ask(&mut host, query, &[Status::OK]).unwrap();
+    let bytes = host.last_sent().mad.as_bytes();
+    assert_eq!(bytes[48..56], SERVICE_LEVEL.to_be_bytes());
+    assert_eq!(bytes[56 + 53], 3);
+}
+
+#[test]
 fn a_table_is_cut_by_its_attribute_offset() {
     let lids = |words: u8, data_len: usize, active: bool| {
         let mut first = Mad::new(

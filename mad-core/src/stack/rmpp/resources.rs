@@ -8,7 +8,7 @@ use crate::stack::{RequestId, Stack};
 
 /// The stack has its RMPP buffers already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the stack's RMPP buffers can be set only once")]
+#[error("the stack's RMPP buffers can be set only once: give it all that it needs then")]
 pub struct BuffersAlreadySet;
 
 impl<'a> Stack<'a> {
