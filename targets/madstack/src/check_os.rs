@@ -10,7 +10,7 @@ use mad_osal::kit::{self, Check, Report, Verdict};
 use mad_osal::{FaultyClock, InjectedFault};
 use serde::Serialize;
 
-use crate::console;
+use crate::console::FormatOption;
 use crate::os::{OsChoice, OsOption};
 
 const EXAMPLES: &str = "\
@@ -29,18 +29,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "clock=HOW", value_parser = parse_clock_fault)]
     fault: Option<InjectedFault>,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatOption,
 
     #[command(flatten)]
     backend: OsOption,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 fn parse_clock_fault(text: &str) -> Result<InjectedFault> {
@@ -53,10 +46,7 @@ fn parse_clock_fault(text: &str) -> Result<InjectedFault> {
 impl Args {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let report = self.check()?;
-        console::print(|out| match self.format {
-            Format::Text => writeln!(out, "{report}"),
-            Format::Json => console::write_json(out, &Document::from(&report)),
-        })?;
+        (self.format).print(&Document::from(&report), |out| writeln!(out, "{report}"))?;
         Ok(match report.passed() {
             true => ExitCode::SUCCESS,
             false => ExitCode::FAILURE,

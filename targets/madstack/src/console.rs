@@ -23,6 +23,14 @@ impl Display for Failure {
 
 impl std::error::Error for Failure {}
 
+/// Fails if `error` has stopped a capture.
+pub(crate) fn check_capture(error: Option<&io::Error>) -> Result<()> {
+    match error {
+        Some(error) => Err(Failure(format!("the capture is cut short: {error}")).into()),
+        None => Ok(()),
+    }
+}
+
 /// Prints the error that ends the command, and gives its exit status.
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     tell("error", format_args!("{error:#}"));
@@ -54,6 +62,33 @@ pub(crate) fn print(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> Result
             Err(Failure(format!("cannot write the result: {error}")).into())
         }
         _ => Ok(()),
+    }
+}
+
+/// The `--format` of a subcommand that has no others.
+#[derive(Debug, clap::Args)]
+pub(crate) struct FormatOption {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl FormatOption {
+    pub(crate) fn print(
+        &self,
+        json: &impl Serialize,
+        text: impl FnOnce(&mut Stdout) -> io::Result<()>,
+    ) -> Result<()> {
+        match self.format {
+            Format::Text => print(text),
+            Format::Json => print(|out| write_json(out, json)),
+        }
     }
 }
 

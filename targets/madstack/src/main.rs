@@ -3,6 +3,9 @@
 //! A subcommand is a module with an `Args` that has a `run`, and one arm here. Backends are chosen
 //! in [`os`] and [`link`], and [`session`] joins them to a stack.
 
+#[cfg(not(target_os = "linux"))]
+compile_error!("the command needs Linux; on other systems use mad-core or the C libraries");
+
 mod check_os;
 mod console;
 mod discover;
@@ -12,7 +15,6 @@ mod manual;
 mod options;
 mod os;
 mod query;
-#[cfg(target_os = "linux")]
 mod serve;
 mod session;
 mod timeouts;
@@ -46,13 +48,9 @@ enum Command {
     Query(query::Args),
     CheckOs(check_os::Args),
     Timeouts(timeouts::Args),
-    #[cfg(target_os = "linux")]
     Run(serve::RunArgs),
-    #[cfg(target_os = "linux")]
     Serve(serve::ServeArgs),
-    #[cfg(target_os = "linux")]
     Status(serve::StatusArgs),
-    #[cfg(target_os = "linux")]
     Fault(serve::FaultArgs),
 }
 
@@ -62,13 +60,9 @@ fn main() -> ExitCode {
         Command::Query(args) => args.run(),
         Command::CheckOs(args) => args.run(),
         Command::Timeouts(args) => args.run(),
-        #[cfg(target_os = "linux")]
         Command::Run(args) => args.run(),
-        #[cfg(target_os = "linux")]
         Command::Serve(args) => args.run(),
-        #[cfg(target_os = "linux")]
         Command::Status(args) => args.run(),
-        #[cfg(target_os = "linux")]
         Command::Fault(args) => args.run(),
     };
     result.unwrap_or_else(|error| console::report(&error))

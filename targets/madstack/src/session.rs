@@ -12,7 +12,7 @@ use mad_faults::{Held, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
 use serde::Serialize;
 
-use crate::console::{self, Failure};
+use crate::console;
 use crate::link::{Connection, FabricOptions, sim};
 use crate::options::{FaultOptions, FileCapture, RequestOptions};
 use crate::os::{AnyOs, OsOption};
@@ -146,10 +146,7 @@ impl Rig {
 
     /// Fails if the capture is not whole.
     pub(crate) fn check_capture(&self) -> Result<()> {
-        match self.capture.as_ref().and_then(FileCapture::error) {
-            Some(error) => Err(Failure(format!("the capture is cut short: {error}")).into()),
-            None => Ok(()),
-        }
+        console::check_capture(self.capture.as_ref().and_then(FileCapture::error))
     }
 
     fn stats(&mut self, stack: &mad_core::Counters, clock_faults: u32, started: Instant) -> Stats {

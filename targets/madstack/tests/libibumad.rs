@@ -1,14 +1,13 @@
 //! C programs on the library, through a server and in their own process.
 
-#![cfg(target_os = "linux")]
+mod support;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use mad_peers::{Running, Served, run};
-
-const MADSTACK: &str = env!("CARGO_BIN_EXE_madstack");
+use support::{MADSTACK, command};
 
 static INTERFACE: LazyLock<PathBuf> = LazyLock::new(|| compile("interface"));
 static TRAFFIC: LazyLock<PathBuf> = LazyLock::new(|| compile("traffic"));
@@ -30,11 +29,7 @@ fn compile(name: &str) -> PathBuf {
 }
 
 fn passes(options: &[&str], program: &Path, case: &str) {
-    let finished = run(Command::new(MADSTACK)
-        .arg("run")
-        .args(options)
-        .arg(program)
-        .arg(case));
+    let finished = run(command("run").args(options).arg(program).arg(case));
     assert_eq!(finished.exited(0).stderr, "");
 }
 
@@ -83,8 +78,7 @@ fn a_requests_timeout_beats_an_equal_wait_and_is_not_early() {
 
 #[test]
 fn a_frozen_clock_in_the_programs_process_is_reported_once_and_survived() {
-    let finished = run(Command::new(MADSTACK)
-        .args(["run", "--in-process", "--fault", "clock=frozen"])
+    let finished = run(command("run --in-process --fault clock=frozen")
         .arg(&*TRAFFIC)
         .arg("timeouts"));
     let warnings = finished.exited(0).stderr;
@@ -140,9 +134,8 @@ fn a_killed_server_gives_errors_and_no_hang() {
 
 #[test]
 fn an_unknown_node_is_named_on_stderr() {
-    let mut command = Command::new(MADSTACK);
+    let mut command = command("run");
     command
-        .arg("run")
         .arg(&*TRAFFIC)
         .arg("replies")
         .env("MADSTACK_NODE", "nowhere");

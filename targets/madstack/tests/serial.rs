@@ -1,8 +1,9 @@
 //! `--link serial`. `cargo xtask run` tries it on firmware.
 
-#![cfg(target_os = "linux")]
+mod support;
 
-use std::process::Command;
+use mad_peers::run;
+use support::command;
 
 #[test]
 fn a_line_that_cannot_be_used_is_bad_input_with_its_cause() {
@@ -15,11 +16,7 @@ fn a_line_that_cannot_be_used_is_bad_input_with_its_cause() {
         (format!("serial:{path}@0"), "is no baud rate"),
         ("serial".into(), "serial:PATH"),
     ] {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_madstack"));
-        let output = command.args(["discover", "--link", &link]).output();
-        let output = output.unwrap();
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert_eq!(output.status.code(), Some(2), "{link}");
+        let complaint = run(command("discover --link").arg(&link)).exited(2).stderr;
         assert!(complaint.contains(cause), "{link}: {complaint}");
     }
 }

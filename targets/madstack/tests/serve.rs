@@ -1,24 +1,17 @@
 //! `run`, `serve`, `status` and `fault`, with no libibumad program.
 
-#![cfg(target_os = "linux")]
+mod support;
 
 use std::fs;
 use std::process::Command;
 
 use mad_peers::{Finished, Running, Served, run, wait_for};
 use serde_json::json;
+use support::{MADSTACK, command};
 use tempfile::TempDir;
 
-const MADSTACK: &str = env!("CARGO_BIN_EXE_madstack");
-
-fn madstack(words: &str) -> Command {
-    let mut command = Command::new(MADSTACK);
-    command.args(words.split_whitespace());
-    command
-}
-
 fn script(text: &str) -> Command {
-    let mut command = madstack("run -- sh -c");
+    let mut command = command("run -- sh -c");
     command.args([text, MADSTACK]);
     command
 }
@@ -31,8 +24,9 @@ fn refusal(finished: Finished) -> String {
 fn run_gives_its_commands_status() {
     run(&mut script("exit 42")).exited(42);
     run(&mut script("kill -s KILL $$")).exited(128 + 9);
+    run(&mut command("run /")).exited(126);
     assert!(
-        run(&mut madstack("run no-such-program"))
+        run(&mut command("run no-such-program"))
             .exited(127)
             .stderr
             .contains("no-such-program")
@@ -93,7 +87,7 @@ fn a_command_without_its_library_says_in_one_line_how_to_get_it() {
 fn bad_options_are_refused_before_the_command_starts() {
     for options in ["--from nowhere", "--fault mute=nowhere", "--fabric nowhere"] {
         for mode in ["", "--in-process"] {
-            let finished = run(&mut madstack(&format!("run {mode} {options} echo started")));
+            let finished = run(&mut command(&format!("run {mode} {options} echo started")));
             assert_eq!(finished.stdout, "");
             assert!(refusal(finished).contains("nowhere"));
         }
@@ -106,7 +100,20 @@ fn inside_run_the_environment_names_the_server() {
         .exited(0)
         .json();
     assert_eq!(status["faults"], json!(["loss=0.5"]));
-    assert!(refusal(run(madstack("status").env_remove("MADSTACK_SOCKET"))).contains("--socket"));
+    assert!(refusal(run(command("status").env_remove("MADSTACK_SOCKET"))).contains("--socket"));
+}
+
+#[test]
+fn from_beats_a_node_that_run_inherits() {
+    let ask = "$0 query node-description --link socket:$MADSTACK_SOCKET --retries 500";
+    for (options, node) in [("", "ca3"), ("--from ca2", "ca2")] {
+        let mut command = command(&format!("run {options} sh -c"));
+        command.args([ask, MADSTACK]).env("MADSTACK_NODE", "ca3");
+        assert_eq!(
+            run(&mut command).success(),
+            format!("description  {node}\n")
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! How `run` looks after its command: at a terminal, and in a container's PID namespace.
 
-#![cfg(target_os = "linux")]
+mod support;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,9 +11,8 @@ use std::sync::LazyLock;
 use mad_peers::{Running, run, wait_for};
 use rustix::fs::{CWD, Mode};
 use rustix::pty::{self, OpenptFlags};
+use support::{MADSTACK, command};
 use tempfile::TempDir;
-
-const MADSTACK: &str = env!("CARGO_BIN_EXE_madstack");
 
 /// A client that holds its port open for ten minutes, since port 8 has no cable.
 const CLIENT: &str = "$MADSTACK query node-info --route 0,1,8 --retries 3000 \
@@ -72,9 +71,7 @@ fn a_signal_that_comes_while_the_fabric_is_read_ends_run_before_its_command() {
     let folder = TempDir::new().unwrap();
     let fabric = folder.path().join("fabric");
     rustix::fs::mkfifoat(CWD, &fabric, Mode::RUSR | Mode::WUSR).unwrap();
-    let mut command = Command::new(MADSTACK);
-    command.args(["run", "--fabric"]).arg(&fabric);
-    let mut running = Running::spawn(command.arg("no-such-program"));
+    let mut running = Running::spawn(command("run --fabric").arg(&fabric).arg("no-such-program"));
     let mut options = File::options();
     options.write(true).custom_flags(libc::O_NONBLOCK);
     let mut writer = running.wait_for("it reads", |_| options.open(&fabric).ok());

@@ -1,6 +1,5 @@
 //! `madstack timeouts`, as a user runs it.
 
-#[expect(dead_code, reason = "this command has no clock to make virtual")]
 mod support;
 
 use mad_peers::{Finished, run};

@@ -17,6 +17,7 @@ pub struct Host<O, P> {
     pub os: O,
     time: Timebase,
     now: Now,
+    warned_of: Vec<ClockFault>,
     issm: issm::Native,
 }
 
@@ -29,6 +30,7 @@ impl<O: Osal, P: Ports> Host<O, P> {
             now: time.now(&mut os),
             os,
             time,
+            warned_of: Vec::new(),
             issm: issm::Native::new(scratch),
         }
     }
@@ -91,8 +93,10 @@ impl<O: Osal, P: Ports> Host<O, P> {
         self.time.health()
     }
 
-    /// Gives a new fault of the clock once, so that the caller can warn of it.
+    /// Gives each kind of fault of the clock once, so that the caller can warn of it.
     pub fn take_clock_fault(&mut self) -> Option<ClockFault> {
-        self.time.take_fault()
+        let fault = (self.time.take_fault()).filter(|fault| !self.warned_of.contains(fault));
+        self.warned_of.extend(fault);
+        fault
     }
 }

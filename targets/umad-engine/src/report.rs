@@ -29,7 +29,7 @@ pub struct PortReport {
     /// The stack's [`Counters`], by name.
     pub counters: BTreeMap<String, u64>,
     /// Dropped packets, by reason. `file_full` counts those that a program did not read in time.
-    pub drops: BTreeMap<String, u64>,
+    pub dropped: BTreeMap<String, u64>,
     /// Sends that the stack holds, oldest first.
     pub outstanding: Vec<RequestReport>,
 }
@@ -45,9 +45,11 @@ pub struct RequestReport {
     /// Its method.
     pub method: u8,
     /// Its attribute id.
-    pub attribute: u16,
-    /// Its directed route or its LID.
-    pub to: String,
+    pub attribute_id: u16,
+    /// Its directed route, if it has one.
+    pub route: Option<String>,
+    /// The LID that it goes to, if it has no route.
+    pub lid: Option<u16>,
     /// What it waits for: `queued`, `sending` or `waiting`.
     pub phase: String,
     /// Milliseconds since the stack took it.
@@ -77,7 +79,7 @@ impl PortReport {
             backlog: files.iter().map(|file| file.backlog.len()).sum(),
             unread: files.iter().map(|file| file.inbox.len()).sum(),
             counters: by_name(totals(&counters)),
-            drops: by_name(drops),
+            dropped: by_name(drops),
             outstanding,
         }
     }
@@ -86,15 +88,14 @@ impl PortReport {
 impl RequestReport {
     fn new(send: Outstanding<'_>) -> Self {
         let mad = &send.packet.mad;
+        let route = DirectedSmp::new(mad).and_then(|smp| smp.path());
         Self {
             tid: mad.tid().to_string(),
             class: mad.class().0,
             method: mad.method().0,
-            attribute: mad.attribute_id().0,
-            to: match DirectedSmp::new(mad).and_then(|smp| smp.path()) {
-                Some(path) => format!("route {path}"),
-                None => format!("LID {}", send.packet.peer.lid),
-            },
+            attribute_id: mad.attribute_id().0,
+            route: route.map(|route| route.to_string()),
+            lid: route.is_none().then_some(send.packet.peer.lid.0),
             phase: send.phase.name().into(),
             age_ms: send.age.as_millis().try_into().unwrap_or(u64::MAX),
             attempts: send.attempts,

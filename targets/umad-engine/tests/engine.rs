@@ -297,7 +297,7 @@ fn a_file_that_is_not_read_drops_and_counts_requests_but_keeps_its_outcomes() {
     bench.run_for(0);
     bench.send(deaf, NOWHERE, 1, &get(1)).unwrap();
     bench.run_for(10);
-    assert_eq!(bench.engine.report(bench.now)[0].drops["file_full"], 10);
+    assert_eq!(bench.engine.report(bench.now)[0].dropped["file_full"], 10);
     assert_eq!(bench.statuses(deaf)[MAX_UNSOLICITED..], [libc::ETIMEDOUT]);
 }
 

@@ -254,7 +254,7 @@ fn a_packet_meets_the_faults_once_in_each_direction() {
     // A node answers both copies of a request, and each answer is copied on its way back.
     ask(&*client, "0,1", 1).unwrap();
     wait_for("three spare replies", || {
-        (served.status().ports[0].drops.get("unmatched") == Some(&3)).then_some(())
+        (served.status().ports[0].dropped.get("unmatched") == Some(&3)).then_some(())
     });
     assert_eq!(copies(), 1 + 3);
 }

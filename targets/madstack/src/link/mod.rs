@@ -1,26 +1,23 @@
 //! The `--fabric`, `--from` and `--link` options. A link is a module and one arm here.
 
-#[cfg(target_os = "linux")]
 pub(crate) mod ibsim;
-#[cfg(target_os = "linux")]
 mod serial;
 pub(crate) mod sim;
-#[cfg(target_os = "linux")]
 mod socket;
-#[cfg(target_os = "linux")]
 mod umad;
 
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use clap::ValueHint;
 use mad_core::link::Link;
 use mad_core::wire::Lid;
 use mad_faults::Fault;
 use mad_link_sim::Fabric;
-use mad_topology::Topology;
 
 use crate::options::FaultOptions;
 use crate::os::OsChoice;
@@ -31,7 +28,7 @@ use crate::os::OsChoice;
 pub(crate) struct FabricOptions {
     /// Simulate an ibnetdiscover dump, an ibsim file, or fat-tree:RADIX:LEVELS
     /// [default: one switch with seven CAs]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) fabric: Option<OsString>,
 
     /// Attach at this node, by id, description or GUID
@@ -47,13 +44,9 @@ pub(crate) struct FabricOptions {
 
 #[derive(Clone, Debug)]
 pub(crate) enum LinkChoice {
-    #[cfg(target_os = "linux")]
     Ibsim(Option<String>),
-    #[cfg(target_os = "linux")]
     Serial(String),
-    #[cfg(target_os = "linux")]
-    Socket(std::path::PathBuf),
-    #[cfg(target_os = "linux")]
+    Socket(PathBuf),
     Umad(Option<String>),
 }
 
@@ -64,13 +57,9 @@ impl FromStr for LinkChoice {
         let (kind, rest) = text.split_once(':').unwrap_or((text, ""));
         let rest = (!rest.is_empty()).then(|| rest.to_owned());
         match (kind, rest) {
-            #[cfg(target_os = "linux")]
             ("ibsim", name) => Ok(Self::Ibsim(name)),
-            #[cfg(target_os = "linux")]
             ("serial", Some(device)) => Ok(Self::Serial(device)),
-            #[cfg(target_os = "linux")]
             ("socket", Some(path)) => Ok(Self::Socket(path.into())),
-            #[cfg(target_os = "linux")]
             ("umad", port) => Ok(Self::Umad(port)),
             _ => Err(
                 "the links are umad[:DEVICE[:PORT]], ibsim[:NAME], serial:PATH[@BAUD] and socket:PATH",
@@ -114,33 +103,19 @@ impl FabricOptions {
         check_real_link(os, faults)?;
         let from = self.from.as_deref();
         Ok(match link {
-            #[cfg(target_os = "linux")]
             LinkChoice::Ibsim(name) => Box::new(ibsim::open(name.as_deref(), from)?),
-            #[cfg(target_os = "linux")]
             LinkChoice::Serial(device) => Box::new(serial::open(device, from)?),
-            #[cfg(target_os = "linux")]
             LinkChoice::Socket(path) => Box::new(socket::open(path, from)?),
-            #[cfg(target_os = "linux")]
             LinkChoice::Umad(port) => Box::new(umad::open(port.as_deref(), from)?),
         })
-    }
-
-    /// What to simulate when there is no `--link`.
-    pub(crate) fn topology(&self) -> Result<Topology> {
-        let loaded = self.fabric.as_ref().map(Topology::load).transpose()?;
-        Ok(loaded.unwrap_or_else(Topology::built_in))
     }
 
     /// Where results come from, to head them with.
     pub(crate) fn describe(&self) -> String {
         match (&self.link, &self.fabric) {
-            #[cfg(target_os = "linux")]
             (Some(LinkChoice::Ibsim(_)), _) => "fabric simulated by ibsim".into(),
-            #[cfg(target_os = "linux")]
             (Some(LinkChoice::Serial(device)), _) => format!("fabric on serial line {device}"),
-            #[cfg(target_os = "linux")]
             (Some(LinkChoice::Socket(path)), _) => format!("fabric served at {}", path.display()),
-            #[cfg(target_os = "linux")]
             (Some(LinkChoice::Umad(_)), _) => "fabric at a umad port of this host".into(),
             (None, Some(fabric)) => format!("simulated fabric {}", fabric.display()),
             (None, None) => "simulated fabric (built in)".into(),

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use mad_core::wire::Lid;
 use mad_faults::Fault;
 use mad_link_sim::{Fabric, SimLink};
+use mad_topology::Topology;
 
 use super::{Connection, FabricOptions};
 use crate::options::FaultOptions;
@@ -22,7 +23,8 @@ pub(super) fn open(
     faults: &FaultOptions,
     state: State,
 ) -> Result<SimLink> {
-    let topology = options.topology()?;
+    let loaded = options.fabric.as_ref().map(Topology::load).transpose()?;
+    let topology = loaded.unwrap_or_else(Topology::built_in);
     let from = (topology.attachment(options.from.as_deref())).context("--from")?;
     let mut fabric = match state {
         State::PoweredOn => Fabric::new(topology),
@@ -35,7 +37,7 @@ pub(super) fn open(
 }
 
 /// Applies `fault` if it is one of the fabric's.
-pub(crate) fn apply(fabric: &mut Fabric, fault: Fault<'_>) -> Result<()> {
+fn apply(fabric: &mut Fabric, fault: Fault<'_>) -> Result<()> {
     match fault {
         Fault::Mute(name) => fabric.set_muted(fabric.topology().find(name)?, true)?,
         Fault::Overrun(limit) => fabric.set_overrun(Some(limit)),

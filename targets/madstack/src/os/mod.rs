@@ -7,31 +7,21 @@ use mad_os_virtual::VirtualOs;
 
 pub(crate) use any::AnyOs;
 
-cfg_if::cfg_if! {
-    if #[cfg(target_os = "linux")] {
-        const NATIVE: OsChoice = OsChoice::Linux;
-    } else {
-        const NATIVE: OsChoice = OsChoice::Virtual;
-    }
-}
-
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Backend")]
 pub(crate) struct OsOption {
     /// The OS backend
-    #[arg(long, value_enum, default_value_t = NATIVE)]
+    #[arg(long, value_enum, default_value_t = OsChoice::Linux)]
     pub(crate) os: OsChoice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum OsChoice {
     /// The monotonic clock, ppoll and an eventfd
-    #[cfg(target_os = "linux")]
     Linux,
     /// The QNX backend, on a model of Neutrino's kernel calls
     QnxModel,
     /// The bare-metal backend, on linux-embedded-hal
-    #[cfg(target_os = "linux")]
     BareMetal,
     /// Waits take no real time; for simulated fabrics only
     Virtual,
@@ -40,10 +30,8 @@ pub(crate) enum OsChoice {
 impl OsChoice {
     pub(crate) fn open(self) -> Result<AnyOs> {
         Ok(match self {
-            #[cfg(target_os = "linux")]
             Self::Linux => AnyOs::watching(mad_os_linux::LinuxOs::new()?, |os, fd| os.watch(fd)),
             Self::QnxModel => AnyOs::new(mad_os_qnx::model::open()?),
-            #[cfg(target_os = "linux")]
             Self::BareMetal => AnyOs::new(mad_os_bare_metal::hosted::open()?),
             Self::Virtual => AnyOs::new(VirtualOs::default()),
         })
@@ -55,6 +43,6 @@ impl OsChoice {
             let os = VirtualOs::default();
             return Ok((AnyOs::new(os.clone()), AnyOs::new(os)));
         }
-        Ok((self.open()?, NATIVE.open()?))
+        Ok((self.open()?, Self::Linux.open()?))
     }
 }

@@ -20,7 +20,9 @@ pub(super) fn attribute(id: AttributeId, data: [u8; SMP_DATA_LEN]) -> Fields {
                 .iter()
                 .map(|&word| u32::from_be_bytes(word));
             let words: Vec<_> = words.map(|word| format!("{word:08x}")).collect();
-            fields.text("attribute", id).text("data", words.join(" "))
+            fields
+                .hex("attribute_id", id.0)
+                .text("data", words.join(" "))
         }
     }
 }
@@ -89,7 +91,7 @@ fn port_info(fields: Fields, info: &PortInfo) -> Fields {
         .value("lmc", info.lmc())
         .value("sm_lid", info.sm_lid().0)
         .value("sm_service_level", info.sm_service_level())
-        .hex("gid_prefix", info.gid_prefix())
+        .text("gid_prefix", format_args!("{:#x}", info.gid_prefix()))
         .hex("capabilities", info.capabilities().bits())
         .hex("capabilities2", info.capabilities2().bits())
         .value("local_port", info.local_port().0)

@@ -1,6 +1,6 @@
 //! A decoded attribute: named values in order, for text or JSON.
 
-use std::fmt::{Display, LowerHex};
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -9,12 +9,19 @@ use serde_json::Value;
 use crate::console::Escaped;
 
 #[derive(Debug, Default)]
-pub(super) struct Fields(Vec<(&'static str, Value)>);
+pub(super) struct Fields(Vec<(&'static str, Field)>);
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+enum Field {
+    Plain(Value),
+    Hex(u32),
+}
 
 impl Fields {
     /// A number, a flag, or text that may be missing.
     pub(super) fn value(mut self, name: &'static str, value: impl Into<Value>) -> Self {
-        self.0.push((name, value.into()));
+        self.0.push((name, Field::Plain(value.into())));
         self
     }
 
@@ -22,8 +29,10 @@ impl Fields {
         self.value(name, value.to_string())
     }
 
-    pub(super) fn hex(self, name: &'static str, value: impl LowerHex) -> Self {
-        self.text(name, format_args!("{value:#x}"))
+    /// A number that text shows in hexadecimal.
+    pub(super) fn hex(mut self, name: &'static str, value: impl Into<u32>) -> Self {
+        self.0.push((name, Field::Hex(value.into())));
+        self
     }
 
     /// A code point by its name, or as a number if it is reserved.
@@ -45,9 +54,10 @@ impl Fields {
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let width = self.0.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
         self.0.iter().try_for_each(|(name, value)| match value {
-            Value::String(text) => writeln!(out, "{name:width$}  {}", Escaped(text)),
-            Value::Null => writeln!(out, "{name:width$}  -"),
-            value => writeln!(out, "{name:width$}  {value}"),
+            Field::Plain(Value::String(text)) => writeln!(out, "{name:width$}  {}", Escaped(text)),
+            Field::Plain(Value::Null) => writeln!(out, "{name:width$}  -"),
+            Field::Plain(value) => writeln!(out, "{name:width$}  {value}"),
+            Field::Hex(number) => writeln!(out, "{name:width$}  {number:#x}"),
         })
     }
 }

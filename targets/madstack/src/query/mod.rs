@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use mad_core::wire::{Address, Class, GlobalRoute, Lid, Path};
 
-use crate::console;
+use crate::console::{self, FormatOption};
 use crate::link::sim::State;
 use crate::session::{Session, SessionOptions};
 use fields::Fields;
@@ -65,18 +65,11 @@ pub(crate) struct Args {
     #[arg(long, visible_alias = "modifier", value_name = "N")]
     port: Option<u32>,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatOption,
 
     #[command(flatten)]
     session: SessionOptions,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 /// Decimal, or hexadecimal after `0x`.
@@ -102,11 +95,11 @@ impl Args {
             console::note(format_args!("this is the {}", fabric.describe()));
         }
         let (answers, _) = rig.run(|session| self.ask(session))?;
-        console::print(|out| match (self.format, &answers[..]) {
-            (Format::Text, _) => Fields::write_all(&answers, out),
-            (Format::Json, [attribute]) if !is_of_sa => console::write_json(out, attribute),
-            (Format::Json, _) => console::write_json(out, &answers),
-        })?;
+        let text = |out: &mut _| Fields::write_all(&answers, out);
+        match &answers[..] {
+            [attribute] if !is_of_sa => self.format.print(attribute, text),
+            records => self.format.print(&records, text),
+        }?;
         rig.check_capture().map(|()| ExitCode::SUCCESS)
     }
 

@@ -79,7 +79,7 @@ impl ServeArgs {
             self.socket.display()
         ));
         serve_until(&mut server, &signals)?;
-        check_capture(&mut server).map(|()| ExitCode::SUCCESS)
+        console::check_capture(server.capture_error()).map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -139,14 +139,7 @@ fn catch(signals: &[i32]) -> io::Result<Signals> {
 }
 
 fn serve_until(server: &mut Server<AnyOs>, signals: &Signals) -> Result<()> {
-    let mut warned_of = Vec::new();
-    let warn = |fault| {
-        if !warned_of.contains(&fault) {
-            warned_of.push(fault);
-            console::warn(fault);
-        }
-    };
-    (server.run(signals.get_read().as_fd(), warn))
+    (server.run(signals.get_read().as_fd(), console::warn))
         .map_err(|error| Failure(format!("the server failed: {error}")).into())
 }
 
@@ -156,11 +149,4 @@ fn allow_many_clients() {
     limit.current = limit.maximum;
     // The old limit will do for some hundreds.
     let _ = setrlimit(Resource::Nofile, limit);
-}
-
-fn check_capture(server: &mut Server<AnyOs>) -> Result<()> {
-    match server.network().capture_error() {
-        Some(error) => Err(Failure(format!("the capture is cut short: {error}")).into()),
-        None => Ok(()),
-    }
 }

@@ -7,11 +7,12 @@ use std::path::{self, Path};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
+use clap::ValueHint;
 use mad_umad_engine::Transport;
 use mad_umad_server::{IN_PROCESS_VARIABLE, NODE_VARIABLE, Remote, SOCKET_VARIABLE, Settings};
 
 use super::supervisor::{self, Supervisor};
-use super::{ServedOptions, allow_many_clients, check_capture, leftovers, library, serve_until};
+use super::{ServedOptions, allow_many_clients, leftovers, library, serve_until};
 use crate::console;
 use crate::link::LinkChoice;
 use crate::os::OsChoice;
@@ -22,14 +23,15 @@ Examples:
   madstack run --fault loss=0.05 -- sh -c 'opensm -o -f opensm.log; iblinkinfo'
 
 MADSTACK_NODE in a process's environment attaches it at that node.
-The exit status is the command's: 128 and a signal's number if that ended it, 127 if it is missing.";
+The exit status is the command's, or 128 plus the signal that ended it.
+It is 127 if the command is missing, 126 if it cannot be run, and 2 for bad options.";
 
 /// Run an unmodified libibumad program, such as OpenSM; it and its children share one fabric
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct RunArgs {
     /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 
     /// Give each process a simulated fabric of its own, with no server
@@ -53,21 +55,28 @@ impl RunArgs {
         let mut settings = self.served.settings()?;
         settings.scratch = Some(scratch.path().into());
 
-        let [program, arguments @ ..] = &self.command[..] else {
-            bail!("give a command to run");
-        };
-        let mut command = Command::new(program);
-        command.args(arguments);
-        command.env("LD_LIBRARY_PATH", library::search_path(scratch.path())?);
-        command
-            .env_remove(IN_PROCESS_VARIABLE)
-            .env_remove(SOCKET_VARIABLE);
+        let mut command = self.command(scratch.path())?;
         match &self.served.fabric.link {
             Some(LinkChoice::Socket(socket)) => self.use_server(socket, &mut command)?,
             None if self.in_process => use_own_fabric(&settings, &mut command)?,
             _ => return self.serve(scratch.path(), &settings, &mut command, supervisor),
         }
         supervisor.run(&mut command, supervisor::sleep_until)
+    }
+
+    /// The command, with our library and no fabric yet.
+    fn command(&self, scratch: &Path) -> Result<Command> {
+        let [program, arguments @ ..] = &self.command[..] else {
+            bail!("give a command to run");
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        command.env("LD_LIBRARY_PATH", library::search_path(scratch)?);
+        command.env_remove(IN_PROCESS_VARIABLE);
+        command.env_remove(SOCKET_VARIABLE);
+        // As for other subcommands, the option beats a node that our own environment names.
+        command.envs((self.served.fabric.from.iter()).map(|node| (NODE_VARIABLE, node)));
+        Ok(command)
     }
 
     fn serve(
@@ -85,7 +94,7 @@ impl RunArgs {
             serve_until(&mut server, signals)
         });
         leftovers::end(&mut server).unwrap_or_else(console::warn);
-        check_capture(&mut server).unwrap_or_else(console::warn);
+        console::check_capture(server.capture_error()).unwrap_or_else(console::warn);
         status
     }
 
@@ -105,7 +114,6 @@ impl RunArgs {
         }
         Remote::new(socket, fabric.from.clone()).device()?;
         command.env(SOCKET_VARIABLE, path::absolute(socket)?);
-        command.envs(fabric.from.iter().map(|node| (NODE_VARIABLE, node)));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use mad_umad_engine::{PortReport, RequestReport};
 use mad_umad_server::Status;
 
 use super::SocketOption;
-use crate::console::{self, Escaped, count};
+use crate::console::{Escaped, FormatOption, count};
 
 /// The text form lists this many of each port's oldest requests.
 const LISTED: usize = 20;
@@ -17,27 +17,17 @@ const LISTED: usize = 20;
 /// Show a served fabric's outstanding requests, counters, faults and clock
 #[derive(Debug, clap::Args)]
 pub(crate) struct StatusArgs {
-    /// How to show it
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[command(flatten)]
+    format: FormatOption,
 
     #[command(flatten)]
     server: SocketOption,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 impl StatusArgs {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let status = self.server.connect()?.status()?;
-        console::print(|out| match self.format {
-            Format::Text => write_text(out, &status),
-            Format::Json => console::write_json(out, &status),
-        })?;
+        self.format.print(&status, |out| write_text(out, &status))?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -72,7 +62,7 @@ fn write_port(out: &mut impl Write, port: &PortReport) -> io::Result<()> {
         port.unread,
     )?;
     write_list(out, "  counters", &counts(&port.counters))?;
-    write_list(out, "  dropped", &counts(&port.drops))?;
+    write_list(out, "  dropped", &counts(&port.dropped))?;
     for request in port.outstanding.iter().take(LISTED) {
         writeln!(out, "  {}", Escaped(&describe(request)))?;
     }
@@ -83,13 +73,16 @@ fn write_port(out: &mut impl Write, port: &PortReport) -> io::Result<()> {
 }
 
 fn describe(request: &RequestReport) -> String {
+    let target = match &request.route {
+        Some(route) => format!("route {route}"),
+        None => format!("LID {}", request.lid.unwrap_or_default()),
+    };
     format!(
-        "{} class {:#04x} method {:#04x} attribute {:#06x} to {}: {} for {} ms, {}, {} left",
+        "{} class {:#04x} method {:#04x} attribute {:#06x} to {target}: {} for {} ms, {}, {} left",
         request.tid,
         request.class,
         request.method,
-        request.attribute,
-        request.to,
+        request.attribute_id,
         request.phase,
         request.age_ms,
         count(request.attempts, "attempt", "attempts"),

@@ -13,7 +13,7 @@ use mad_core::timing::{AckDelay, PacketLifetime, RangeError, RetryCount, RnrRetr
 
 use self::report::Report;
 use self::units::{BitsPerSecond, Bytes};
-use crate::console;
+use crate::console::FormatOption;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,15 +63,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "0", value_parser = code(RnrTimer::new))]
     rnr_timer: RnrTimer,
 
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    #[command(flatten)]
+    format: FormatOption,
 }
 
 fn code<T>(new: fn(u8) -> Result<T, RangeError>) -> impl Fn(&str) -> Result<T, String> + Clone {
@@ -93,10 +86,7 @@ impl Args {
                 "no ACK timeout covers that path, since the longest is 8,796 s: check the units",
             )?;
         let report = Report::new(&self, lifetime, transit);
-        console::print(|out| match self.format {
-            Format::Text => report.write_text(out),
-            Format::Json => console::write_json(out, &report),
-        })?;
+        self.format.print(&report, |out| report.write_text(out))?;
         Ok(ExitCode::SUCCESS)
     }
 

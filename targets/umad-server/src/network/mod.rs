@@ -87,8 +87,7 @@ impl<O: Osal> Network<O> {
         self.backend.source()
     }
 
-    /// Why the capture is cut short, if it is.
-    pub fn capture_error(&self) -> Option<&std::io::Error> {
+    pub(crate) fn capture_error(&self) -> Option<&std::io::Error> {
         self.capture.as_ref()?.error()
     }
 }

@@ -17,8 +17,8 @@ use slab::Slab;
 pub use self::listener::Listener;
 use self::open_file::OpenFile;
 use self::session::Session;
+use crate::NetworkHost;
 use crate::spin::Spin;
-use crate::{Network, NetworkHost};
 
 /// Owns a network and serves it to every client of a socket, on one thread.
 ///
@@ -131,9 +131,9 @@ impl<O: Osal> Server<O> {
         }
     }
 
-    /// What is served.
-    pub fn network(&mut self) -> &Network<O> {
-        self.host.engine.beneath()
+    /// Why the capture is cut short, if it is.
+    pub fn capture_error(&mut self) -> Option<&io::Error> {
+        self.host.engine.beneath().capture_error()
     }
 
     /// The processes that have files open, once for each file. Those outside this process's PID
