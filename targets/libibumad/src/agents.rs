@@ -130,7 +130,7 @@ unsafe extern "C" fn madstack_umad_register2(
 extern "C" fn madstack_umad_unregister(port: c_int, agent: c_int) -> c_int {
     c::or_else(-1, || {
         let port = ports::get(port)?;
-        port.last_request.forget();
+        port.last_request.unregistered(agent.cast_unsigned());
         port.file.unregister(agent.cast_unsigned()).map(|()| 0)
     })
 }

@@ -1,14 +1,29 @@
 //! A drop-in `libibumad.so.3`: unmodified OpenSM and infiniband-diags run on it.
 //!
+//! **The C interface is the stable one.** The two Rust functions are internal to madstack, for
+//! `mad-c-driver`, and any release may change them.
+//!
 //! The exported functions are in `c/exports.c`, and each calls the function of its name here.
 //! They work through one [`Transport`]. With the feature `hosted`, the environment chooses it, as
 //! `madstack run` arranges. Otherwise [`install`] gives it.
 //!
 //! ```
-//! use mad_umad_server::Remote;
+//! use mad_os_linux::LinuxOs;
+//! use mad_umad_engine::InProcess;
+//! use mad_umad_server::Settings;
 //!
-//! madstack_umad::install(Box::new(Remote::new("fabric.socket", None)))?;
-//! // Every libibumad call in this process now goes to that server.
+//! unsafe extern "C" {
+//!     fn umad_open_port(name: *const std::ffi::c_char, number: i32) -> i32;
+//!     safe fn umad_close_port(port: i32) -> i32;
+//! }
+//!
+//! let settings = Settings::default();
+//! let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
+//! madstack_umad::install(Box::new(InProcess::start(host, LinuxOs::new()?, None)?))?;
+//!
+//! // SAFETY: the name is a string.
+//! let port = unsafe { umad_open_port(c"madstack0".as_ptr(), 1) };
+//! assert_eq!(umad_close_port(port), 0);
 //! # Ok::<(), mad_umad_engine::Error>(())
 //! ```
 //!
@@ -28,6 +43,7 @@ mod c;
 mod device_list;
 mod devices;
 mod diagnostics;
+mod last_request;
 mod names;
 mod ports;
 mod signals;

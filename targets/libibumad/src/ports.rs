@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use mad_umad_engine::{Error, PortFile, lock};
 
-use crate::waiting::LastRequest;
+use crate::last_request::LastRequest;
 use crate::{c, devices, diagnostics, transport};
 
 /// A port's id is its descriptor, as under Linux.

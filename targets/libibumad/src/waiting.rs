@@ -3,22 +3,25 @@
 use std::ffi::c_int;
 use std::os::fd::AsRawFd;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use mad_osal::{Instant, Now};
-use mad_umad_engine::{Error, Header, Look, RequestKey};
+use mad_osal::{Instant, Now, Rate};
+use mad_umad_engine::{Error, Look};
 
 use crate::ports::OpenPort;
 use crate::{c, diagnostics};
 
 /// Tells the C side to wait as [`Waiting`] says, and then to call again.
 const MUST_WAIT: c_int = c_int::MIN;
-/// How far a wait may overrun for an outcome that is due. See [`LastRequest`].
+/// How far a wait may overrun for an outcome that is due. See [`crate::last_request`].
 const GRACE: Duration = Duration::from_secs(5);
 /// OpenSM receives again at once after any error, so a lasting one is slowed down.
 const PAUSE_AFTER_FAILURE_MS: c_int = 100;
+const MILLISECONDS: Rate = match Rate::hertz(1000) {
+    Ok(rate) => rate,
+    Err(_) => unreachable!(),
+};
 
 const FIRST_TRY: c_int = 0;
 const TIMED: c_int = 1;
@@ -31,43 +34,6 @@ pub(crate) struct Waiting {
     stage: c_int,
     fd: c_int,
     timeout_ms: c_int,
-}
-
-/// A port's latest request, until its outcome is read.
-///
-/// libibmad waits exactly as long as its request's timeout. It retries if the request times out,
-/// but gives up if the wait does. So a wait that covers the whole request lets that end first.
-#[derive(Default)]
-pub(crate) struct LastRequest {
-    key: AtomicU64,
-    /// The time that all its attempts take, or zero if there is none.
-    span_ms: AtomicU64,
-}
-
-impl LastRequest {
-    pub(crate) fn sent(&self, header: &Header, message: &[u8]) {
-        if let Some(key) = RequestKey::of_request(header, message) {
-            let span_ms = u64::from(header.timeout_ms) * (u64::from(header.retries) + 1);
-            self.key.store(key.to_bits(), Relaxed);
-            self.span_ms.store(span_ms, Relaxed);
-        }
-    }
-
-    pub(crate) fn received(&self, header: &Header, message: &[u8]) {
-        if RequestKey::new(header.agent, message).map(RequestKey::to_bits)
-            == Some(self.key.load(Relaxed))
-        {
-            self.forget();
-        }
-    }
-
-    pub(crate) fn forget(&self) {
-        self.span_ms.store(0, Relaxed);
-    }
-
-    fn is_due_within(&self, timeout_ms: u64) -> bool {
-        (1..=timeout_ms).contains(&self.span_ms.load(Relaxed))
-    }
 }
 
 impl Waiting {
@@ -122,17 +88,13 @@ impl Waiting {
         let Ok(millis @ 1..) = u64::try_from(timeout_ms) else {
             return timeout_ms;
         };
-        let grace = if port.last_request.is_due_within(millis) {
-            GRACE
-        } else {
-            Duration::ZERO
-        };
+        let mut limit = Duration::from_millis(millis);
+        if port.last_request.is_due_within(limit) {
+            limit += GRACE;
+        }
         let started = Now::exact(Instant::from_nanos(self.started));
-        let left = now().until(started.deadline(Duration::from_millis(millis) + grace));
-        left.as_nanos()
-            .div_ceil(1_000_000)
-            .try_into()
-            .unwrap_or(c_int::MAX)
+        let left = MILLISECONDS.ticks_covering(now().until(started.deadline(limit)));
+        left.0.try_into().unwrap_or(c_int::MAX)
     }
 }
 

@@ -10,9 +10,9 @@ use crate::{Error, Header, Message};
 /// The agents of one file. OpenSM relies on their ids being below this.
 pub const MAX_AGENTS: usize = 32;
 /// A file with this many sends unfinished or messages unread can send no more.
-pub const MAX_UNFINISHED: usize = 65_536;
+pub(crate) const MAX_UNFINISHED: usize = 65_536;
 /// A file with this many messages unread gets no more unsolicited ones.
-pub const MAX_UNSOLICITED: usize = 16_384;
+pub(crate) const MAX_UNSOLICITED: usize = 16_384;
 /// The multi-packet messages in one file's queues add up to no more than this.
 pub const MAX_QUEUED_BYTES: usize = 256 << 20;
 

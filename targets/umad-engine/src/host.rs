@@ -45,7 +45,7 @@ impl<O: Osal, P: Ports> Host<O, P> {
         self.now
     }
 
-    /// When to poll next, if nothing happens first.
+    /// When to poll next, if nothing is sent and no packet arrives first.
     pub fn deadline(&mut self) -> Option<Instant> {
         let probe = self.issm.interval().map(|pause| self.now.deadline(pause));
         earliest(self.engine.deadline(self.now), probe)

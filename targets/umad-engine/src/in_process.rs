@@ -101,8 +101,7 @@ where
         Ok(Self { shared, node })
     }
 
-    /// Lends the host to `work`.
-    pub fn with_host<R>(&self, work: impl FnOnce(&mut Host<O, P>) -> R) -> R {
+    fn with_host<R>(&self, work: impl FnOnce(&mut Host<O, P>) -> R) -> R {
         let mut state = lock(&self.shared.state);
         state.poll();
         let result = work(&mut state.host);

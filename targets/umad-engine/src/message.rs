@@ -88,8 +88,7 @@ impl Header {
         peer
     }
 
-    /// The length of the message alone.
-    pub fn message_len(&self) -> usize {
+    fn message_len(&self) -> usize {
         (self.length as usize).saturating_sub(Self::LEN)
     }
 }
@@ -144,8 +143,7 @@ impl Message {
         Self::new(&Header { status, ..*header }, common)
     }
 
-    /// The header.
-    pub fn header(&self) -> &Header {
+    pub(crate) fn header(&self) -> &Header {
         &self.record.header
     }
 
@@ -161,43 +159,5 @@ impl Message {
 
     pub(crate) fn heap_len(&self) -> usize {
         self.long.len()
-    }
-}
-
-/// What a request has in common with its outcome, and with no other request of its file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RequestKey(u64);
-
-impl RequestKey {
-    /// The key of a message that an agent sends or receives, unless it is too short to have one.
-    pub fn new(agent: u32, message: &[u8]) -> Option<Self> {
-        let &[_, class, .., a, b, c, d] = message.first_chunk::<16>()?;
-        Some(Self(u64::from_be_bytes([
-            0,
-            0,
-            agent as u8,
-            class,
-            a,
-            b,
-            c,
-            d,
-        ])))
-    }
-
-    /// The key of a send that will end with a message. A multi-packet response does not, even if
-    /// it has a timeout.
-    pub fn of_request(header: &Header, message: &[u8]) -> Option<Self> {
-        let is_request = message.get(3).is_some_and(|method| method & 0x80 == 0);
-        Self::new(header.agent, message).filter(|_| is_request && header.timeout_ms != 0)
-    }
-
-    /// The key as a number below 2^48.
-    pub fn to_bits(self) -> u64 {
-        self.0
-    }
-
-    /// The agent's id.
-    pub fn agent(self) -> u32 {
-        (self.0 >> 40) as u32
     }
 }

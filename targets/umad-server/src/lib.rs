@@ -1,12 +1,15 @@
 //! Serves one fabric to many processes, as the kernel shares an adapter.
 //!
+//! **This crate is internal to madstack, and any release may change it** or its protocol. Use
+//! `madstack serve` and `madstack run`: their options, JSON and environment variables are stable.
+//!
 //! - A [`Network`] is a simulated fabric or another [`Backend`], with faults and a capture.
 //! - A [`Server`] is one thread that owns a network and a stack for each port in use.
 //! - [`Remote`] is the way to it for libibumad, [`SocketLink`] for another stack, and
 //!   [`Connection`] for `status` and `fault`.
 //!
-//! Calls that need an answer go over a Unix socket, in the [`protocol`]. Single MADs go through
-//! two rings in shared memory, and need no system call while both sides are awake.
+//! Calls that need an answer go over a Unix socket. Single MADs go through two rings in shared
+//! memory, and need no system call while both sides are awake.
 //!
 //! ```
 //! use mad_os_linux::LinuxOs;
@@ -34,10 +37,12 @@
 
 mod client;
 mod network;
+#[doc(hidden)] // Public for the fuzzer.
 pub mod protocol;
 mod ring;
 mod server;
 mod settings;
+mod socket;
 mod spin;
 
 pub use client::{Connection, Remote, SocketLink};

@@ -13,11 +13,13 @@ use std::{fs, iter};
 use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Smp, Tid};
 use mad_os_linux::LinuxOs;
 use mad_peers::wait_for;
-use mad_umad_engine::{Bell, Error, Header, MAX_UNFINISHED, PortFile, Registration, Transport};
+use mad_umad_engine::{Bell, Error, Header, PortFile, Registration, Transport};
 use mad_umad_server::protocol::{self, Call};
 use mad_umad_server::{Change, Connection, Listener, Remote, Server, Settings, Status};
 use tempfile::TempDir;
 
+/// As the manual gives it.
+const MAX_UNFINISHED: usize = 65_536;
 const AN_HOUR_MS: u32 = 3_600_000;
 
 struct Served {

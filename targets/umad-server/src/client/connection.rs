@@ -1,6 +1,6 @@
 //! Calls over the socket.
 
-use std::io::{self, IoSliceMut, Write};
+use std::io::{IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
@@ -10,13 +10,11 @@ use std::time::Duration;
 
 use mad_umad_engine::Error;
 use rustix::io::retry_on_intr;
-use rustix::net::{
-    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketAddrUnix,
-    SocketFlags, SocketType, recvmsg,
-};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use serde::de::DeserializeOwned;
 
 use crate::protocol::{self, Call};
+use crate::socket::connect;
 use crate::{Change, Status};
 
 /// A server that is silent for this long counts as dead.
@@ -36,7 +34,7 @@ pub(super) struct Answer<T> {
 impl Connection {
     /// Connects to the server at `socket`.
     pub fn new(socket: &Path) -> Result<Self, Error> {
-        let stream = connect(socket).map_err(|error| {
+        let stream = connect(socket, PATIENCE).map_err(|error| {
             let cause = format!("no server answers at {}: {error}", socket.display());
             Error::new(libc::EIO, cause)
         })?;
@@ -108,15 +106,4 @@ impl Connection {
 
 pub(super) fn server_gone() -> Error {
     Error::new(libc::EIO, "the server has gone, or does not answer")
-}
-
-/// The timeouts come first, since connecting blocks too once a stopped server's queue is full.
-fn connect(socket: &Path) -> io::Result<UnixStream> {
-    let (family, kind) = (AddressFamily::UNIX, SocketType::STREAM);
-    let stream = UnixStream::from(net::socket_with(family, kind, SocketFlags::CLOEXEC, None)?);
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
-    let address = SocketAddrUnix::new(socket)?;
-    retry_on_intr(|| net::connect(&stream, &address))?;
-    Ok(stream)
 }

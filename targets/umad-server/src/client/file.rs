@@ -112,7 +112,7 @@ impl PortFile for RemoteFile {
 
     fn send(&self, header: &Header, message: &[u8]) -> Result<(), Error> {
         let mut sending = lock(&self.sending);
-        let key = RequestKey::new(header.agent, message);
+        let key = RequestKey::new(header, message);
         if sending.is_registered.get(header.agent as usize) == Some(&true)
             && is_plain(header, message)
             && key.is_some_and(|key| !sending.unfinished.contains(&key))
@@ -148,7 +148,7 @@ impl PortFile for RemoteFile {
         if !look(&record.header, message) {
             return Ok(true);
         }
-        if let Some(key) = RequestKey::new(record.header.agent, message) {
+        if let Some(key) = RequestKey::of_outcome(&record.header, message) {
             lock(&self.sending).unfinished.remove(&key);
         }
         receiving.fetched = None;

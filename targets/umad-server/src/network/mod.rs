@@ -1,5 +1,6 @@
 //! What is served: some ports, with faults and a capture between them and their stacks.
 
+mod clocks;
 mod control;
 mod simulated;
 mod wire;
@@ -16,9 +17,10 @@ use mad_link_sim::Fabric;
 use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
 use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
 
+use self::clocks::Clocks;
 pub use self::control::{Change, Status};
 pub(crate) use self::simulated::Simulated;
-use self::wire::{Clocks, Wire};
+use self::wire::Wire;
 
 /// The packets that each port can have delayed at one time.
 const HELD: usize = 1024;

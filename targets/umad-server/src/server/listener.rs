@@ -5,11 +5,16 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::Mode;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
+use crate::socket::connect;
+
 const BACKLOG: i32 = 1024;
+/// A socket that nobody listens on refuses at once.
+const GLANCE: Duration = Duration::from_millis(1);
 
 /// A socket that only its user can connect to. Dropping it removes it.
 #[derive(Debug)]
@@ -46,7 +51,7 @@ impl Listener {
 fn is_abandoned(path: &Path) -> bool {
     path.symlink_metadata()
         .is_ok_and(|file| file.file_type().is_socket())
-        && UnixStream::connect(path).is_err_and(|e| e.kind() == ErrorKind::ConnectionRefused)
+        && connect(path, GLANCE).is_err_and(|e| e.kind() == ErrorKind::ConnectionRefused)
 }
 
 impl AsFd for Listener {

@@ -8,10 +8,12 @@ use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, Transm
 use mad_core::wire::{
     Address, AttributeId, Class, Lid, Mad, Method, Oui, Packet, PortNumber, Status, Tid,
 };
-use mad_osal::{Instant, Now};
-use mad_umad_engine::{
-    Device, DeviceId, Engine, Error, FileId, Header, MAX_UNFINISHED, MAX_UNSOLICITED, Message,
-    PortId, Ports, Registration,
+use mad_os_virtual::VirtualOs;
+use mad_osal::{ClockFault, FaultyClock, InjectedFault, Instant, Now, Osal};
+
+use crate::file::{MAX_UNFINISHED, MAX_UNSOLICITED};
+use crate::{
+    Device, DeviceId, Engine, Error, FileId, Header, Host, Message, PortId, Ports, Registration,
 };
 
 const PORT: PortId = PortId {
@@ -313,4 +315,20 @@ fn a_long_reply_arrives_whole() {
     bench.send(server, HERE, 0, &reply).unwrap();
     bench.run_for(0);
     assert!(bench.engine.take(client).unwrap().bytes()[40..] == reply[40..]);
+}
+
+#[test]
+fn a_host_counts_every_fall_of_its_clock_and_warns_of_the_first() {
+    let os = FaultyClock::new(VirtualOs::default(), Some(InjectedFault::Backward));
+    let mut host = Host::new(os, Bench::new().engine, std::env::temp_dir());
+    let mut warnings = Vec::new();
+    for _ in 0..100 {
+        let now = host.poll();
+        warnings.extend(host.take_clock_fault());
+        let wait = host.plan_wait(Some(now.deadline(Duration::from_millis(10))));
+        let wakeup = host.os.wait(wait);
+        host.waited(wakeup);
+    }
+    assert!(host.clock_health().faults > 1);
+    assert_eq!(warnings, [ClockFault::Backward]);
 }

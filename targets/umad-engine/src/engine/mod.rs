@@ -1,5 +1,8 @@
 //! Files over stacks.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 
 use mad_core::Config;
@@ -12,8 +15,7 @@ use crate::{Device, Error, FileId, Header, Message, PortId, PortReport, Ports, R
 
 /// Open files, with one stack for each port that has had one.
 ///
-/// Like a stack it reads no clock and never blocks: call [`poll`](Self::poll) after sending, when
-/// a link has packets, and at the [`deadline`](Self::deadline).
+/// Like a stack it reads no clock and never blocks: its [`Host`](crate::Host) polls it.
 ///
 /// # Panics
 ///
@@ -68,7 +70,7 @@ impl<P: Ports> Engine<P> {
     }
 
     /// Closes a file, which unregisters its agents.
-    pub fn close(&mut self, id: FileId) {
+    pub(crate) fn close(&mut self, id: FileId) {
         let file = &self.files[id.0];
         let port = &mut self.ports[file.port];
         for agent in file.agents.into_iter().flatten() {
@@ -88,7 +90,7 @@ impl<P: Ports> Engine<P> {
     }
 
     /// Removes an agent. Its unfinished sends end with no message, as under Linux.
-    pub fn unregister(&mut self, id: FileId, agent: u32) -> Result<(), Error> {
+    pub(crate) fn unregister(&mut self, id: FileId, agent: u32) -> Result<(), Error> {
         let file = &mut self.files[id.0];
         let removed = (file.agents.get_mut(agent as usize).and_then(Option::take))
             .ok_or_else(|| Error::invalid("the agent is not registered"))?;
@@ -137,7 +139,7 @@ impl<P: Ports> Engine<P> {
     }
 
     /// Polls every stack once. Read `now` afresh for each call.
-    pub fn poll(&mut self, now: Now) {
+    pub(crate) fn poll(&mut self, now: Now) {
         self.beneath.poll(now);
         for port in &mut self.ports {
             (self.beneath).with_link(port.id, &mut |link| {
@@ -151,7 +153,7 @@ impl<P: Ports> Engine<P> {
     }
 
     /// When to poll next, if no packet arrives first. It is in the past if work is waiting.
-    pub fn deadline(&mut self, now: Now) -> Option<Instant> {
+    pub(crate) fn deadline(&mut self, now: Now) -> Option<Instant> {
         let mut soonest = self.beneath.deadline(now);
         for port in &self.ports {
             soonest = earliest(soonest, port.stack(|stack| stack.deadline()));
