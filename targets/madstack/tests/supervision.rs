@@ -50,7 +50,8 @@ fn contained(proc: Proc, script: &str, command: &str) -> Command {
     });
     let mount = match proc {
         Proc::Own => "mount -t proc proc /proc",
-        Proc::Foreign => "true",
+        // This uses up id 2. Outside, that is the parent of most small ids, and would pass by luck.
+        Proc::Foreign => "env true",
         Proc::Missing => "mount -t tmpfs none /proc",
     };
     shell(&UNSHARE, &format!("{mount} || exit; {script}"), command)
