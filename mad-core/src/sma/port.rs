@@ -1,6 +1,7 @@
 //! What a Set of PortInfo may change.
 
-use crate::attr::{PhysicalState, PortInfo, PortState};
+use super::Data;
+use crate::attr::{Attribute, PhysicalState, PortInfo, PortState};
 use crate::wire::{Lid, Status};
 
 /// The values of the three "enabled" fields that stand for all that the port supports.
@@ -16,23 +17,27 @@ pub(super) enum LinkAction {
     Restart,
 }
 
-/// Applies all of `wanted` to `port`, or none of it.
+/// Applies all of the PortInfo in `data` to `port`, or none of it.
 pub(super) fn set(
     port: &mut PortInfo,
-    wanted: &PortInfo,
+    data: &mut Data,
     is_end_port: bool,
 ) -> Result<LinkAction, Status> {
-    let mut next = *port;
+    // The old values wait in `data`, which spares a small stack a copy.
+    let wanted = PortInfo::from_bytes(*data);
+    *data = *port.as_bytes();
+    apply(port, &wanted, is_end_port).inspect_err(|_| *port.as_bytes_mut() = *data)
+}
+
+fn apply(port: &mut PortInfo, wanted: &PortInfo, is_end_port: bool) -> Result<LinkAction, Status> {
     if is_end_port {
-        set_end_port(&mut next, wanted)?;
+        set_end_port(port, wanted)?;
     } else {
-        set_switch_port(&mut next, wanted);
+        set_switch_port(port, wanted);
     }
-    set_rates(&mut next, wanted)?;
-    set_lanes(&mut next, wanted)?;
-    let action = set_states(&mut next, wanted)?;
-    *port = next;
-    Ok(action)
+    set_rates(port, wanted)?;
+    set_lanes(port, wanted)?;
+    set_states(port, wanted)
 }
 
 fn require(valid: bool) -> Result<(), Status> {

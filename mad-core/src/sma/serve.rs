@@ -3,7 +3,7 @@
 use super::key::Access;
 use super::port::LinkAction;
 use super::{Data, Node, block, port};
-use crate::attr::{Attribute, PortInfo, SwitchInfo};
+use crate::attr::{Attribute, SwitchInfo};
 use crate::link::Verdict;
 use crate::wire::{AttributeId, Packet, PortNumber, SMP_CLASS_VERSION, Smp, Status};
 
@@ -80,7 +80,7 @@ fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> R
 
     let is_end_port = number == end_port || end_port != PortNumber::MANAGEMENT;
     let action = match request.is_set {
-        true => port::set(stored, &PortInfo::from_bytes(*data), is_end_port),
+        true => port::set(stored, data, is_end_port),
         false => Ok(LinkAction::Keep),
     };
     let mut shown = *stored;
