@@ -146,3 +146,11 @@ fn a_counter_that_jumps_in_short_waits_makes_timeouts_early() {
         });
     assert_fails!(port.check(), NeverEarly, EarlyTimeout { .. });
 }
+
+#[test]
+fn a_reset_to_zero_short_of_a_narrower_wrap_is_a_fall() {
+    let reset_at = 0x8_1000;
+    let port =
+        Port::at_1_mhz().reading(move |os| Stamp(os.elapsed().as_micros() as u64 % reset_at));
+    assert_fails!(port.check(), TicksNeverFall, Fell { .. });
+}

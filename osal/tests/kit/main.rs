@@ -1,7 +1,9 @@
 //! The conformance kit, on ports and rigs in virtual time.
 
 mod counters;
+mod events;
 mod fixture;
 mod good_ports;
 mod rigs;
+mod timings;
 mod waits;

@@ -70,52 +70,95 @@ fn a_reference_that_has_stopped_is_given_up() {
     assert!(skips(&report).contains(&(Check::Rate, Skip::NoReference)));
 }
 
-/// A rig on a processor that is never idle, which may also forget to say that it has woken.
-struct Busy {
-    truth: VirtualOs,
-    is_forgetful: bool,
+#[test]
+fn with_no_reference_a_step_may_be_understated_by_two_microseconds() {
+    let nanoseconds = |step| spec(Width::U64, 1_000_000_000, step);
+    for (real, declared, passes) in [
+        (1, 1, true),
+        (1_000_000, 998_000, true),
+        (1_000_000, 997_999, false),
+    ] {
+        let mut port = Port::on(nanoseconds(real)).declaring(nanoseconds(declared));
+        let mut rig = Bare(port.truth.clone());
+        let failure = kit::check(&mut port, &mut rig).failure();
+        let blamed = failure.map(|(check, _)| check);
+        assert_eq!(blamed, (!passes).then_some(Check::Step), "{declared}");
+    }
 }
 
-impl Rig for Busy {
+/// A rig that takes on wakes, and leaves out `has_woken`.
+struct Forgetful(VirtualOs);
+
+impl Rig for Forgetful {
+    fn wake_later(&mut self, delay: Duration) -> bool {
+        self.0.wake_later(delay)
+    }
+
+    fn simulate(&mut self, duration: Duration) -> bool {
+        self.0.simulate(duration)
+    }
+}
+
+#[test]
+fn a_rig_that_never_confirms_its_wake_is_blamed() {
+    let mut port = Port::at_1_mhz();
+    let mut rig = Forgetful(port.truth.clone());
+    assert_fails!(kit::check(&mut port, &mut rig), ShortWaitsEnd, RigNeverWoke);
+}
+
+/// A rig on a processor that is partly busy, and whose wakes are late in one check.
+struct Host {
+    truth: VirtualOs,
+    busy_percent: u32,
+    lateness: Duration,
+    is_late: bool,
+}
+
+impl Rig for Host {
     fn reference(&mut self) -> Option<Now> {
         self.truth.reference()
     }
 
     fn wake_later(&mut self, delay: Duration) -> bool {
-        self.truth.wake_later(delay)
+        (self.truth).wake_later(delay + self.lateness * self.is_late.into())
     }
 
     fn has_woken(&mut self) -> bool {
-        self.truth.has_woken() && !self.is_forgetful
+        self.truth.has_woken()
     }
 
     fn processor_time(&mut self) -> Option<Duration> {
-        Some(self.truth.elapsed())
+        Some(self.truth.elapsed() * self.busy_percent / 100)
     }
 
     fn simulate(&mut self, duration: Duration) -> bool {
         self.truth.simulate(duration)
     }
+
+    fn starting(&mut self, check: Check) {
+        self.is_late = check == Check::EventDuringWait;
+    }
 }
 
-fn check_busy(is_forgetful: bool) -> Report {
+fn check_on_host(busy_percent: u32, late_seconds: u64) -> Report {
     let mut port = Port::at_1_mhz();
-    let truth = port.truth.clone();
-    kit::check(
-        &mut port,
-        &mut Busy {
-            truth,
-            is_forgetful,
-        },
-    )
+    let mut rig = Host {
+        truth: port.truth.clone(),
+        busy_percent,
+        lateness: Duration::from_secs(late_seconds),
+        is_late: false,
+    };
+    kit::check(&mut port, &mut rig)
 }
 
 #[test]
-fn a_wait_that_keeps_the_processor_spins() {
-    assert_fails!(check_busy(false), IdleWaitRests, WaitSpins { .. });
+fn a_wait_spins_if_it_keeps_the_processor_for_over_half_its_time() {
+    assert!(check_on_host(45, 0).passed());
+    assert_fails!(check_on_host(55, 0), IdleWaitRests, WaitSpins { .. });
 }
 
 #[test]
-fn a_rig_that_never_confirms_its_wake_is_blamed() {
-    assert_fails!(check_busy(true), ShortWaitsEnd, RigNeverWoke);
+fn a_rig_may_be_late_by_half_a_minute_and_is_then_blamed() {
+    assert!(check_on_host(0, 29).passed());
+    assert_fails!(check_on_host(0, 35), EventDuringWait, RigNeverWoke);
 }

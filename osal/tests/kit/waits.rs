@@ -1,6 +1,4 @@
-//! Each broken wait or event fails the kit, with the right diagnosis.
-
-use std::time::Duration;
+//! Each broken wait fails the kit, with the right diagnosis.
 
 use mad_osal::kit::{Check, Failure::*, Skip};
 use mad_osal::{Osal, Ticks, Wait, Wakeup};
@@ -61,65 +59,6 @@ fn a_wait_for_ever_that_the_system_refuses_never_blocks() {
 }
 
 #[test]
-fn an_event_that_is_not_latched_is_lost() {
-    let port = Port::at_1_mhz().waiting(|os, limit| {
-        os.wait(Wait::Poll);
-        os.wait(limit)
-    });
-    assert_fails!(port.check(), EventBeforeWait, EventLost { .. });
-}
-
-#[test]
-fn an_event_reported_as_spurious_is_lost() {
-    let port = Port::at_1_mhz().waiting(|os, limit| match os.wait(limit) {
-        Wakeup::Event => Wakeup::Spurious,
-        other => other,
-    });
-    assert_fails!(port.check(), EventBeforeWait, EventLost { .. });
-}
-
-#[test]
-fn an_event_that_stays_raised_never_clears() {
-    let mut raised = false;
-    let port = Port::at_1_mhz().waiting(move |os, limit| {
-        raised = raised || os.wait(limit) == Wakeup::Event;
-        if raised {
-            Wakeup::Event
-        } else {
-            Wakeup::Elapsed
-        }
-    });
-    assert_fails!(port.check(), ShortWaitsEnd, EventNeverClears);
-}
-
-/// Tests the event, and then after `gap` sleeps without looking again.
-fn with_gap(gap: Duration) -> Port {
-    Port::at_1_mhz().waiting(move |os, limit| {
-        let (Wait::For(ticks), start) = (limit, os.elapsed()) else {
-            return os.wait(limit);
-        };
-        let wakeup = os.wait(limit);
-        let took = os.elapsed() - start;
-        if wakeup == Wakeup::Event && !took.is_zero() && took <= gap {
-            os.advance(Duration::from_micros(ticks.0));
-        }
-        wakeup
-    })
-}
-
-#[test]
-fn a_sleep_that_no_event_ends_sleeps_through() {
-    let port = with_gap(Duration::MAX);
-    assert_fails!(port.check(), EventDuringWait, EventSleptThrough);
-}
-
-#[test]
-fn a_gap_between_testing_the_event_and_sleeping_loses_the_race() {
-    let port = with_gap(Duration::from_micros(2));
-    assert_fails!(port.check(), EventRacingWait, EventSleptThrough);
-}
-
-#[test]
 fn a_port_that_never_reports_elapsed_is_told_what_it_loses() {
     let port = Port::at_1_mhz().waiting(|os, limit| match os.wait(limit) {
         Wakeup::Elapsed => Wakeup::Spurious,
@@ -147,7 +86,7 @@ fn a_failure_says_what_was_asked_and_what_was_seen() {
         "{text}"
     );
     assert!(
-        text.contains(" ticks") && text.contains("Elapsed after 0.499 ms"),
+        text.contains(" ticks reported Elapsed after 0.499 ms"),
         "{text}"
     );
     assert!(
@@ -172,4 +111,41 @@ fn a_wait_that_returns_every_20_us_never_blocks_and_one_of_a_millisecond_does() 
             (!blocks).then_some(Check::IdleWaitBlocks)
         );
     }
+}
+
+#[test]
+fn a_timer_that_is_armed_only_for_the_shortest_waits_never_ends() {
+    let port = Port::at_1_mhz().converting(|limit| match limit {
+        Wait::For(Ticks(1500..)) => Wait::Forever,
+        _ => limit,
+    });
+    assert_fails!(port.check(), ShortWaitsEnd, WaitNeverEnds { .. });
+}
+
+#[test]
+fn a_wait_that_is_100_ms_late_is_not_called_endless() {
+    let port = Port::at_1_mhz().converting(|limit| match limit {
+        Wait::For(Ticks(ticks @ ..10_000)) => Wait::For(Ticks(ticks + 100_000)),
+        _ => limit,
+    });
+    let report = port.check();
+    assert!(report.passed(), "{report}");
+}
+
+#[test]
+fn the_longest_wait_cut_to_20_ms_is_a_false_elapsed() {
+    let port = Port::at_1_mhz().converting(|limit| match limit {
+        Wait::For(Ticks(0x1_0000_0000..)) => Wait::For(Ticks(20_000)),
+        _ => limit,
+    });
+    assert_fails!(port.check(), LongestWait, FalseElapsed { .. });
+}
+
+#[test]
+fn a_wait_for_ever_cut_to_20_ms_is_a_false_elapsed() {
+    let port = Port::at_1_mhz().converting(|limit| match limit {
+        Wait::Forever => Wait::For(Ticks(20_000)),
+        _ => limit,
+    });
+    assert_fails!(port.check(), EndlessWait, FalseElapsed { .. });
 }
