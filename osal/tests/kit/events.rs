@@ -46,27 +46,26 @@ fn a_wait_that_always_reports_an_event_is_not_called_endless() {
     assert_fails!(port.check(), ShortWaitsEnd, EventNeverClears);
 }
 
-/// Each time that a poll finds the event, it first says `instead` so many `times`.
-fn putting_off_events(instead: Wakeup, times: u32) -> Port {
-    let mut said = 0;
+/// Says `instead` so many `times` before it reports the first event of [`Check::EventBeforeWait`].
+fn putting_off_an_event(instead: Wakeup, mut times: u32) -> Port {
+    // The check before that one arranges an event to rescue each of its three waits.
+    let mut rescues = 0..3;
     Port::at_1_mhz().waiting(move |os, limit| match os.wait(limit) {
-        Wakeup::Event if limit == Wait::Poll && said < times => {
-            said += 1;
+        Wakeup::Event if rescues.next().is_none() && times > 0 => {
+            times -= 1;
             os.wake();
             instead
         }
-        other => {
-            said = 0;
-            other
-        }
+        other => other,
     })
 }
 
 #[test]
-fn an_event_may_come_after_30_spurious_returns_but_not_after_one_that_elapsed() {
-    assert!(putting_off_events(Wakeup::Spurious, 30).check().passed());
+fn an_event_may_come_after_32_spurious_returns_but_not_after_one_that_elapsed() {
+    let report = putting_off_an_event(Wakeup::Spurious, 32).check();
+    assert!(report.passed(), "{report}");
     for (instead, times) in [(Wakeup::Spurious, 33), (Wakeup::Elapsed, 1)] {
-        let report = putting_off_events(instead, times).check();
+        let report = putting_off_an_event(instead, times).check();
         assert_fails!(report, EventBeforeWait, EventLost { .. });
     }
 }
