@@ -2,10 +2,12 @@
  * madstack beneath libibumad: what an adapter's driver calls.
  * SPDX-License-Identifier: MIT OR Apache-2.0
  *
- * Generated from the library's source. The rules at the top of madstack.h apply here too.
+ * Generated from the library's source. The rules at the top of madstack.h apply here too, but for
+ * one: a signal handler must not call this library, even where madstack.h says `any`.
  *
  * Callbacks come from the program's threads and from the library's own, one at a time. They may
- * deliver and complete, and must not call libibumad.
+ * deliver and complete. If they call libibumad to send, receive, register or look at a port, that
+ * fails with EDEADLK. They must not wait for another thread's libibumad call.
  */
 
 #ifndef MADSTACK_DRIVER_H
@@ -13,68 +15,40 @@
 
 #include "madstack.h"
 
-/**
- * The most P_Keys that a port can show.
- */
+/// The most P_Keys that a port can show.
 #define MADSTACK_MAX_PKEYS 128
 
-/**
- * The present state of a port. It is zero when the driver gets it.
- */
+/// The present state of a port. All but `size` is zero when the driver gets it.
 typedef struct madstack_port_attributes {
-    /**
-     * The size of this struct in the library's release.
-     */
+    /// The size of this struct in the library's release.
     uint32_t size;
-    /**
-     * How many of `pkeys` are filled in.
-     */
+    /// How many of `pkeys` are filled in.
     uint32_t pkey_count;
-    /**
-     * The data of a NodeInfo SMP that was asked through this port, as it is on the wire.
-     */
+    /// The data of a NodeInfo SMP that was asked through this port, as it is on the wire.
     uint8_t node_info[64];
-    /**
-     * The data of the port's PortInfo SMP, likewise.
-     */
+    /// The data of the port's PortInfo SMP, likewise.
     uint8_t port_info[64];
-    /**
-     * The P_Key table, in the host's byte order.
-     */
+    /// The P_Key table, in the host's byte order.
     uint16_t pkeys[MADSTACK_MAX_PKEYS];
 } madstack_port_attributes;
 
-/**
- * One port of an adapter, or a switch's port 0. The callbacks get the link's `context`. Those that
- * return a number give 0, or an `errno` of either sign for the program.
- */
+/// One port of an adapter, or a switch's port 0. The callbacks get the link's `context`. Those that
+/// return a number give 0, or an `errno` of either sign for the program.
 typedef struct madstack_driver {
-    /**
-     * `sizeof(madstack_driver)`.
-     */
+    /// `sizeof(madstack_driver)`.
     uint32_t size;
-    /**
-     * How many packets and completions can wait for a poll, at most 65535. Default 1024.
-     */
+    /// How many packets and completions can wait for a poll, at most 65535. Default 1024.
     uint32_t inbox;
-    /**
-     * How the port sends, and its hook. Its `port` is the number that programs see, 1 to 9, except
-     * that a switch's is 0.
-     */
+    /// How the port sends, and its hook. Its `port` is the number that programs see, 1 to 9, except
+    /// that a switch's is 0.
     const madstack_link *link;
-    /**
-     * Optional. It is called before any other callback, when the program first looks for a device,
-     * and again only if it failed. Start threads here, since a daemon has forked by then.
-     */
+    /// Optional. It is called before any other callback, when the program first looks for a device,
+    /// and again only if it failed. Start threads here, since a daemon has forked by then.
     int32_t (*start)(void *context);
-    /**
-     * Fills in the port's attributes.
-     */
+    /// Fills in the port's attributes.
     int32_t (*describe)(void *context, struct madstack_port_attributes *attributes);
-    /**
-     * Optional. Sets or clears IsSM in the port's capabilities. A program that exits as the subnet
-     * manager makes no last call, so clear it at exit too.
-     */
+    /// Optional. Sets or clears IsSM in the port's capabilities. A program that exits as the subnet
+    /// manager makes no last call, so clear it at exit too.
     void (*set_is_sm)(void *context, int32_t is_sm);
 } madstack_driver;
 
@@ -82,27 +56,21 @@ typedef struct madstack_driver {
 extern "C" {
 #endif // __cplusplus
 
-/**
- * Adds a port to the process's one device, for good. The structs are copied, and no callback runs
- * yet. Call it before the program first uses libibumad, as from a constructor. A port that is
- * registered already gives `MADSTACK_E_CLAIMED`.
- *
- * Context: thread.
- */
+/// Adds a port to the process's one device, for good. The structs are copied, and no callback runs
+/// yet. Call it before the program first uses libibumad, as from a constructor. A port that is
+/// registered already gives `MADSTACK_E_CLAIMED`.
+///
+/// Context: thread.
 madstack_status madstack_driver_register(const struct madstack_driver *driver);
 
-/**
- * Like `madstack_deliver`, for the port that programs know by this number.
- *
- * Context: thread, or a callback.
- */
+/// Like `madstack_deliver`, for the port that programs know by this number.
+///
+/// Context: thread, or a callback.
 madstack_status madstack_driver_deliver(uint32_t port, const madstack_packet *packet);
 
-/**
- * Like `madstack_complete`, for the port that programs know by this number.
- *
- * Context: thread, or a callback.
- */
+/// Like `madstack_complete`, for the port that programs know by this number.
+///
+/// Context: thread, or a callback.
 madstack_status madstack_driver_complete(uint32_t port, uint64_t token, int32_t error);
 
 #ifdef __cplusplus

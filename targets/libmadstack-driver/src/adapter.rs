@@ -7,6 +7,7 @@ use mad_umad_engine::{Device, DeviceId, Error, PortId, Ports};
 
 use crate::os::Waker;
 use crate::port::Port;
+use crate::reentry::in_driver;
 
 pub(crate) struct Adapter {
     /// Wakes the engine's thread.
@@ -22,7 +23,7 @@ impl Adapter {
 
     fn start(&mut self, port: &Port) -> Result<(), Error> {
         if !self.started.contains(&port.number.0) {
-            port.start()?;
+            in_driver(|| port.start())?;
             self.started.insert(port.number.0);
         }
         Ok(())
@@ -46,7 +47,10 @@ impl Ports for Adapter {
 
     fn describe(&mut self, _: DeviceId) -> Result<Device, Error> {
         let (nodes, ports): (Vec<_>, _) = Port::all()
-            .map(|port| self.start(port).and_then(|()| port.describe()))
+            .map(|port| {
+                self.start(port)
+                    .and_then(|()| in_driver(|| port.describe()))
+            })
             .collect::<Result<_, _>>()?;
         Ok(Device::new(nodes.first().ok_or_else(no_ports)?, ports))
     }
@@ -59,13 +63,13 @@ impl Ports for Adapter {
 
     fn with_link(&mut self, id: PortId, work: &mut dyn FnMut(&mut dyn Link)) {
         if let Some(port) = registered(id) {
-            work(&mut port.inbox.feed(port.link, self.waker.clone()));
+            in_driver(|| work(&mut port.inbox.feed(port.link, self.waker.clone())));
         }
     }
 
     fn set_is_sm(&mut self, id: PortId, is_sm: bool) {
         if let Some(port) = registered(id) {
-            port.set_is_sm(is_sm);
+            in_driver(|| port.set_is_sm(is_sm));
         }
     }
 }

@@ -1,14 +1,14 @@
 //! What a driver calls.
 
-#![expect(clippy::missing_safety_doc, reason = "the crate has one contract")]
+#![expect(unreachable_pub, reason = "`pub` puts an item in the header")]
 
 use std::ffi::c_void;
 
-use mad_c::argument::{self, Growable};
-use mad_c::link::{completion, madstack_link};
-use mad_c::packet::{self, madstack_packet};
-use mad_c::status::madstack_status::*;
-use mad_c::status::{madstack_status, status_of};
+use mad_c::__private::madstack_status::*;
+use mad_c::__private::{
+    Growable, completion, madstack_link, madstack_packet, madstack_status, read, read_packet,
+    status_of,
+};
 use mad_core::link::SendToken;
 
 use crate::port::Port;
@@ -17,7 +17,7 @@ use crate::transport;
 /// The most P_Keys that a port can show.
 pub const MADSTACK_MAX_PKEYS: usize = 128;
 
-/// The present state of a port. It is zero when the driver gets it.
+/// The present state of a port. All but `size` is zero when the driver gets it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct madstack_port_attributes {
@@ -74,7 +74,7 @@ pub unsafe extern "C" fn madstack_driver_register(
 ) -> madstack_status {
     status_of(|| {
         // SAFETY: by the crate's contract.
-        let port = unsafe { Port::new(&argument::read(driver)?) }?;
+        let port = unsafe { Port::new(&read(driver)?) }?;
         transport::install().or(Err(MADSTACK_E_SYSTEM))?;
         port.register()
     })
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn madstack_driver_deliver(
 ) -> madstack_status {
     status_of(|| {
         // SAFETY: by the crate's contract.
-        let packet = unsafe { packet::read(packet) }?;
+        let packet = unsafe { read_packet(packet) }?;
         Ok((Port::numbered(port).ok_or(MADSTACK_E_STALE)?.inbox).deliver(&packet)?)
     })
 }

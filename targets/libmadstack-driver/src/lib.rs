@@ -4,21 +4,29 @@
 //! [`Ports`](mad_umad_engine::Ports) of an engine in the program's own process, beneath the same
 //! libibumad functions that `madstack run` uses. The archive has all of `libmadstack.a` too.
 //!
-//! `include/madstack_driver.h` is generated from [`calls`], which keeps the safety contract of
-//! [`mad_c`].
+//! The crate has no Rust interface. `include/madstack_driver.h` is generated from the module
+//! `calls`, which keeps the safety contract of [`mad_c`]. `examples/ibsim` is a whole driver in C.
+//! This calls one function as C would:
 //!
 //! ```
-//! use mad_c::status::madstack_status::MADSTACK_E_STALE;
+//! use mad_c_driver as _;
+//!
+//! const MADSTACK_E_STALE: i32 = -6;
+//!
+//! unsafe extern "C" {
+//!     safe fn madstack_driver_complete(port: u32, token: u64, error: i32) -> i32;
+//! }
 //!
 //! // No driver has registered port 1.
-//! assert_eq!(mad_c_driver::calls::madstack_driver_complete(1, 0, 0), MADSTACK_E_STALE);
+//! assert_eq!(madstack_driver_complete(1, 0, 0), MADSTACK_E_STALE);
 //! ```
 
 #![cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx"))]
 #![expect(unsafe_code, reason = "this crate is the edge to C")]
 
 mod adapter;
-pub mod calls;
+mod calls;
 mod os;
 mod port;
+mod reentry;
 mod transport;

@@ -4,9 +4,8 @@ use std::ffi::c_void;
 use std::io;
 use std::sync::OnceLock;
 
-use mad_c::link::ForeignLink;
-use mad_c::status::Result;
-use mad_c::status::madstack_status::*;
+use mad_c::__private::madstack_status::*;
+use mad_c::__private::{ForeignLink, Result, count};
 use mad_core::attr::{Attribute, NodeInfo, PortInfo};
 use mad_core::link::{Link, Routing};
 use mad_core::route::Role;
@@ -42,7 +41,7 @@ impl Port {
         let link = unsafe { ForeignLink::new(driver.link) }?;
         let room = match driver.inbox {
             0 => DEFAULT_INBOX,
-            room => room.try_into().or(Err(MADSTACK_E_INVALID))?,
+            room => count(room)?,
         };
         Ok(Self {
             number: match link.routing() {

@@ -10,6 +10,7 @@ use mad_umad_engine::{Device, Engine, Error, Host, InProcess, PortFile, Transpor
 
 use crate::adapter::Adapter;
 use crate::os::{self, Os};
+use crate::reentry::{self, Guarded};
 
 /// Drivers register as the library loads, and a thread started then would not survive a fork.
 struct OnDemand(LazyLock<Result<InProcess<Os, Adapter>, Error>>);
@@ -45,6 +46,7 @@ extern "C" fn remove_issm_folder() {
 
 impl OnDemand {
     fn engine(&self) -> Result<&InProcess<Os, Adapter>, Error> {
+        reentry::refuse()?;
         self.0.as_ref().map_err(Error::clone)
     }
 }
@@ -66,6 +68,6 @@ impl Transport for OnDemand {
     }
 
     fn open(&self, port: u8) -> Result<Box<dyn PortFile>, Error> {
-        self.engine()?.open(port)
+        Ok(Box::new(Guarded::new(self.engine()?.open(port)?)))
     }
 }

@@ -9,7 +9,7 @@ use crate::handle::madstack;
 use crate::status::{Result, madstack_status, status_of};
 
 /// Names an agent to the stack that registered it. It is never zero.
-pub type madstack_agent = u64;
+pub type madstack_agent_id = u64;
 
 /// Options of an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl madstack_agent_config {
 pub unsafe extern "C" fn madstack_register(
     stack: *mut madstack,
     config: *const madstack_agent_config,
-    agent: *mut madstack_agent,
+    agent: *mut madstack_agent_id,
 ) -> madstack_status {
     status_of(|| {
         // SAFETY: by the crate's contract.
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn madstack_register(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn madstack_unregister(
     stack: *mut madstack,
-    agent: madstack_agent,
+    agent: madstack_agent_id,
 ) -> madstack_status {
     status_of(|| {
         // SAFETY: by the crate's contract.

@@ -14,8 +14,8 @@ const LARGEST_STRUCT: usize = 4096;
 
 /// A struct that later releases may lengthen.
 ///
-/// A new field must lie beyond the struct's old size, padding included, and zero in it must ask
-/// for the old behaviour.
+/// New fields must lie beyond the struct's old size, padding included, and zero in them must ask
+/// for the old behaviour. They must bring no padding of their own, since C need not zero it.
 ///
 /// # Safety
 ///
@@ -26,7 +26,7 @@ pub unsafe trait Growable: Copy {
 }
 
 /// Refuses a null or misaligned pointer.
-pub fn checked<T>(pointer: *const T) -> Result<NonNull<T>> {
+pub(crate) fn checked<T>(pointer: *const T) -> Result<NonNull<T>> {
     let pointer = NonNull::new(pointer.cast_mut()).ok_or(MADSTACK_E_NULL)?;
     (pointer.is_aligned().then_some(pointer)).ok_or(MADSTACK_E_ALIGN)
 }
@@ -36,6 +36,12 @@ pub(crate) fn check_flags(flags: u32, known: u32) -> Result {
     (flags & !known == 0)
         .then_some(())
         .ok_or(MADSTACK_E_UNSUPPORTED)
+}
+
+/// Refuses a count that the core cannot hold. C's fields are wider, so that no assignment cuts one
+/// short unseen, and so that the limit can rise.
+pub fn count(value: u32) -> Result<u16> {
+    value.try_into().or(Err(MADSTACK_E_INVALID))
 }
 
 /// The caller's `length` bytes.
@@ -82,12 +88,10 @@ unsafe fn measure<T: Growable>(pointer: *const T) -> Result<(NonNull<u8>, usize)
 }
 
 /// Where a result goes. It is checked before the call acts, so that a refusal loses nothing.
-#[derive(Debug)]
-pub struct Out<T>(NonNull<T>);
+pub(crate) struct Out<T>(NonNull<T>);
 
 impl<T> Out<T> {
-    /// The place that `pointer` names.
-    pub unsafe fn new(pointer: *mut T) -> Result<Self> {
+    pub(crate) unsafe fn new(pointer: *mut T) -> Result<Self> {
         checked(pointer).map(Self)
     }
 
@@ -99,8 +103,7 @@ impl<T> Out<T> {
             .transpose()
     }
 
-    /// Stores the result.
-    pub fn write(self, value: T) {
+    pub(crate) fn write(self, value: T) {
         // SAFETY: the maker of `self` vouched for the pointer.
         unsafe { self.0.write(value) }
     }

@@ -8,10 +8,10 @@ use mad_core::{Ended, Event, Message, Outcome};
 use mad_osal::ClockFault;
 
 use self::madstack_event_kind::*;
-use crate::agent::madstack_agent;
+use crate::agent::madstack_agent_id;
 use crate::argument::{self, Growable, GrowableOut, Out};
 use crate::handle::{Owned, madstack};
-use crate::inspect::madstack_clock;
+use crate::inspect::madstack_clock_health;
 use crate::os::{limit_to_c, wakeup_from_c};
 use crate::packet::madstack_packet;
 use crate::request::madstack_request_id;
@@ -37,7 +37,7 @@ pub enum madstack_event_kind {
     MADSTACK_EVENT_FAILED = 5,
     /// A MAD arrived that an agent claims.
     MADSTACK_EVENT_RECEIVED = 6,
-    /// The counter broke, and `detail` is a `madstack_clock`. Requests still end. Log it.
+    /// The counter broke, and `detail` is a `madstack_clock_health`. Requests still end. Log it.
     MADSTACK_EVENT_CLOCK_FAULT = 7,
 }
 
@@ -50,7 +50,7 @@ pub struct madstack_event {
     /// A `madstack_event_kind`.
     pub kind: u32,
     /// Whom it is for.
-    pub agent: madstack_agent,
+    pub agent: madstack_agent_id,
     /// The send that ended.
     pub id: madstack_request_id,
     /// That send's `context`.
@@ -90,7 +90,7 @@ impl madstack_event {
 
     fn clock_fault(fault: ClockFault) -> Self {
         Self {
-            detail: madstack_clock::of(Some(fault)) as i32,
+            detail: madstack_clock_health::of(Some(fault)) as i32,
             ..Self::blank(MADSTACK_EVENT_CLOCK_FAULT)
         }
     }
@@ -171,7 +171,7 @@ unsafe fn give_event(
     Ok(())
 }
 
-/// Runs the stack, sleeping in the port's `wait`, until it has an event. It gives
+/// Runs the stack, sleeping in the OS's `wait`, until it has an event. It gives
 /// `MADSTACK_NO_EVENT` if `timeout_ms` passes or `madstack_wake` is called first. With a timeout of
 /// 0 it never sleeps, and so cannot survive a frozen counter: a loop of your own that sleeps needs
 /// `madstack_poll`.
@@ -190,7 +190,7 @@ pub unsafe extern "C" fn madstack_run(
 }
 
 /// One turn of a loop of your own: does a bounded amount of work, and never sleeps. `limit` gets
-/// the ticks that you may sleep, as the port's `wait` would. It is 0 while there are events, and
+/// the ticks that you may sleep, as the OS's `wait` would. It is 0 while there are events, and
 /// holds only if you make no other owner's call before you sleep. `wakeup` is the
 /// `madstack_wakeup` of your last sleep, which keeps time if the counter fails.
 ///

@@ -6,9 +6,9 @@ use core::ptr;
 use mad_core::{DropReason, Outstanding, Phase};
 use mad_osal::{ClockFault, Rate};
 
-use self::madstack_clock::*;
+use self::madstack_clock_health::*;
 use self::madstack_phase::*;
-use crate::agent::madstack_agent;
+use crate::agent::madstack_agent_id;
 use crate::argument::{Growable, GrowableOut};
 use crate::handle::{Owned, madstack};
 use crate::packet::madstack_packet;
@@ -21,10 +21,10 @@ pub const MADSTACK_DROP_REASONS: usize = 32;
 
 const _: () = assert!(DropReason::ALL.len() <= MADSTACK_DROP_REASONS);
 
-/// The state of a port's counter.
+/// The state of the OS's counter. Any value but the first is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
-pub enum madstack_clock {
+pub enum madstack_clock_health {
     /// It runs.
     MADSTACK_CLOCK_HEALTHY = 0,
     /// Several waits ran to their end and it did not move.
@@ -33,7 +33,7 @@ pub enum madstack_clock {
     MADSTACK_CLOCK_BACKWARD = 2,
 }
 
-impl madstack_clock {
+impl madstack_clock_health {
     pub(crate) fn of(fault: Option<ClockFault>) -> Self {
         match fault {
             None => MADSTACK_CLOCK_HEALTHY,
@@ -50,7 +50,7 @@ impl madstack_clock {
 pub struct madstack_counters {
     /// `sizeof(madstack_counters)`, which the caller sets.
     pub size: u32,
-    /// A `madstack_clock`: the state of the counter now.
+    /// A `madstack_clock_health`: the state of the counter now.
     pub clock: u32,
     /// How many times the counter has broken.
     pub clock_faults: u64,
@@ -93,7 +93,7 @@ impl madstack_counters {
         };
         Self {
             size: 0,
-            clock: madstack_clock::of(clock.fault) as u32,
+            clock: madstack_clock_health::of(clock.fault) as u32,
             clock_faults: clock.faults.into(),
             requests: counters.requests,
             answered: counters.answered,
@@ -170,7 +170,7 @@ pub struct madstack_outstanding {
     /// A `madstack_phase`.
     pub phase: u32,
     /// Who sent it.
-    pub agent: madstack_agent,
+    pub agent: madstack_agent_id,
     /// What `madstack_send` gave.
     pub id: madstack_request_id,
     /// Its `context`.

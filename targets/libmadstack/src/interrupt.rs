@@ -8,6 +8,7 @@ use crate::packet::{self, madstack_packet};
 use crate::status::{madstack_status, status_of};
 
 // SAFETY: the header declares these for the program that defines them.
+#[allow(dead_code, reason = "only some builds call them")]
 unsafe extern "C" {
     /// The program defines this on a target that is not POSIX. It holds off every interrupt, task
     /// and processor that may call the library, and returns what `madstack_critical_leave` needs
@@ -22,7 +23,7 @@ unsafe extern "C" {
     pub fn madstack_critical_leave(state: usize);
 }
 
-/// Queues a copy of a packet that has arrived, and raises the port's event. If the inbox is full
+/// Queues a copy of a packet that has arrived, and raises the OS's event. If the inbox is full
 /// the packet is counted and dropped, with `MADSTACK_E_FULL`.
 ///
 /// Context: any.
@@ -39,7 +40,8 @@ pub unsafe extern "C" fn madstack_deliver(
 }
 
 /// Reports the end of a transmission that was `MADSTACK_TRANSMIT_PENDING`. `error` is 0, or the
-/// driver's own number. If no report gets through, the send ends with `MADSTACK_E_STALLED`.
+/// driver's own number. A report takes a place in the inbox, as a packet does. If none gets
+/// through, the send ends with `MADSTACK_E_STALLED`.
 ///
 /// Context: any.
 #[unsafe(no_mangle)]
@@ -55,7 +57,7 @@ pub unsafe extern "C" fn madstack_complete(
     })
 }
 
-/// Raises the port's event, and makes `madstack_run` return as soon as it has no event to give.
+/// Raises the OS's event, and makes `madstack_run` return as soon as it has no event to give.
 /// This is how another thread tells the owner that it has work.
 ///
 /// Context: any.

@@ -28,11 +28,11 @@ pub struct madstack_rig {
     pub context: *mut c_void,
     /// Gets each line of the report, with no newline.
     pub print: Option<unsafe extern "C" fn(context: *mut c_void, line: *const c_char)>,
-    /// Gets the name of each check as it starts. Log it, and a port that hangs will show where.
+    /// Gets the name of each check as it starts. Log it, to see where a hang is.
     pub starting: Option<unsafe extern "C" fn(context: *mut c_void, check: *const c_char)>,
-    /// Reads a second clock, which does not wrap and owes nothing to the port's own.
+    /// Reads a second clock, which does not wrap and owes nothing to the OS's own.
     pub reference_ns: Option<unsafe extern "C" fn(context: *mut c_void) -> u64>,
-    /// Has another thread or an interrupt call the port's `wake`, once, no sooner than `delay_ns`
+    /// Has another thread or an interrupt call the OS's `wake`, once, no sooner than `delay_ns`
     /// from now. It returns 0 if it cannot. The kit has one such request outstanding at most.
     pub wake_later: Option<unsafe extern "C" fn(context: *mut c_void, delay_ns: u64) -> i32>,
     /// Non-zero once that `wake` has returned. It is required with `wake_later`.
@@ -124,9 +124,9 @@ impl Write for Lines {
     }
 }
 
-/// Runs the conformance kit on a port, and prints a line for each check. `MADSTACK_E_KIT` means that
-/// one failed, and its line says what to fix. A good port takes a second or two. No stack may use
-/// the port meanwhile.
+/// Runs the conformance kit on an OS port, and prints a line for each check. `MADSTACK_E_KIT` means
+/// that one failed, and its line says what to fix. It takes a second or two, and no stack may use
+/// `os` meanwhile.
 ///
 /// Context: thread.
 #[unsafe(no_mangle)]

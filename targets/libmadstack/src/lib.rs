@@ -1,21 +1,27 @@
 //! `libmadstack.a`: madstack for C and C++, with no heap.
 //!
-//! `cargo xtask c-libraries` builds the archive. `include/madstack.h` is generated from this crate,
-//! so public items have their C names, and their comments are written for the header.
+//! `cargo xtask c-libraries` builds the archive, and `include/madstack.h` is its reference. The
+//! crate has no Rust interface: Rust programs use [`mad_core`]. The header is generated from this
+//! source, so items have their C names, and their comments are written for C.
 //!
-//! - [`os`] and [`link`] are what the caller supplies, and [`native`] is the built-in port.
-//! - [`open`] makes a stack in the caller's memory; [`agent`], [`request`] and [`event`] use it.
-//! - [`interrupt`] has the calls that any context may make.
-//! - [`inspect`] has counters and outstanding requests, and [`kit`] checks a port.
-//! - [`argument`] checks every pointer that C passes.
+//! - `os` and `link` are what the caller supplies, `native` is the built-in OS port, and `kit`
+//!   checks one.
+//! - `open` makes a stack in the caller's memory; `agent`, `request`, `event` and `inspect` use it.
+//! - `interrupt` has the calls that any context may make.
+//! - `argument` checks every pointer that C passes.
+//!
+//! `examples/port` is a whole program in C. This calls one function as C would:
 //!
 //! ```
-//! use mad_c::status::{madstack_status, madstack_strerror};
+//! use core::ffi::{CStr, c_char};
+//! use mad_c as _;
 //!
-//! // SAFETY: a null handle is refused.
-//! let status = unsafe { mad_c::interrupt::madstack_wake(core::ptr::null_mut()) };
-//! assert_eq!(status, madstack_status::MADSTACK_E_NULL);
-//! assert!(!madstack_strerror(status as i32).is_null());
+//! unsafe extern "C" {
+//!     safe fn madstack_drop_name(reason: u32) -> *const c_char;
+//! }
+//!
+//! // SAFETY: the first reason has a name, which is static.
+//! assert_eq!(unsafe { CStr::from_ptr(madstack_drop_name(0)) }, c"damaged");
 //! ```
 //!
 //! # Safety
@@ -29,6 +35,7 @@
 #![expect(unsafe_code, reason = "this crate is the edge to C")]
 #![expect(non_camel_case_types, reason = "the names are those of the header")]
 #![expect(clippy::missing_safety_doc, reason = "there is one contract, above")]
+#![expect(unreachable_pub, reason = "`pub` puts an item in the header")]
 #![deny(
     clippy::expect_used,
     clippy::indexing_slicing,
@@ -36,22 +43,40 @@
     clippy::unwrap_used
 )]
 
-pub mod agent;
+// The header follows the order of these modules. Blank lines keep rustfmt from sorting them.
+mod status;
+
+mod os;
+
+mod native;
+
+mod kit;
+
+mod packet;
+
+mod link;
+mod open;
+
+mod agent;
+mod request;
+
+mod event;
+mod inspect;
+mod interrupt;
+
 mod arena;
-pub mod argument;
-pub mod event;
+mod argument;
 mod gate;
-pub mod handle;
-pub mod inspect;
-pub mod interrupt;
-pub mod kit;
-pub mod link;
-pub mod native;
-pub mod open;
-pub mod os;
-pub mod packet;
-pub mod request;
+mod handle;
 // A build that unwinds has `std`, whose panic handler would clash with this one.
 #[cfg(all(feature = "standalone", panic = "abort"))]
 mod standalone;
-pub mod status;
+
+/// What `mad-c-driver` shares, which requires exactly this version. Any release may change it.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::argument::{Growable, count, read};
+    pub use crate::link::{ForeignLink, completion, madstack_link};
+    pub use crate::packet::{madstack_packet, read as read_packet};
+    pub use crate::status::{Result, madstack_status, status_of};
+}

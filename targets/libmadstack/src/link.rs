@@ -8,7 +8,7 @@ use mad_core::wire::{Mad, Packet, PortNumber};
 use mad_osal::Now;
 
 use self::madstack_routing::*;
-use self::madstack_transmitted::*;
+use self::madstack_transmit_result::*;
 use self::madstack_verdict::*;
 use crate::argument::{self, Growable};
 use crate::packet::madstack_packet;
@@ -29,11 +29,11 @@ pub enum madstack_routing {
     MADSTACK_ROUTING_NONE = 3,
 }
 
-/// What a driver did with a packet. Any other value, such as a negative `errno`, fails its request
-/// with `MADSTACK_E_DRIVER`.
+/// What a driver did with a packet. A negative number, such as `-EIO`, fails its send with
+/// `MADSTACK_E_DRIVER`. Never return a positive `errno`: other positive values are reserved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
-pub enum madstack_transmitted {
+pub enum madstack_transmit_result {
     /// It has left, or is lost.
     MADSTACK_TRANSMIT_DONE = 0,
     /// The driver has a copy, and will report its completion. The timeout runs from then.
@@ -48,6 +48,7 @@ pub enum madstack_transmitted {
 pub enum madstack_verdict {
     /// It could not be processed. A local request fails. One from the wire is offered to the
     /// agents, but gets no automatic answer. Unknown values mean this too.
+    #[expect(dead_code, reason = "it is what no other value matches")]
     MADSTACK_VERDICT_FAILED = 0,
     /// It goes on to the agents. If none claims a Get or Set, the stack answers "unsupported".
     MADSTACK_VERDICT_NOT_MINE = 1,
@@ -69,7 +70,7 @@ pub struct madstack_link {
     pub port: u32,
     /// Given to each callback.
     pub context: *mut c_void,
-    /// Sends a packet, and returns a `madstack_transmitted`. `token` names it in its completion.
+    /// Sends a packet, and returns a `madstack_transmit_result`. `madstack_complete` takes `token`.
     pub transmit: Option<
         unsafe extern "C" fn(
             context: *mut c_void,

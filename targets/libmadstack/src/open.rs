@@ -9,7 +9,7 @@ use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
 use mad_osal::Osal;
 
 use crate::arena::Arena;
-use crate::argument::{self, Growable, Out};
+use crate::argument::{self, Growable, Out, count};
 use crate::handle::{Owned, PortInbox, madstack};
 use crate::link::{ForeignLink, madstack_link};
 use crate::os::{ForeignOs, madstack_os};
@@ -26,7 +26,7 @@ pub const MADSTACK_AGENT_WORDS: usize = 8;
 pub const MADSTACK_INBOX_WORDS: usize = 48;
 
 const WORD: usize = size_of::<u64>();
-const MOST_RMPP_BUFFERS: u16 = 64;
+const MOST_RMPP_BUFFERS: u32 = 64;
 
 // Callers compile the terms in, so these values must fit for good.
 const _: () = {
@@ -38,31 +38,31 @@ const _: () = {
     assert!(size_of::<Delivery>() <= MADSTACK_INBOX_WORDS * WORD);
 };
 
-/// A stack's capacities and settings.
+/// A stack's capacities and settings. No count may exceed 65535.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct madstack_config {
     /// `sizeof(madstack_config)`.
     pub size: u32,
     /// A send holds a slot until its event is taken, and so does an unsolicited MAD. At least 1.
-    pub slots: u16,
+    pub slot_count: u32,
     /// How many of the slots are set aside for unsolicited MADs. Default: a quarter.
-    pub receive_slots: u16,
+    pub receive_queue: u32,
     /// How many agents there can be.
-    pub agents: u16,
+    pub agent_count: u32,
     /// How many packets and completions can wait for a poll. At least 1.
-    pub inbox: u16,
+    pub inbox: u32,
     /// How many requests may await replies at once. Others queue, and their timeouts do not run.
     /// Default: no limit.
-    pub window: u16,
+    pub window: u32,
     /// Buffers for messages longer than one MAD, at most 64. Each transfer in progress uses one,
     /// and so does the last message taken.
-    pub rmpp_buffers: u16,
+    pub rmpp_buffers: u32,
     /// The size of each, which must hold a whole message with its headers.
     pub rmpp_buffer_bytes: u32,
     /// Repairs a lost RMPP segment after this much silence, instead of after a timeout. Choose a
     /// few round trips. Default: off.
-    pub rmpp_repair_ms: u32,
+    pub rmpp_fast_repair_ms: u32,
     /// How long the driver may stay busy, or sit on a packet, before sends fail with
     /// `MADSTACK_E_STALLED`. Default 2000.
     pub link_patience_ms: u32,
@@ -78,15 +78,15 @@ pub(crate) fn millis(setting: u32) -> Option<Duration> {
 
 impl madstack_config {
     fn rmpp_bytes(&self) -> usize {
-        (self.rmpp_buffer_bytes as usize).saturating_mul(self.rmpp_buffers.into())
+        (self.rmpp_buffer_bytes as usize).saturating_mul(self.rmpp_buffers as usize)
     }
 
     /// Holds callers to `MADSTACK_WORDS` even if less would do, so that later releases can use it.
     fn check(&self, bytes: usize) -> Result {
         let words = MADSTACK_BASE_WORDS
-            + usize::from(self.slots) * MADSTACK_SLOT_WORDS
-            + usize::from(self.agents) * MADSTACK_AGENT_WORDS
-            + usize::from(self.inbox) * MADSTACK_INBOX_WORDS;
+            + usize::from(count(self.slot_count)?) * MADSTACK_SLOT_WORDS
+            + usize::from(count(self.agent_count)?) * MADSTACK_AGENT_WORDS
+            + usize::from(count(self.inbox)?) * MADSTACK_INBOX_WORDS;
         if self.inbox == 0 || self.rmpp_buffers > MOST_RMPP_BUFFERS {
             Err(MADSTACK_E_INVALID)
         } else if bytes < (words * WORD).saturating_add(self.rmpp_bytes()) {
@@ -97,21 +97,23 @@ impl madstack_config {
     }
 
     fn make_stack(&self, arena: &mut Arena) -> Result<Stack<'static>> {
-        let mut config = Config::new().window(self.window);
-        if self.receive_slots != 0 {
-            config = config.receive_queue(self.receive_slots);
+        let mut config = Config::new().window(count(self.window)?);
+        if self.receive_queue != 0 {
+            config = config.receive_queue(count(self.receive_queue)?);
         }
         if let Some(patience) = millis(self.link_patience_ms) {
             config = config.link_patience(patience);
         }
         let mut rmpp = RmppConfig::default();
-        if let Some(first_probe) = millis(self.rmpp_repair_ms) {
+        if let Some(first_probe) = millis(self.rmpp_fast_repair_ms) {
             rmpp = rmpp.fast_repair(first_probe);
         }
-        let slots = arena.fill(self.slots.into(), &Slot::EMPTY)?;
-        let agents = arena.fill(self.agents.into(), &AgentSlot::EMPTY)?;
-        let buffers =
-            SliceBuffers::new(arena.fill(self.rmpp_bytes(), &0)?, self.rmpp_buffers.into());
+        let slots = arena.fill(self.slot_count as usize, &Slot::EMPTY)?;
+        let agents = arena.fill(self.agent_count as usize, &AgentSlot::EMPTY)?;
+        let buffers = SliceBuffers::new(
+            arena.fill(self.rmpp_bytes(), &0)?,
+            self.rmpp_buffers as usize,
+        );
         let mut stack = Stack::new(config, slots, agents).or(Err(MADSTACK_E_INVALID))?;
         (stack.set_rmpp(rmpp, arena.reserve()?.write(buffers))).or(Err(MADSTACK_E_INVALID))?;
         Ok(stack)
@@ -144,7 +146,7 @@ pub unsafe extern "C" fn madstack_open(
         };
         config.check(bytes)?;
         let place = arena.reserve()?;
-        let deliveries = arena.fill(config.inbox.into(), &Delivery::EMPTY)?;
+        let deliveries = arena.fill(config.inbox as usize, &Delivery::EMPTY)?;
         let inbox: &PortInbox = arena.reserve()?.write(PortInbox::new(deliveries));
         let waker = os.waker();
         let owned = Owned {

@@ -16,7 +16,8 @@ pub const MADSTACK_WAIT_FOREVER: u64 = u64::MAX;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
 pub enum madstack_wakeup {
-    /// For any other reason, such as a signal. A port that cannot be sure says this.
+    /// For any other reason, such as a signal. If in doubt, say this.
+    #[allow(dead_code, reason = "only a built-in port returns it")]
     MADSTACK_WAKEUP_SPURIOUS = 0,
     /// The event was raised, and is now clear again.
     MADSTACK_WAKEUP_EVENT = 1,
@@ -25,7 +26,7 @@ pub enum madstack_wakeup {
     MADSTACK_WAKEUP_ELAPSED = 2,
 }
 
-/// A port: a counter, a bounded wait and a latched event. It reports facts and does no time
+/// An OS port: a counter, a bounded wait and a latched event. It reports facts and does no time
 /// arithmetic. Each stack needs an event of its own.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -34,10 +35,11 @@ pub struct madstack_os {
     pub size: u32,
     /// The width at which the counter wraps: 16 to 64.
     pub counter_bits: u32,
-    /// The counter's frequency is `rate_ticks / rate_seconds`.
-    pub rate_ticks: u32,
+    /// The counter's frequency is `rate_ticks / rate_seconds`. Each must be below 2^32, so shift a
+    /// counter of 4.3 GHz or more to the right, and take those bits off `counter_bits`.
+    pub rate_ticks: u64,
     /// Default 1.
-    pub rate_seconds: u32,
+    pub rate_seconds: u64,
     /// How many ticks stale a reading can be: a million, for a count of nanoseconds that is updated
     /// each millisecond. Default 1.
     pub step: u64,
@@ -110,7 +112,8 @@ impl ForeignOs {
 
 fn clock_of(os: &madstack_os) -> Option<ClockSpec> {
     let width = Width::new(os.counter_bits.try_into().ok()?)?;
-    let rate = Rate::ratio(os.rate_ticks, os.rate_seconds.max(1)).ok()?;
+    let seconds = os.rate_seconds.max(1).try_into().ok()?;
+    let rate = Rate::ratio(os.rate_ticks.try_into().ok()?, seconds).ok()?;
     ClockSpec::new(width, rate, Ticks(os.step.max(1))).ok()
 }
 

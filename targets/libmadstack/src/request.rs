@@ -6,7 +6,7 @@ use mad_core::wire::Packet;
 use mad_core::{AgentId, Request, RequestId, Retries};
 
 use self::madstack_send_flag::*;
-use crate::agent::madstack_agent;
+use crate::agent::madstack_agent_id;
 use crate::argument::{self, Growable, Out};
 use crate::handle::madstack;
 use crate::open::millis;
@@ -105,7 +105,7 @@ impl madstack_request {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn madstack_send(
     stack: *mut madstack,
-    agent: madstack_agent,
+    agent: madstack_agent_id,
     request: *const madstack_request,
     id: *mut madstack_request_id,
 ) -> madstack_status {

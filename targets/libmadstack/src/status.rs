@@ -8,7 +8,7 @@ use mad_core::{Failure, RegisterError, SendError, UnknownAgent, UnknownRequest};
 
 use self::madstack_status::*;
 
-/// What a call returns, and why a request failed. Errors are negative, and more may be added.
+/// What a call returns, and why a request failed. Errors are negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
 pub enum madstack_status {
@@ -24,13 +24,13 @@ pub enum madstack_status {
     MADSTACK_E_SIZE = -3,
     /// A value is out of range.
     MADSTACK_E_INVALID = -4,
-    /// This build of the library lacks a field, a flag or a port that was asked for.
+    /// This build of the library lacks a field, a flag or an OS port that was asked for.
     MADSTACK_E_UNSUPPORTED = -5,
-    /// The stack is closed, the agent is unregistered, or the request has ended.
+    /// The stack is closed, the agent or port is not registered, or the send has ended.
     MADSTACK_E_STALE = -6,
     /// The call came from a callback, or while another thread was in the stack.
     MADSTACK_E_REENTERED = -7,
-    /// Every slot of the kind is in use.
+    /// There is no room for another send, agent or entry in the inbox.
     MADSTACK_E_FULL = -8,
     /// The stack has unfinished sends or untaken events.
     MADSTACK_E_NOT_IDLE = -9,
@@ -38,14 +38,14 @@ pub enum madstack_status {
     MADSTACK_E_CLOCK = -10,
     /// The system refused a resource.
     MADSTACK_E_SYSTEM = -11,
-    /// The port failed the conformance kit.
+    /// The OS port failed the conformance kit.
     MADSTACK_E_KIT = -12,
     /// The class is reserved, or needs an OUI.
     MADSTACK_E_CLASS = -13,
-    /// Another agent receives one of the methods.
+    /// Another agent receives one of the methods, or another driver has the port.
     MADSTACK_E_CLAIMED = -14,
     /// An unfinished send has the same TID and class.
-    MADSTACK_E_DUPLICATE = -15,
+    MADSTACK_E_DUPLICATE_TID = -15,
     /// The agent or the class does not use RMPP.
     MADSTACK_E_NO_RMPP = -16,
     /// No RMPP buffer can hold the message.
@@ -80,17 +80,17 @@ const TEXTS: &[(madstack_status, &CStr)] = &[
     (MADSTACK_E_ALIGN, c"a pointer is misaligned: declare memory as an array of uint64_t"),
     (MADSTACK_E_SIZE, c"memory or a message is too short, or a struct's size is not its sizeof"),
     (MADSTACK_E_INVALID, c"a value is out of range: see its field in the header"),
-    (MADSTACK_E_UNSUPPORTED, c"this build of the library lacks that field, flag or port"),
-    (MADSTACK_E_STALE, c"the stack is closed, the agent unregistered or the request ended"),
+    (MADSTACK_E_UNSUPPORTED, c"this build of the library lacks that field, flag or OS port"),
+    (MADSTACK_E_STALE, c"the stack is closed, the agent or port is not registered, or the send has ended"),
     (MADSTACK_E_REENTERED, c"the call came from a callback, or from a second thread"),
-    (MADSTACK_E_FULL, c"every slot is in use: take events first, or configure more"),
+    (MADSTACK_E_FULL, c"no room for another send, agent or delivery: take events first, or configure more"),
     (MADSTACK_E_NOT_IDLE, c"the stack is not idle: unregister its agents and take its events"),
-    (MADSTACK_E_CLOCK, c"the counter needs 16 to 64 bits, a rate, and a step within 1/64 of its range"),
+    (MADSTACK_E_CLOCK, c"the counter needs 16 to 64 bits, a rate below 2^32, and a step within 1/64 of its range"),
     (MADSTACK_E_SYSTEM, c"the system refused a resource: check the process's limits"),
-    (MADSTACK_E_KIT, c"the port failed the conformance kit: its report says what to fix"),
+    (MADSTACK_E_KIT, c"the OS port failed the conformance kit: its report says what to fix"),
     (MADSTACK_E_CLASS, c"claim class 0x01 to 0x4f or 0x81, with an OUI for 0x30 to 0x4f"),
-    (MADSTACK_E_CLAIMED, c"another agent already receives one of those methods"),
-    (MADSTACK_E_DUPLICATE, c"an unfinished send has the same TID and class"),
+    (MADSTACK_E_CLAIMED, c"another agent receives one of those methods, or another driver has that port"),
+    (MADSTACK_E_DUPLICATE_TID, c"an unfinished send has the same TID and class"),
     (MADSTACK_E_NO_RMPP, c"sending data needs an agent registered for RMPP and a class that has it"),
     (MADSTACK_E_NO_BUFFER, c"no RMPP buffer can hold the message: wait for one, or configure more"),
     (MADSTACK_E_DRIVER, c"the driver failed to send it"),
@@ -139,7 +139,7 @@ impl From<SendError> for madstack_status {
         match error {
             SendError::UnknownAgent => MADSTACK_E_STALE,
             SendError::Full => MADSTACK_E_FULL,
-            SendError::DuplicateTid => MADSTACK_E_DUPLICATE,
+            SendError::DuplicateTid => MADSTACK_E_DUPLICATE_TID,
             SendError::NoRmpp => MADSTACK_E_NO_RMPP,
             SendError::NoBuffer => MADSTACK_E_NO_BUFFER,
             _ => MADSTACK_E_INVALID,

@@ -44,9 +44,14 @@ static void open_refuses_impossible_settings(void)
     OPEN_WITH(f.bytes--, MADSTACK_E_SIZE);
     OPEN_WITH(f.bytes = SIZE_MAX, MADSTACK_E_SIZE);
     OPEN_WITH(f.config.rmpp_buffer_bytes = UINT32_MAX, MADSTACK_E_SIZE);
-    OPEN_WITH(f.config.slots = 0, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.slot_count = 0, MADSTACK_E_INVALID);
     OPEN_WITH(f.config.inbox = 0, MADSTACK_E_INVALID);
-    OPEN_WITH(f.config.receive_slots = SLOTS + 1, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.slot_count += 65536, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.agent_count += 65536, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.inbox += 65536, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.window += 65536, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.receive_queue += 65536, MADSTACK_E_INVALID);
+    OPEN_WITH(f.config.receive_queue = SLOTS + 1, MADSTACK_E_INVALID);
     OPEN_WITH(f.config.rmpp_buffers = 65, MADSTACK_E_INVALID);
     OPEN_WITH(f.os.ticks = NULL, MADSTACK_E_NULL);
     OPEN_WITH(f.os.wait = NULL, MADSTACK_E_NULL);
@@ -54,6 +59,9 @@ static void open_refuses_impossible_settings(void)
     OPEN_WITH(f.os.counter_bits = 15, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.counter_bits = 256 + 32, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.rate_ticks = 0, MADSTACK_E_CLOCK);
+    /* Cut to 32 bits, this rate would make every timeout early. */
+    OPEN_WITH(f.os.rate_ticks = 4700000000, MADSTACK_E_CLOCK);
+    OPEN_WITH(f.os.rate_seconds = 0x100000001, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.step = 2000, MADSTACK_E_CLOCK);
     OPEN_WITH(f.link.transmit = NULL, MADSTACK_E_NULL);
     OPEN_WITH(f.link.routing = 4, MADSTACK_E_INVALID);
@@ -149,7 +157,7 @@ static void a_newer_callers_longer_structs_work_unless_they_ask_for_more(void)
 {
     struct { madstack_agent_config known; uint64_t added; } config = {{.size = sizeof config}, 1};
     struct { madstack_counters known; uint64_t added; } totals = {{.size = sizeof totals}, 1};
-    madstack_agent agent;
+    madstack_agent_id agent;
 
     set_up(&f);
     EQUAL(madstack_register(f.stack, &config.known, &agent), MADSTACK_E_UNSUPPORTED);
@@ -167,12 +175,12 @@ static void structs_have_the_sizes_of_the_first_release(void)
     const int wide = sizeof(void *) == 8;
     EQUAL(sizeof(madstack_address), 48);
     EQUAL(sizeof(madstack_packet), 304);
-    EQUAL(sizeof(madstack_config), 28);
+    EQUAL(sizeof(madstack_config), 40);
     EQUAL(sizeof(madstack_agent_config), 32);
     EQUAL(sizeof(madstack_event), 352);
     EQUAL(sizeof(madstack_counters), 360);
     EQUAL(sizeof(madstack_outstanding), 352);
-    EQUAL(sizeof(madstack_os), wide ? 56 : 40);
+    EQUAL(sizeof(madstack_os), wide ? 64 : 48);
     EQUAL(sizeof(madstack_link), wide ? 40 : 24);
     EQUAL(sizeof(madstack_request), wide ? 48 : 40);
     EQUAL(sizeof(madstack_rig), wide ? 64 : 36);

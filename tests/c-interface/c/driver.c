@@ -1,6 +1,8 @@
 /* A driver with two ports, beneath this program's own libibumad calls. */
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/umad.h>
+#include <unistd.h>
 
 #include "fixture.h"
 #include "madstack_driver.h"
@@ -9,9 +11,14 @@ static int starts, describe_error;
 
 static int32_t count_start(void *port) { return (void)port, starts++, 0; }
 
+/* Runs inside `describe` and `transmit`. */
+static void (*inside)(void);
+
 static int32_t describe(void *port, madstack_port_attributes *attributes)
 {
     enum { NODE_TYPE = 2, LID_LOW_BYTE = 17 };
+    if (inside)
+        inside();
     attributes->node_info[NODE_TYPE] = 1;
     attributes->port_info[LID_LOW_BYTE] = (uint8_t)(10 * (uintptr_t)port);
     attributes->pkey_count = UINT32_MAX;
@@ -23,6 +30,8 @@ static int32_t describe(void *port, madstack_port_attributes *attributes)
 static int32_t transmit(void *port, const madstack_packet *packet, uint64_t token)
 {
     madstack_packet reply = *packet;
+    if (inside)
+        inside();
     OK(madstack_make_response(&reply, 0));
     OK((uintptr_t)port == 1 ? madstack_driver_deliver(1, &reply) : madstack_driver_complete(2, token, 7));
     return MADSTACK_TRANSMIT_PENDING;
@@ -94,10 +103,57 @@ static void replies_and_failed_completions_reach_the_program(void)
     EQUAL(status_of_a_request_on(2), EIO);
 }
 
+static int spare_port, spare_agent, reentries;
+
+#define DEADLOCKS(call) (errno = 0, CHECK((call) < 0), EQUAL(errno, EDEADLK))
+
+static void call_libibumad(void)
+{
+    uint64_t umad[40] = {0};
+    int length = MADSTACK_MAD_BYTES;
+    char path[256];
+    umad_port_t port;
+
+    DEADLOCKS(umad_get_port(NULL, 1, &port));
+    DEADLOCKS(umad_get_issm_path(NULL, 1, path, sizeof path));
+    DEADLOCKS(umad_open_port(NULL, 1));
+    DEADLOCKS(umad_register(spare_port, SA, 1, 0, NULL));
+    DEADLOCKS(umad_unregister(spare_port, spare_agent));
+    DEADLOCKS(umad_send(spare_port, spare_agent, umad, length, 0, 0));
+    DEADLOCKS(umad_recv(spare_port, umad, &length, -1));
+    DEADLOCKS(umad_poll(spare_port, -1));
+    EQUAL(umad_get_fd(spare_port), spare_port);
+    reentries++;
+}
+
+static void a_callback_that_calls_libibumad_gets_an_error(void)
+{
+    spare_port = umad_open_port(NULL, 1);
+    spare_agent = umad_register(spare_port, PERFORMANCE, 1, 0, NULL);
+    inside = call_libibumad;
+    EQUAL(status_of_a_request_on(1), 0);
+    inside = NULL;
+    CHECK(reentries >= 2);
+    EQUAL(umad_unregister(spare_port, spare_agent), 0);
+}
+
+static void close_the_spare_port(void) { inside = NULL, EQUAL(umad_close_port(spare_port), 0); }
+
+static void a_callback_can_close_a_port(void)
+{
+    inside = close_the_spare_port;
+    EQUAL(status_of_a_request_on(1), 0);
+    CHECK(inside == NULL);
+    while (fcntl(spare_port, F_GETFD) >= 0)
+        usleep(1000);
+}
+
 int main(void)
 {
     RUN(bad_registrations_and_deliveries_are_refused);
     RUN(programs_see_each_port_as_described);
     RUN(replies_and_failed_completions_reach_the_program);
+    RUN(a_callback_that_calls_libibumad_gets_an_error);
+    RUN(a_callback_can_close_a_port);
     return 0;
 }

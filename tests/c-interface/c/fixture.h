@@ -20,7 +20,7 @@ struct fixture {
     madstack_os os;
     madstack_link link;
     madstack *stack;
-    madstack_agent agent;
+    madstack_agent_id agent;
     uint64_t now_ms, token;
     int frozen, raised, transmissions;
     int32_t transmit_result, verdict;
@@ -88,7 +88,7 @@ static inline int32_t hook(void *context, madstack_packet *packet)
 static inline void prepare(struct fixture *f)
 {
     *f = (struct fixture){
-        .config = {sizeof f->config, .slots = SLOTS, .agents = AGENTS, .inbox = INBOX,
+        .config = {sizeof f->config, .slot_count = SLOTS, .agent_count = AGENTS, .inbox = INBOX,
                    .rmpp_buffers = BUFFERS, .rmpp_buffer_bytes = BUFFER_BYTES},
         .os = {sizeof f->os, .counter_bits = 16, .rate_ticks = 1000, .context = f,
                .ticks = virtual_ticks, .wait = virtual_wait, .wake = virtual_wake},
@@ -164,7 +164,7 @@ static inline madstack_counters counters(struct fixture *f)
 static inline void ignore(void *context, const madstack_outstanding *send) { (void)context, (void)send; }
 
 /* Makes every owner's call with good arguments, and expects `status` of each. */
-static inline void every_owner_call_gives(madstack *stack, madstack_agent agent, int status)
+static inline void every_owner_call_gives(madstack *stack, madstack_agent_id agent, int status)
 {
     const madstack_agent_config client = {.size = sizeof client};
     const madstack_packet packet = smp(1);

@@ -51,7 +51,7 @@ static void an_unregistered_agent_is_stale_and_close_waits_for_its_outcomes(void
     const madstack_agent_config client = {.size = sizeof client};
     const madstack_packet packet = smp(1);
     const madstack_request request = {sizeof request, .packet = &packet};
-    madstack_agent successor;
+    madstack_agent_id successor;
 
     set_up(&f);
     ask(&f, packet);

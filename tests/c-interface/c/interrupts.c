@@ -50,7 +50,7 @@ static void deliveries_from_everywhere_arrive_whole_and_in_order(void)
 
     prepare(&f);
     /* A poll takes 64 packets at most, so none is dropped for want of a slot. */
-    f.config.slots = f.config.receive_slots = 64;
+    f.config.slot_count = f.config.receive_queue = 64;
     f.memory = realloc(f.memory, f.bytes += 8 * 64 * MADSTACK_SLOT_WORDS);
     OK(madstack_os_open(memory, sizeof memory, &f.os));
     start(&f);

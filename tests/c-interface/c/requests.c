@@ -156,7 +156,7 @@ static void full_tables_say_so(void)
     const madstack_packet packet = gmp(PERFORMANCE, GET_RESPONSE), asking = smp(1);
     const madstack_request request = {sizeof request, .packet = &asking};
     prepare(&f);
-    f.config.receive_slots = SLOTS - 1;
+    f.config.receive_queue = SLOTS - 1;
     start(&f);
     ask(&f, asking);
     EQUAL(madstack_send(f.stack, f.agent, &request, NULL), MADSTACK_E_FULL);

@@ -102,7 +102,7 @@ static void a_strangers_reply_can_be_refused(void)
 static void bad_claims_are_refused(void)
 {
     madstack_agent_config claim = {sizeof claim, .methods = {1 << GET}, .mgmt_class = 0x30};
-    madstack_agent agent;
+    madstack_agent_id agent;
     set_up(&server);
     EQUAL(madstack_register(server.stack, &claim, &agent), MADSTACK_E_CLASS);
     claim.oui = 0x001405, claim.flags = 4;

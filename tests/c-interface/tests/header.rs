@@ -52,7 +52,7 @@ fn every_call_names_its_context() {
             .collect();
         assert!(!declarations.is_empty());
         for declaration in declarations {
-            let names = |context| declaration.contains(&format!("* Context: {context}"));
+            let names = |context| declaration.contains(&format!("/// Context: {context}"));
             assert!(
                 ["thread", "owner", "any"].iter().any(names),
                 "{declaration}"
@@ -61,10 +61,11 @@ fn every_call_names_its_context() {
     }
 }
 
-fn compile_each(language: &str, standard: &str) {
+fn compile_each(options: &str) {
     for (name, header) in HEADERS {
         let mut compiler = Command::new("cc");
-        (compiler.args(["-fsyntax-only", "-pedantic", "-x", language, standard]))
+        (compiler.args(["-fsyntax-only", "-pedantic"]))
+            .args(options.split_whitespace())
             .args(WARNINGS)
             .arg("-I")
             .arg(folder("libmadstack/include"))
@@ -75,11 +76,16 @@ fn compile_each(language: &str, standard: &str) {
 
 #[test]
 fn the_headers_are_c99() {
-    compile_each("c", "-std=c99");
+    compile_each("-x c -std=c99");
 }
 
 #[test]
 #[ignore = "needs g++"]
 fn the_headers_are_c_plus_plus() {
-    compile_each("c++", "-std=c++11");
+    compile_each("-x c++ -std=c++11");
+}
+
+#[test]
+fn the_headers_avoid_the_words_that_qt_makes_macros() {
+    compile_each("-x c -Dslots= -Dsignals=? -Demit=? -Dforever=? -Dforeach=?");
 }

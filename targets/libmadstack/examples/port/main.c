@@ -40,7 +40,7 @@ static int32_t transmit(void *context, const madstack_packet *packet, uint64_t t
     return MADSTACK_TRANSMIT_DONE;
 }
 
-static void ask_about(uint8_t port, madstack_agent agent)
+static void ask_about(uint8_t port, madstack_agent_id agent)
 {
     const uint8_t path[] = {1};
     madstack_packet smp;
@@ -79,13 +79,13 @@ int main(void)
 {
     static uint64_t memory[MADSTACK_WORDS(SLOTS, 1, INBOX, 0)];
     const madstack_config config = {
-        .size = sizeof config, .slots = SLOTS, .agents = 1, .inbox = INBOX, .window = 4};
+        .size = sizeof config, .slot_count = SLOTS, .agent_count = 1, .inbox = INBOX, .window = 4};
     const madstack_link link = {.size = sizeof link, .port = 1, .transmit = transmit};
     const madstack_agent_config client = {.size = sizeof client};
     madstack_os os = {.size = sizeof os};
     madstack_rig rig = {.size = sizeof rig, .print = print};
     madstack_counters counters = {.size = sizeof counters};
-    madstack_agent agent;
+    madstack_agent_id agent;
 
     board_start(&os, &rig);
 #ifdef FROZEN_TICKS

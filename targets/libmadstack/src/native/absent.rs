@@ -1,4 +1,4 @@
-//! A target with no built-in port.
+//! A target with no built-in OS port.
 
 use core::ffi::c_void;
 

@@ -1,4 +1,4 @@
-//! The built-in port, as a `madstack_os`.
+//! The built-in OS port, as a `madstack_os`.
 
 use core::ffi::c_void;
 
@@ -16,11 +16,13 @@ cfg_if::cfg_if! {
     }
 }
 
-/// The words of `uint64_t` that the built-in port needs.
+/// The words of `uint64_t` that the built-in OS port needs.
+#[allow(dead_code, reason = "the header has it even if the target has no port")]
 pub const MADSTACK_OS_WORDS: usize = 64;
 
-/// Opens the port that the library was built with (Linux, QNX or FreeRTOS) in `memory`, and fills
-/// in `os`, whose `size` must be set. A build with none gives `MADSTACK_E_UNSUPPORTED`.
+/// Opens the OS port that the library was built with (Linux, QNX or FreeRTOS) in `memory`, which
+/// needs `MADSTACK_OS_WORDS`, and fills in `os`, whose `size` must be set. It serves one stack. A
+/// build with none gives `MADSTACK_E_UNSUPPORTED`.
 ///
 /// Context: thread.
 #[unsafe(no_mangle)]
@@ -33,7 +35,7 @@ pub unsafe extern "C" fn madstack_os_open(
     status_of(|| unsafe { open(memory, bytes, os) })
 }
 
-/// Releases what `madstack_os_open` took for `memory`. Close the port's stack first.
+/// Releases what `madstack_os_open` took for `memory`. Close the stack that uses it first.
 ///
 /// Context: thread.
 #[unsafe(no_mangle)]

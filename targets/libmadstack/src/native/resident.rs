@@ -50,8 +50,8 @@ pub(super) unsafe fn open(memory: *mut c_void, bytes: usize, out: *mut madstack_
     out.write(&madstack_os {
         size: 0,
         counter_bits: clock.width().bits().into(),
-        // Each built-in port counts at a whole number of hertz that fits.
-        rate_ticks: clock.rate().ticks_within(Duration::from_secs(1)).0 as u32,
+        // Each built-in OS port counts at a whole number of hertz.
+        rate_ticks: clock.rate().ticks_within(Duration::from_secs(1)).0,
         rate_seconds: 1,
         step: clock.step().0,
         context: ptr::from_mut(resident).cast(),
