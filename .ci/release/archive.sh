@@ -4,6 +4,7 @@ source .ci/release/common.sh
 
 archive=${1:-$(cargo xtask dist --debug)}
 prefix="$scratch/any where"
+doc=$prefix/share/doc/madstack
 mkdir "$prefix"
 tar -x --strip-components=1 -C "$prefix" -f "$archive"
 
@@ -12,8 +13,16 @@ check_opensm "$prefix/bin/madstack"
 /sbin/ldconfig -n "$prefix/lib"
 [[ -z $(find "$prefix" -name 'libibumad*') ]] || fail "this would replace the system's libibumad"
 
+# The other suites run the driver's library on the QNX model, and this one on Linux itself.
+driver=(-Wall -Werror -I "$prefix/include" "$prefix/share/madstack/exports.c")
+driver+=("$prefix/lib/libmadstack-driver.a" -pthread)
+cc tests/c-interface/c/driver.c "${driver[@]}" -o "$scratch/driver"
+timeout 300 "$scratch/driver"
+cc -shared -fPIC "$doc"/examples/ibsim/*.c "${driver[@]}" -o "$scratch/driver.so" \
+    -Wl,--no-undefined,--version-script="$prefix/share/madstack/exports.map"
+
 flags=$(PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig pkg-config --cflags --libs madstack)
-cd "$prefix/share/doc/madstack/example"
+cd "$doc/examples/port"
 eval "cc -Wall -Werror main.c posix.c $flags -o port"
 timeout 300 ./port
 
@@ -25,6 +34,18 @@ COMP_WORDS=(madstack disc) COMP_CWORD=1
 _madstack madstack disc madstack
 [[ ${COMPREPLY[*]} == discover ]] || fail "bash completes 'disc' as '${COMPREPLY[*]}'"
 
-for file in LICENSE-APACHE LICENSE-MIT DEPENDENCIES; do
-    [[ -s $prefix/share/doc/madstack/$file ]] || fail "the archive lacks $file"
+for file in LICENSE-APACHE LICENSE-MIT third-party/rust-std.html; do
+    [[ -s $doc/$file ]] || fail "the archive lacks $file"
 done
+
+# A binary names the source folder of each crate in which it can panic, which shows what is linked.
+linked=$(cat "$prefix"/bin/* "$prefix"/lib/madstack/* "$prefix"/lib/*.a |
+    LC_ALL=C grep -aoP '/registry/src/[^/]+/\K[\w-]+-\d+\.\d+\.\d+[\w.+-]*(?=/)' | sort -u)
+[[ $linked == *clap_builder-* ]] || fail "cannot tell which crates are linked: $linked"
+texts='Permission is hereby granted|Apache License|Mozilla Public License'
+for crate in $linked; do
+    grep -rqsE "$texts" "$doc/third-party/$crate" || fail "the archive lacks the licence of $crate"
+done
+grep -qs 'Mozilla Public' "$doc"/third-party/serialport-*/* || fail "the archive lacks the MPL"
+others=$(awk -F'\t' 'NF > 1 && $2 !~ /MIT|Apache-2.0/ { print $1 }' "$doc/third-party/NOTICE")
+[[ $others =~ ^serialport\ [0-9.]+$ ]] || fail "docs/install.md must name the licences of: $others"

@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::cross::{CORTEX_M0, CORTEX_M4, QNX, RISCV32};
-use crate::shell::{self, Run};
+use crate::shell::{self, Run, copy};
 use crate::sysroot::{self, Target};
 
 const PROFILE: &str = "c-library";
@@ -17,20 +17,20 @@ const PROFILE: &str = "c-library";
 pub(crate) struct Options {
     /// Build for this Rust target instead of the host
     #[arg(long, value_name = "TRIPLE", value_parser = target_named)]
-    pub(crate) target: Option<Target>,
+    target: Option<Target>,
     /// Make FreeRTOS the built-in port
     #[arg(long, requires = "target")]
-    pub(crate) freertos: bool,
+    freertos: bool,
     /// Put libmadstack-driver.a on the QNX backend and a model kernel, to try it on the host
     #[arg(long, conflicts_with = "target")]
-    pub(crate) qnx_model: bool,
+    qnx_model: bool,
     /// Build one library, and not all that the target can have
     #[arg(long, value_name = "LIBRARY")]
-    pub(crate) only: Option<Kind>,
+    only: Option<Kind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Kind {
+enum Kind {
     /// libmadstack.a
     Stack,
     /// libmadstack-driver.a
@@ -133,17 +133,13 @@ pub(crate) fn build(options: &Options, out: &Path) -> Result<()> {
 
 impl Library {
     fn build(&self, target: Option<Target>, out: &Path) -> Result<()> {
-        // Cargo also links each dependency's shared library. Nothing here uses one, and the
-        // target's linker may be missing.
-        let no_linker =
-            target.map(|target| format!("--config=target.{}.linker='true'", target.triple));
         let mut cargo = sysroot::cargo("rustc", target.as_slice())?;
         // Another run, with other features, would replace the archive before it was copied.
         fs::create_dir_all(shell::target_dir())?;
         let lock = File::create(shell::target_dir().join("c-libraries.lock"))?;
         lock.lock()?;
         cargo
-            .args(no_linker)
+            .args(without_linker(target)?)
             .args(["--package", self.package, "--features", self.features])
             .args(["--profile", PROFILE, "--crate-type", "staticlib"])
             .args(["--", "--print=native-static-libs"])
@@ -151,7 +147,6 @@ impl Library {
         let triple = target.map_or("", |target| target.triple);
         let name = format!("lib{}.a", self.package.replace('-', "_"));
         let built = shell::target_dir().join(triple).join(PROFILE).join(name);
-        fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
         copy(&built, &out.join(self.archive))?;
         self.files.iter().map(Path::new).try_for_each(|file| {
             let name = file.file_name().unwrap_or_default();
@@ -160,7 +155,12 @@ impl Library {
     }
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    let failure = || format!("cannot copy {} to {}", from.display(), to.display());
-    fs::copy(from, to).map(drop).with_context(failure)
+/// Makes the program `true` the linker of a foreign target, so that none has to be installed.
+///
+/// An archive needs no linker. But `madstack-umad`, beneath the driver's, is also a shared library,
+/// and Cargo builds every kind of a dependency. The host keeps its linker, for build scripts.
+fn without_linker(target: Option<Target>) -> Result<Option<String>> {
+    let host = shell::ask_rustc("host-tuple")?;
+    let foreign = target.filter(|target| target.triple != host);
+    Ok(foreign.map(|target| format!("--config=target.{}.linker='true'", target.triple)))
 }

@@ -1,6 +1,5 @@
 //! The release archive. It is laid out like a prefix, and works wherever it is unpacked.
 
-use std::collections::BTreeSet;
 use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::path::Path;
@@ -9,20 +8,38 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use crate::c_libraries::{self, Kind, Options};
-use crate::shell::{self, Run};
+use crate::c_libraries::{self, Options};
+use crate::licences;
+use crate::shell::{self, Run, copy};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const DOC: &str = "share/doc/madstack";
 
 /// From the top of the checkout, and the name that each takes in [`DOC`].
-const DOCUMENTS: [(&str, &str); 5] = [
+const DOCUMENTS: [(&str, &str); 6] = [
     ("LICENSE-APACHE", "LICENSE-APACHE"),
     ("LICENSE-MIT", "LICENSE-MIT"),
     ("README.md", "README.md"),
     ("docs", "docs"),
-    ("targets/libmadstack/examples/port", "example"),
+    ("targets/libmadstack/examples/port", "examples/port"),
+    (
+        "targets/libmadstack-driver/examples/ibsim",
+        "examples/ibsim",
+    ),
 ];
+
+/// What `cargo xtask c-libraries` makes, and the folder that each goes in.
+const C_FILES: [(&str, &str); 6] = [
+    ("libmadstack.a", "lib"),
+    ("libmadstack-driver.a", "lib"),
+    ("madstack.h", "include"),
+    ("madstack_driver.h", "include"),
+    ("exports.c", "share/madstack"),
+    ("exports.map", "share/madstack"),
+];
+
+/// The packages whose programs and libraries are in the archive.
+const PACKAGES: [&str; 3] = ["madstack", "mad-c", "mad-c-driver"];
 
 const PKG_CONFIG: &str = concat!(
     "prefix=${pcfiledir}/../..
@@ -53,7 +70,7 @@ impl Dist {
         let prefix = shell::fresh_dir(dist.join(&name))?;
 
         self.add_command(&prefix)?;
-        add_static_library(&prefix)?;
+        add_static_libraries(&prefix)?;
         add_manual(&prefix)?;
         add_documents(&prefix.join(DOC))?;
 
@@ -86,17 +103,14 @@ impl Dist {
     }
 }
 
-fn add_static_library(prefix: &Path) -> Result<()> {
-    let options = Options {
-        only: Some(Kind::Stack),
-        ..Options::default()
-    };
-    let lib = prefix.join("lib");
-    c_libraries::build(&options, &lib)?;
-    copy(&lib.join("madstack.h"), &prefix.join("include/madstack.h"))?;
-    fs::remove_file(lib.join("madstack.h"))?;
-    fs::create_dir(lib.join("pkgconfig"))?;
-    Ok(fs::write(lib.join("pkgconfig/madstack.pc"), PKG_CONFIG)?)
+fn add_static_libraries(prefix: &Path) -> Result<()> {
+    let built = shell::fresh_dir(prefix.with_file_name("c-libraries"))?;
+    c_libraries::build(&Options::default(), &built)?;
+    for (file, folder) in C_FILES {
+        copy(&built.join(file), &prefix.join(folder).join(file))?;
+    }
+    let folder = shell::fresh_dir(prefix.join("lib/pkgconfig"))?;
+    Ok(fs::write(folder.join("madstack.pc"), PKG_CONFIG)?)
 }
 
 /// One of the command's tests writes the man pages and completions.
@@ -116,26 +130,5 @@ fn add_documents(doc: &Path) -> Result<()> {
     for (source, name) in DOCUMENTS {
         copy(&shell::root().join(source), &doc.join(name))?;
     }
-    Ok(fs::write(
-        doc.join("DEPENDENCIES"),
-        other_peoples_crates()?,
-    )?)
-}
-
-/// A line for each crate from a registry that is linked in, with its licence and its home.
-fn other_peoples_crates() -> Result<String> {
-    let tree = shell::cargo("tree")
-        .args(["--locked", "--package=madstack", "--package=mad-c"])
-        .args(["--edges=normal,no-proc-macro", "--no-dedupe"])
-        .args(["--prefix=none", "--format={p}\t{l}\t{r}"])
-        .read()?;
-    let is_foreign = |line: &&str| !line.trim().is_empty() && !line.contains(" (/");
-    let lines: BTreeSet<_> = tree.split_inclusive('\n').filter(is_foreign).collect();
-    Ok(lines.into_iter().collect())
-}
-
-/// Copies a file or a folder, and makes the folders above its new place.
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    Command::new("cp").arg("-RL").args([from, to]).run()
+    licences::collect(&PACKAGES, &doc.join("third-party"))
 }

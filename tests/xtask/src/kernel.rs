@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::shell::{Run, cache_dir, cargo, root};
+use crate::shell::{Run, cache_dir, cargo, copy, fresh_dir, root, target_dir};
 
 /// In the order in which they load.
 const MODULES: &str = "virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci \
@@ -88,13 +88,8 @@ fn unpack(package: &str, folder: &Path) -> Result<()> {
 }
 
 fn build_initramfs(kernel: &Path, command: &Path) -> Result<PathBuf> {
-    let (sources, tree) = (
-        root().join("tests/kernel/guest"),
-        root().join("target/guest/root"),
-    );
-    if tree.exists() {
-        fs::remove_dir_all(&tree)?;
-    }
+    let sources = root().join("tests/kernel/guest");
+    let tree = fresh_dir(target_dir().join("guest/root"))?;
     for (order, name) in MODULES.split_whitespace().enumerate() {
         let to = tree.join(format!("modules/{order:02}-{name}.ko"));
         copy(&kernel.join(format!("{name}.ko")), &to)?;
@@ -150,11 +145,5 @@ fn copy_libraries(program: &Path, tree: &Path) -> Result<()> {
     {
         copy(&Path::new("/").join(library), &tree.join(library))?;
     }
-    Ok(())
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
     Ok(())
 }

@@ -7,6 +7,7 @@ mod dist;
 mod firmware;
 mod fuzz;
 mod kernel;
+mod licences;
 mod no_panic;
 mod shell;
 mod size;
@@ -50,7 +51,7 @@ enum Task {
     },
     /// Build a firmware image, and check it under QEMU
     Run {
-        target: firmware::Image,
+        image: firmware::Image,
         /// Only serve as a managed node on a pseudo-terminal, until interrupted
         #[arg(long)]
         serve: bool,
@@ -70,7 +71,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Cross => cross::build_all(),
-        Task::Run { target, serve } => firmware::run(target, serve),
+        Task::Run { image, serve } => firmware::run(image, serve),
         Task::CLibraries { options, out } => c_libraries::run(&options, out),
         Task::NoPanic => no_panic::prove(),
         Task::Bench { arguments } => shell::run_package("mad-bench", &arguments),

@@ -35,6 +35,26 @@ pub(crate) fn fresh_dir(path: PathBuf) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// Copies a file or a folder, and makes the folders above its new place.
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
+    let failure = || format!("cannot copy {} to {}", from.display(), to.display());
+    if from.is_dir() {
+        return (fs::read_dir(from).with_context(failure)?).try_for_each(|entry| {
+            let name = entry?.file_name();
+            copy(&from.join(&name), &to.join(name))
+        });
+    }
+    fs::create_dir_all(to.parent().unwrap_or(to))
+        .and_then(|()| fs::copy(from, to).map(drop))
+        .with_context(failure)
+}
+
+/// Runs `rustc --print WHAT`, for an answer of one line.
+pub(crate) fn ask_rustc(what: &str) -> Result<String> {
+    let answer = Command::new("rustc").args(["--print", what]).read()?;
+    Ok(answer.trim_end().into())
+}
+
 /// `cargo SUBCOMMAND`, at the top of the checkout.
 pub(crate) fn cargo(subcommand: &str) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

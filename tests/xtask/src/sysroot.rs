@@ -81,10 +81,9 @@ impl Compiler {
             value.with_context(|| format!("`rustc -vV` gave no `{name}`"))
         };
         let (release, commit) = (field("release: ")?, field("commit-hash: ")?);
-        let toolchain = Command::new("rustc").arg("--print=sysroot").read()?;
         Ok(Self {
             release: release.into(),
-            toolchain: toolchain.trim_end().into(),
+            toolchain: shell::ask_rustc("sysroot")?.into(),
             cache: shell::cache_dir()?.join(format!("rust-{release}-{commit:.9}")),
         })
     }
