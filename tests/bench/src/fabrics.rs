@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use mad_peers::{Ibsim, madstack, madstack_path, run};
+use mad_peers::{Ibsim, OPENSM, confine, madstack, madstack_path, run};
 
 use crate::measure::{medians, timed};
 
@@ -81,19 +81,16 @@ pub(crate) fn report_opensm() -> Result<()> {
     let text = dump(FABRIC);
     let bring_up = |mut launcher: Command| {
         let folder = tempfile::tempdir()?;
-        let log = folder.path().join("log");
-        (launcher
-            .args(["opensm", "-o", "-e", "-F", "/dev/null", "-f"])
-            .arg(&log))
-        .envs(["OSM_CACHE_DIR", "OSM_TMP_DIR"].map(|name| (name, folder.path())))
-        .env("SIM_HOST", FIRST_CA);
+        (confine(&mut launcher, folder.path()).args(OPENSM.split(' ')))
+            .arg("-o")
+            .env("SIM_HOST", FIRST_CA);
         let (seconds, _) = timed(&mut launcher)?;
         // A private fabric cannot be inspected afterwards, but the LIDs given out can be counted.
         let lids = fs::read_to_string(folder.path().join("guid2lid"))?;
         let lids = lids.lines().filter(|line| !line.is_empty()).count();
         ensure!(lids == 702, "OpenSM gave out {lids} LIDs");
         ensure!(
-            !fs::read_to_string(log)?.contains(" ERR "),
+            !fs::read_to_string(folder.path().join("opensm.log"))?.contains(" ERR "),
             "OpenSM logged an error"
         );
         Ok(seconds)

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::Running;
+use crate::{Running, confine};
 
 /// A running ibsim. Dropping it ends it.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub struct Ibsim {
 }
 
 impl Ibsim {
-    /// Starts `ibsim -s -n` on a file with this text, and waits until it is ready.
+    /// Starts `ibsim -s -n` on a file with this text, and waits until it listens.
     pub fn start(topology: &str) -> Self {
         Self::start_with("", topology)
     }
@@ -29,15 +29,19 @@ impl Ibsim {
         let name = name.to_string_lossy().into_owned();
         fs::write(folder.path().join("fabric"), topology).expect("the folder is writable");
         let mut process = Running::spawn(
-            Command::new("stdbuf")
-                .args(["-oL", "ibsim"])
+            Command::new("ibsim")
                 .args(options.split_whitespace())
                 .args(["-s", "-n", "fabric"])
                 .current_dir(&folder)
                 .env("IBSIM_SOCKNAME", &name),
         );
-        process.wait_for("ibsim is ready", |process| {
-            process.output().contains("simulator ready").then_some(())
+        // It says that it is ready before it has a socket.
+        let socket = format!("@{name}:ctl");
+        process.wait_for("ibsim listens", |_| {
+            let bound = fs::read("/proc/net/unix").expect("/proc is mounted");
+            String::from_utf8_lossy(&bound)
+                .contains(&socket)
+                .then_some(())
         });
         Self {
             process,
@@ -56,7 +60,7 @@ impl Ibsim {
         format!("ibsim:{}", self.name)
     }
 
-    /// The process, to signal it or read its log.
+    /// The process, to signal or measure it.
     pub fn process(&self) -> &Running {
         &self.process
     }
@@ -64,11 +68,8 @@ impl Ibsim {
     /// A libibumad program with its arguments, set to run on this ibsim through `ibsim-run`.
     pub fn client(&self, words: &str) -> Command {
         let mut command = Command::new("ibsim-run");
-        (command.args(words.split_whitespace()))
-            .current_dir(&self.folder)
-            .env("IBSIM_SOCKNAME", &self.name)
-            .env("OSM_CACHE_DIR", self.folder.path())
-            .env("OSM_TMP_DIR", self.folder.path());
+        (confine(&mut command, self.folder.path()).args(words.split_whitespace()))
+            .env("IBSIM_SOCKNAME", &self.name);
         command
     }
 }

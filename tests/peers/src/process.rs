@@ -9,6 +9,8 @@ use tempfile::NamedTempFile;
 /// Only a hang takes this long, however loaded the machine.
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(5);
+/// How much of each child's output a failing test shows.
+const LAST_LINES: usize = 20;
 
 /// Polls until `check` gives a value.
 #[track_caller]
@@ -113,6 +115,14 @@ impl Drop for Running {
         // Both fail harmlessly if it has been waited for.
         let _ = self.child.kill();
         let _ = self.child.wait();
+        if thread::panicking() {
+            let said = self.output();
+            let last = said
+                .lines()
+                .skip(said.lines().count().saturating_sub(LAST_LINES));
+            eprintln!("{} last said:", self.name);
+            last.for_each(|line| eprintln!("  {line}"));
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Running, run};
+use crate::{Running, confine, run};
 
 /// A running server. Dropping it ends it.
 #[derive(Debug)]
@@ -51,13 +51,9 @@ impl Served {
     /// No `madstack run` stands between the test and the program, so killing it leaves nothing.
     pub fn client(&self, words: &str) -> Command {
         let mut command = Command::new("env");
-        command
-            .args(words.split_whitespace())
-            .current_dir(&self.folder);
-        for variable in ["LD_LIBRARY_PATH", "OSM_CACHE_DIR", "OSM_TMP_DIR"] {
-            command.env(variable, self.folder.path());
-        }
-        command.env("MADSTACK_SOCKET", "socket");
+        (confine(&mut command, self.folder.path()).args(words.split_whitespace()))
+            .env("LD_LIBRARY_PATH", self.folder.path())
+            .env("MADSTACK_SOCKET", "socket");
         command
     }
 

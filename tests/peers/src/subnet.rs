@@ -1,9 +1,6 @@
 //! A served fabric with a resident OpenSM.
 
-use crate::{Running, Served, madstack_path, run, wait_for};
-
-/// OpenSM, with none of the system's files.
-pub const OPENSM: &str = "opensm -e -F /dev/null -f opensm.log";
+use crate::{OPENSM, Running, Served, madstack_path, run, wait_for};
 
 /// The lines of `iblinkinfo -l` whose port is Active.
 pub fn active_ports(listing: &str) -> usize {
@@ -53,5 +50,12 @@ impl Subnet {
     #[track_caller]
     pub fn ask(&self, words: &str) -> String {
         run(&mut self.served.client(words)).success()
+    }
+
+    /// The same for one of infiniband-diags that needs an answer from OpenSM itself. By default
+    /// they wait a second, which a loaded machine can miss.
+    #[track_caller]
+    pub fn ask_manager(&self, words: &str) -> String {
+        self.ask(&format!("{words} -t 30000"))
     }
 }

@@ -33,7 +33,7 @@ fn ibstat_and_sminfo_describe_the_port_and_its_manager() {
     );
 
     for node in ["ca1", "ca3"] {
-        let info = subnet.ask(&format!("MADSTACK_NODE={node} sminfo"));
+        let info = subnet.ask_manager(&format!("MADSTACK_NODE={node} sminfo"));
         assert!(
             info.contains("sm lid 2 sm guid 0x200000001000021") && info.contains("MASTER"),
             "{info}"
@@ -116,7 +116,7 @@ fn ibportstate_takes_a_link_down_and_ibqueryerrors_reports_it() {
     let subnet = subnet();
     assert!(
         subnet
-            .ask("ibqueryerrors")
+            .ask_manager("ibqueryerrors")
             .contains("8 nodes checked, 0 bad nodes found")
     );
     subnet.ask("ibportstate 1 7 disable");
@@ -124,7 +124,7 @@ fn ibportstate_takes_a_link_down_and_ibqueryerrors_reports_it() {
         field(&subnet.ask("ibportstate 1 7 query"), "PhysLinkState"),
         "Disabled"
     );
-    let errors = run(&mut subnet.served.client("ibqueryerrors")).stdout;
+    let errors = run(&mut subnet.served.client("ibqueryerrors -t 30000")).stdout;
     assert!(
         errors.contains("port 7: [LinkDownedCounter == 1]"),
         "{errors}"

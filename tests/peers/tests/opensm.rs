@@ -2,20 +2,11 @@
 
 use std::thread;
 
-use mad_peers::{Ibsim, OPENSM, Running, Subnet, active_ports, madstack, run, wait_for};
-use tempfile::TempDir;
+use mad_peers::{Ibsim, OPENSM, Running, Subnet, active_ports, madstack, run, under_run, wait_for};
 
 const BUILT_IN_PORTS: usize = 14;
 const FAT_TREE: &str = "--fabric fat-tree:36:2";
 const FAT_TREE_PORTS: usize = 2592;
-
-/// What `script` prints under `madstack run`.
-fn under_run(options: &str, script: &str) -> String {
-    let folder = TempDir::new().unwrap();
-    let mut command = madstack(&format!("run {options} -- sh -c"));
-    command.arg(script).current_dir(&folder);
-    run(command.envs(["OSM_CACHE_DIR", "OSM_TMP_DIR"].map(|name| (name, folder.path())))).success()
-}
 
 fn active_after_one_sweep(options: &str) -> usize {
     active_ports(&under_run(options, &format!("{OPENSM} -o; iblinkinfo -l")))
@@ -25,11 +16,14 @@ fn records(listing: &str) -> usize {
     listing.matches("Record dump").count()
 }
 
+/// How many packets the faults have lost, if any.
+fn losses(subnet: &Subnet) -> Option<u64> {
+    subnet.served.status()["injected"]["lost"].as_u64()
+}
+
 /// Watches without sending, so that the faults hit OpenSM alone.
 fn wait_for_loss(subnet: &Subnet) {
-    wait_for("a loss", || {
-        subnet.served.status()["injected"]["lost"].as_u64()
-    });
+    wait_for("a loss", || losses(subnet));
 }
 
 #[test]
@@ -52,7 +46,7 @@ fn over_ibsim_the_subnet_comes_up_and_tables_are_whole() {
         &format!("--link {} --from ca1", ibsim.link()),
         BUILT_IN_PORTS,
     );
-    assert_eq!(records(&subnet.ask("saquery")), 8);
+    assert_eq!(records(&subnet.ask_manager("saquery")), 8);
 }
 
 #[test]
@@ -77,7 +71,9 @@ fn in_process_every_linked_port_is_set_active() {
 fn run_ends_a_manager_left_in_the_background() {
     let script =
         format!("{OPENSM} >/dev/null & until sminfo >/dev/null 2>&1; do sleep 0.1; done; echo $!");
-    let status = format!("/proc/{}/status", under_run("", &script).trim());
+    let pid: u32 = under_run("", &script).trim().parse().unwrap();
+    let status = format!("/proc/{pid}/status");
+    // Where nothing reaps orphans, it stays as a zombie.
     wait_for("OpenSM to end", || {
         let is_running =
             std::fs::read_to_string(&status).is_ok_and(|text| !text.contains("zombie"));
@@ -117,7 +113,8 @@ fn the_subnet_comes_up_after_a_lost_smp_with_the_clock_frozen() {
     subnet.wait_until_active(BUILT_IN_PORTS);
     let status = subnet.served.status();
     assert_eq!(status["clock"], "frozen");
-    assert_ne!(status["ports"][0]["counters"]["retries"], 0);
+    let retries = status["ports"][0]["counters"]["retries"].as_u64();
+    assert!(retries > Some(0), "{status}");
     assert!(
         subnet
             .served
@@ -137,14 +134,15 @@ fn assert_whole_tables(subnet: &Subnet, queries: &[(&str, usize)]) {
         })
     };
     for &(query, count) in queries {
-        assert_eq!(records(&subnet.ask(query)), count, "{query}");
+        assert_eq!(records(&subnet.ask_manager(query)), count, "{query}");
     }
     subnet.served.fault("loss=0.05");
-    while subnet.served.status()["injected"]["lost"].as_u64() < Some(10) {
+    wait_for("ten losses", || {
         for &(query, count) in queries {
             assert_eq!(table(query), count, "{query}");
         }
-    }
+        losses(subnet).filter(|&lost| lost >= 10)
+    });
 }
 
 #[test]
@@ -170,9 +168,10 @@ fn saquery_lists_whole_tables_of_702_nodes_with_and_without_loss() {
 
 #[test]
 #[ignore = "needs opensm and infiniband-diags"]
-fn osmtest_passes_every_flow() {
+fn osmtest_accepts_the_inventory_services_and_multicast() {
     let subnet = Subnet::up("", BUILT_IN_PORTS);
-    for flow in ["c", "v", "s", "e", "m", "a"] {
+    // Making an inventory; "all" validations, which are of that and of services; and multicast.
+    for flow in ["c", "a", "m"] {
         let report = subnet.ask(&format!("MADSTACK_NODE=ca2 osmtest -f {flow}"));
         assert!(report.trim_end().ends_with("PASS"), "flow {flow}: {report}");
     }

@@ -1,24 +1,18 @@
 //! OpenSM programs the simulated nodes, and infiniband-diags reads back what they hold.
 
-use std::fs;
+use mad_peers::under_run;
 
-use mad_peers::{madstack, run};
+const PARTITIONS: &str = "Default=0x7fff : ALL=limited, SELF=full ;\nblue=0x12 : ALL=full ;";
 
 /// Runs one sweep of OpenSM with this configuration file, and then `script`, on the built-in
 /// fabric. The output has one space wherever the tools pad with spaces or dots.
 fn after_opensm(configuration: &str, script: &str) -> String {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("options"), configuration).unwrap();
-    let partitions = "Default=0x7fff : ALL=limited, SELF=full ;\nblue=0x12 : ALL=full ;\n";
-    fs::write(folder.path().join("partitions"), partitions).unwrap();
     // The long timeout is for a loaded machine: nothing here is lost.
-    let script = format!("opensm -o -t 20000 -F options -f log >/dev/null; {script}");
-    let output = run(madstack("run -- sh -ec")
-        .arg(script)
-        .current_dir(&folder)
-        .env("OSM_CACHE_DIR", folder.path())
-        .env("OSM_TMP_DIR", folder.path()))
-    .success();
+    let script = format!(
+        "echo '{configuration}' >options; echo '{PARTITIONS}' >partitions
+         opensm -o -t 20000 -F options -f log >/dev/null; {script}"
+    );
+    let output = under_run("", &script);
     let words = output.split([' ', '.']).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }
@@ -32,7 +26,7 @@ fn assert_shows(output: &str, parts: &[&str]) {
 
 #[test]
 #[ignore = "needs opensm and infiniband-diags"]
-fn lanes_are_programmed() {
+fn a_port_keeps_the_lane_tables_that_it_is_given() {
     let output = after_opensm(
         "qos TRUE\nqos_sl2vl 3,2,1,0,0,0,0,0,0,0,0,0,0,0,0,7\nqos_vlarb_low 2:48,5:16\n",
         "smpquery -D sl2vl 0,1 2; smpquery -D vlarb 0,1,3",

@@ -1,0 +1,6 @@
+//! madstack against ibsim, with Debian's `ibnetdiscover` and `smpquery` as the judges.
+
+mod command;
+mod fixture;
+mod link;
+mod umad;
