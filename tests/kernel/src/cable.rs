@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::net::UnixDatagram;
 
 use mad_core::link::{LinkError, TransmitError};
-use mad_core::wire::{Aeth, Bth, Deth, Mad, Opcode, Syndrome};
+use mad_core::wire::{Aeth, Bth, Deth, Mad, Opcode, Rmpp, RmppHeader, Syndrome};
 use mad_link_roce::Ethernet;
 
 /// Who sent a frame.
@@ -33,6 +33,11 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Its RMPP header, if it has one.
+    pub fn rmpp(&self) -> Option<RmppHeader> {
+        Rmpp::new(self.mad.as_ref()?)?.header().ok()
+    }
+
     fn parse(sender: Sender, bytes: &[u8]) -> Option<Self> {
         const UDP: u8 = 17;
         let datagram = match bytes.get(12..24)? {

@@ -16,7 +16,8 @@
 //! assert_eq!(host.finish(&mut job), ["status 0x000c"]);
 //! ```
 //!
-//! Nothing here waits for a fixed time, so a loaded machine makes tests slow and not wrong.
+//! Tests wait for conditions, so a loaded machine makes them slow and not wrong. The protocols' own
+//! timers are the limit: either side must not stop for 2 s at a time.
 
 #![cfg(target_os = "linux")]
 

@@ -1,56 +1,19 @@
-//! The connection manager and reliable connections, against rdma_cm and rxe.
+//! Making, refusing and ending connections, against rdma_cm.
 
 use std::net::IpAddr;
 
-use mad_core::cm::{self, Change, Connect, ConnectionId, Offer, Path, RejectReason, ServiceId};
-use mad_core::rc::{Completion, Failure, State};
-use mad_core::timing::{CmTimeout, PacketLifetime, Psn, RnrTimer};
-use mad_core::wire::{Gid, Opcode, Syndrome};
-use mad_test_kernel::{Frame, Guest, Host, Job, Sender, complement, pattern};
+use mad_core::cm::{self, Change, Connect, ConnectionId, Path, RejectReason};
+use mad_core::timing::{CmTimeout, PacketLifetime};
+use mad_core::wire::Gid;
+use mad_test_kernel::{Guest, Host, pattern};
 
-/// Ten packets.
-const SIZE: usize = 10_000;
+use crate::rdma::*;
+
 /// What `rdma_client` and `rdma_server` send.
 const THEIR_MESSAGE: [u8; 16] = [0; 16];
 const REP: u16 = 0x13;
 const RTU: u16 = 0x14;
 const DREQ: u16 = 0x15;
-const DREP: u16 = 0x16;
-
-fn offer(host: &mut Host) -> Offer {
-    // The kernel's third packet is the first after the wrap.
-    let mut offer = Offer::new(host.qp().qpn(), Psn::MAX.minus(1));
-    offer.rnr_timer = RnrTimer::new(20).unwrap();
-    // Otherwise the kernel would hold back the Read and the atomic that are to be refused.
-    offer.responder_resources = 1;
-    offer
-}
-
-/// Starts a client of `port`, and waits for its request.
-fn called_by(guest: &Guest, host: &mut Host, port: u16, command: &str) -> (Job, ConnectionId) {
-    host.cm.listen(ServiceId::tcp(port)).unwrap();
-    let mut client = guest.spawn(&format!("exec {command}"));
-    let (id, change) = host.until(|host| {
-        assert!(!client.has_ended());
-        host.changes.pop_front()
-    });
-    let Change::Requested {
-        addressing: Some(addressing),
-        ..
-    } = change
-    else {
-        panic!("{change:?}");
-    };
-    assert!(command.contains(&addressing.destination.to_string()));
-    (client, id)
-}
-
-fn accept(host: &mut Host, id: ConnectionId) {
-    let offer = offer(host);
-    let parameters = host.cm.accept(&mut host.stack, id, offer, &[]).unwrap();
-    host.qp().connect(parameters).unwrap();
-    assert_eq!(host.next_change(), (id, Change::Established));
-}
 
 fn connect(host: &mut Host, kernel: IpAddr, port: u16) -> (ConnectionId, Change) {
     let local = host.link().config().source_for(kernel.into()).unwrap();
@@ -60,73 +23,6 @@ fn connect(host: &mut Host, kernel: IpAddr, port: u16) -> (ConnectionId, Change)
     let connect = Connect::tcp(path, offer(host), 40_000, port);
     host.cm.connect(&mut host.stack, &connect).unwrap();
     host.next_change()
-}
-
-fn receive(host: &mut Host) -> Vec<u8> {
-    match host.until(|host| host.qp().next_completion()) {
-        Completion::Received(data, Ok(message)) => data[..message.len].to_vec(),
-        other => panic!("{other:?}"),
-    }
-}
-
-fn await_sent(host: &mut Host) {
-    let completion = host.until(|host| host.qp().next_completion());
-    assert!(
-        matches!(completion, Completion::Sent(_, Ok(()))),
-        "{completion:?}"
-    );
-}
-
-/// Answers the kernel's DREQ.
-fn be_disconnected(host: &mut Host, id: ConnectionId) {
-    assert_eq!(host.next_change(), (id, Change::DisconnectRequested));
-    host.qp().close();
-    host.cm.disconnect(&mut host.stack, id, &[]).unwrap();
-    await_cm(host, DREP);
-}
-
-/// Accepts `rc_peer`, which sends `size` bytes in `mode`.
-fn serve(guest: &Guest, host: &mut Host, size: usize, mode: &str) -> (Job, ConnectionId) {
-    let (client, id) = called_by(
-        guest,
-        host,
-        7000,
-        &format!("rc_peer 192.0.2.2 7000 {size} {mode}"),
-    );
-    accept(host, id);
-    (client, id)
-}
-
-fn reply(host: &mut Host, size: usize) {
-    assert!(receive(host) == pattern(size), "the message was damaged");
-    host.qp().post_send(complement(&pattern(size))).unwrap();
-}
-
-fn conclude(host: &mut Host, (mut client, id): (Job, ConnectionId), size: usize) {
-    await_sent(host);
-    be_disconnected(host, id);
-    assert_eq!(host.finish(&mut client), [format!("{size} bytes intact")]);
-}
-
-fn is_cm(frame: &Frame, attribute: u16) -> bool {
-    frame
-        .mad
-        .as_ref()
-        .is_some_and(|mad| mad.attribute_id().0 == attribute)
-}
-
-fn await_cm(host: &mut Host, attribute: u16) {
-    host.until(|host| {
-        host.cable()
-            .frames()
-            .iter()
-            .rfind(|frame| is_cm(frame, attribute))
-            .map(drop)
-    });
-}
-
-fn is_send(frame: &Frame, sender: Sender) -> bool {
-    frame.sender == sender && frame.bth.opcode().0 <= Opcode::SEND_ONLY.0
 }
 
 #[test]
@@ -245,91 +141,4 @@ fn each_side_rejects_a_port_that_nobody_listens_on() {
         output.contains(&"rdma_connect: Connection refused".to_owned()),
         "{output:?}"
     );
-}
-
-#[test]
-#[ignore = "needs cargo xtask kernel"]
-fn messages_of_any_size_arrive_intact() {
-    let guest = Guest::take();
-    for size in [0, 1, 1023, 1024, 1025, 1_000_000] {
-        let mut host = Host::new(&guest);
-        host.qp().post_receive(vec![0; size + 1]).unwrap();
-        let connection = serve(&guest, &mut host, size, "send");
-        reply(&mut host, size);
-        conclude(&mut host, connection, size);
-    }
-}
-
-#[test]
-#[ignore = "needs cargo xtask kernel"]
-fn a_lost_packet_draws_one_sequence_nak_and_the_resend_starts_there_in_each_direction() {
-    let guest = Guest::take();
-    for sender in [Sender::Guest, Sender::Host] {
-        let (mut host, mut sends) = (Host::new(&guest), 0);
-        host.cable().lose(move |frame| {
-            sends += u32::from(is_send(frame, sender));
-            is_send(frame, sender) && sends == 4
-        });
-        host.qp().post_receive(vec![0; SIZE]).unwrap();
-        let connection = serve(&guest, &mut host, SIZE, "send");
-        reply(&mut host, SIZE);
-        conclude(&mut host, connection, SIZE);
-
-        assert_eq!(host.qp().counters().timeouts, 0);
-        let frames = host.cable().frames();
-        let psns = |wanted: &dyn Fn(&Frame) -> bool| -> Vec<Psn> {
-            frames
-                .iter()
-                .filter(|frame| wanted(frame))
-                .map(|frame| frame.bth.psn())
-                .collect()
-        };
-        let (lost, sent) = (
-            psns(&|frame| frame.lost),
-            psns(&|frame| is_send(frame, sender)),
-        );
-        let naks = psns(&|frame| frame.syndrome == Some(Syndrome::SEQUENCE_ERROR));
-        let steps_back = sent.windows(2).filter(|pair| !pair[1].is_after(pair[0]));
-        let restarts: Vec<_> = steps_back.map(|pair| pair[1]).collect();
-        assert_eq!([lost, naks, restarts], [[sent[3]]; 3], "{sender:?}");
-    }
-}
-
-#[test]
-#[ignore = "needs cargo xtask kernel"]
-fn the_kernel_recovers_from_our_rnr_nak() {
-    let guest = Guest::take();
-    let mut host = Host::new(&guest);
-    let connection = serve(&guest, &mut host, SIZE, "send");
-    host.until(|host| (host.qp().counters().rnr_naks_sent >= 10).then_some(()));
-    host.qp().post_receive(vec![0; SIZE]).unwrap();
-    reply(&mut host, SIZE);
-    conclude(&mut host, connection, SIZE);
-}
-
-#[test]
-#[ignore = "needs cargo xtask kernel"]
-fn we_recover_from_the_kernels_rnr_nak() {
-    let guest = Guest::take();
-    let mut host = Host::new(&guest);
-    host.qp().post_receive(vec![0; SIZE]).unwrap();
-    let connection = serve(&guest, &mut host, SIZE, "late /tmp/ready");
-    reply(&mut host, SIZE);
-    host.until(|host| (host.qp().counters().rnr_naks_received >= 2).then_some(()));
-    host.finish(&mut guest.spawn("touch /tmp/ready"));
-    conclude(&mut host, connection, SIZE);
-    assert_eq!(host.qp().counters().timeouts, 0);
-}
-
-#[test]
-#[ignore = "needs cargo xtask kernel"]
-fn the_kernel_is_told_that_rdma_and_atomics_are_invalid_requests() {
-    let guest = Guest::take();
-    for operation in ["write", "read", "add"] {
-        let mut host = Host::new(&guest);
-        let (mut client, id) = serve(&guest, &mut host, 8, operation);
-        be_disconnected(&mut host, id);
-        assert_eq!(host.finish(&mut client), ["remote invalid request error"]);
-        assert_eq!(host.qp().state(), State::Ended(Failure::UnsupportedRequest));
-    }
 }

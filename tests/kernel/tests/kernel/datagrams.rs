@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use mad_core::rmpp::RmppConfig;
-use mad_core::wire::{Address, Gid, Status};
+use mad_core::wire::{Address, Gid, Mad, Status};
 use mad_core::{Ended, Outcome, Request, Retries};
 use mad_test_kernel::{Frame, Guest, Host, Sender, complement, pattern};
 
-use crate::vendor::{DATA_PER_MAD, get, kernel, next_end, register, serve, start_server};
+use crate::vendor::{CLASS, DATA_PER_MAD, get, kernel, next_end, register, serve, start_server};
 
 const TIMEOUT: Duration = Duration::from_millis(200);
 /// Enough for the slowest guest.
@@ -22,15 +22,20 @@ fn ask(host: &mut Host, peer: Address, retries: Retries) -> (Ended, Vec<u8>) {
     ended
 }
 
+/// The kernel may still be repeating a message of an earlier test's connection.
+fn vendor_mad(frame: &Frame) -> Option<&Mad> {
+    frame.mad.as_ref().filter(|mad| mad.class() == CLASS)
+}
+
 /// Loses the first request and the first response.
 fn lose_one_each_way(host: &mut Host) {
     let mut seen = std::collections::HashSet::new();
     host.cable()
-        .lose(move |frame| frame.mad.is_some() && seen.insert(frame.sender));
+        .lose(move |frame| vendor_mad(frame).is_some() && seen.insert(frame.sender));
 }
 
 fn requests(host: &mut Host, sender: Sender) -> Vec<Frame> {
-    let is_request = |frame: &&Frame| frame.mad.as_ref().is_some_and(|mad| !mad.is_response());
+    let is_request = |frame: &&Frame| vendor_mad(frame).is_some_and(|mad| !mad.is_response());
     let frames = host.cable().frames().iter().filter(is_request);
     frames
         .filter(|frame| frame.sender == sender)

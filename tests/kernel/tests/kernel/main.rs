@@ -4,6 +4,8 @@
 
 mod connections;
 mod datagrams;
+mod rdma;
+mod reliable;
 mod rmpp;
 mod scenarios;
 mod umad;

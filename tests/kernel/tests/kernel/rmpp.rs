@@ -4,19 +4,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use mad_core::rmpp::RmppConfig;
-use mad_core::wire::{Rmpp, RmppHeader};
+use mad_core::wire::{RmppHeader, Tid};
 use mad_core::{Outcome, Request, Retries};
-use mad_test_kernel::{Frame, Guest, Host, PATIENCE, Sender, complement, pattern};
+use mad_test_kernel::{Guest, Host, PATIENCE, Sender, complement, pattern};
 
 use crate::vendor::{DATA_PER_MAD, get, kernel, next_end, register, serve, start_server};
 
 /// Around the edges of a segment and of the kernel's window.
 const SIZES: [usize; 10] = [0, 1, 216, 217, 432, 1000, 14_040, 14_041, 30_000, 1_000_000];
 pub(crate) const RETRIES: Retries = Retries(30);
-
-fn header(frame: &Frame) -> Option<RmppHeader> {
-    Rmpp::new(frame.mad.as_ref()?)?.header().ok()
-}
 
 /// In each transfer, loses the first copy of its middle segment and of its first ACK. Each costs
 /// the sender 2 s, so the transfers of a test run together.
@@ -28,7 +24,7 @@ fn lose_a_segment_and_an_ack(host: &mut Host) {
         };
         // Both sides put a request's size in its TID.
         let middle = (tid.low() as usize).div_ceil(2 * DATA_PER_MAD).max(1) as u32;
-        match header(frame) {
+        match frame.rmpp() {
             Some(RmppHeader::Data { segment, .. }) if segment == middle => {
                 seen.insert((frame.sender, tid, "data"))
             }
@@ -44,7 +40,7 @@ fn lost_segments(host: &mut Host, sender: Sender) -> usize {
         .frames()
         .iter()
         .filter(|frame| frame.lost && frame.sender == sender);
-    lost.filter(|frame| matches!(header(frame), Some(RmppHeader::Data { .. })))
+    lost.filter(|frame| matches!(frame.rmpp(), Some(RmppHeader::Data { .. })))
         .count()
 }
 
@@ -52,7 +48,7 @@ fn ask_the_kernel(guest: &Guest, host: &mut Host, sizes: &[usize]) {
     let (_server, agent, mut get) = (start_server(guest, host), register(host), get());
     for &size in sizes {
         let data = pattern(size);
-        get.set_tid(mad_core::wire::Tid(size as u64));
+        get.set_tid(Tid(size as u64));
         let request = Request::new(kernel(), &get).data(&data).keep_low_tid();
         let request = request
             .timeout(PATIENCE)
@@ -134,7 +130,7 @@ fn the_kernel_tolerates_the_probes_of_fast_repair() {
     );
     let mut seen = HashSet::new();
     host.cable()
-        .lose(move |frame| match (frame.sender, header(frame)) {
+        .lose(move |frame| match (frame.sender, frame.rmpp()) {
             (Sender::Host, Some(RmppHeader::Data { segment, .. })) => {
                 segment == 100 && seen.insert(segment)
             }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mad_peers::{madstack, run};
+use mad_peers::{OPENSM, under_run};
 use mad_test_kernel::Guest;
 
 const PAGE: &str = include_str!("../../../../docs/linux.md");
@@ -37,12 +37,8 @@ fn differences<'a>(linux: &'a str, ours: &'a str) -> Vec<Difference<'a>> {
 fn on_the_drop_in() -> String {
     let initramfs = std::env::var_os("MADSTACK_GUEST_INITRAMFS").unwrap();
     let program = Path::new(&initramfs).with_file_name("root/bin/scenarios");
-    let folder = tempfile::tempdir().unwrap();
-    let script = "opensm -o -t 30000 -f opensm.log >&2 && exec \"$0\"";
-    let mut command = madstack("run -- sh -c");
-    command.arg(script).arg(program).current_dir(&folder);
-    command.envs(["OSM_CACHE_DIR", "OSM_TMP_DIR"].map(|name| (name, folder.path())));
-    run(&mut command).success()
+    let script = format!("{OPENSM} -o -t 30000 >&2; exec '{}'", program.display());
+    under_run("", &script)
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use mad_core::wire::{Class, Method, Rmpp, RmppHeader, Status};
+use mad_core::wire::{Class, Method, RmppHeader, Status};
 use mad_core::{AgentConfig, Claim, Event, Incoming, MethodMask, Request};
 use mad_test_kernel::{Frame, Guest, Host, Job, Sender};
 
@@ -89,7 +89,7 @@ fn every_retry_goes_out_and_the_timeout_is_not_early() {
 }
 
 fn segment_of(frame: &Frame) -> Option<u32> {
-    match Rmpp::new(frame.mad.as_ref()?)?.header().ok()? {
+    match frame.rmpp()? {
         RmppHeader::Data { segment, .. } if frame.sender == Sender::Host => Some(segment),
         _ => None,
     }
@@ -126,7 +126,7 @@ fn a_table_arrives_whole_though_a_segment_is_lost_and_two_attempts_are_answered(
 
 #[test]
 #[ignore = "needs cargo xtask kernel"]
-fn what_cannot_work_is_explained() {
+fn a_missing_device_permission_or_qp0_is_explained() {
     let guest = Guest::take();
     guest.run("echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd");
     for (command, advice, status) in [

@@ -4,7 +4,7 @@ use mad_core::wire::{Address, AttributeId, Class, Gid, Mad, Method, Oui, Status}
 use mad_core::{AgentConfig, AgentId, Claim, Ended, Event, MethodMask, Request};
 use mad_test_kernel::{Guest, Host, Job, complement, pattern};
 
-const CLASS: Class = Class(0x30);
+pub(crate) const CLASS: Class = Class(0x30);
 const OUI: Oui = Oui(0x02_1234);
 pub(crate) const HEADERS: usize = CLASS.header_len();
 pub(crate) const DATA_PER_MAD: usize = Mad::LEN - HEADERS;
