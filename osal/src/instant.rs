@@ -101,6 +101,23 @@ impl Now {
         deadline.saturating_since(self.reading)
     }
 
+    /// A `deadline` of another clock, which reads `theirs` at this moment, as one of this clock's.
+    /// It may come a step soon, so only the other clock can say that it has been reached.
+    ///
+    /// ```
+    /// use mad_osal::{Instant, Now};
+    ///
+    /// let [ours, theirs] = [100, 7].map(|nanos| Now::exact(Instant::from_nanos(nanos)));
+    /// assert_eq!(ours.translate(Instant::from_nanos(9), theirs), Instant::from_nanos(102));
+    /// assert_eq!(theirs.translate(Instant::NEVER, ours), Instant::NEVER);
+    /// ```
+    pub const fn translate(self, deadline: Instant, theirs: Self) -> Instant {
+        match deadline {
+            Instant::NEVER => deadline,
+            _ => self.reading.saturating_add(theirs.until(deadline)),
+        }
+    }
+
     /// The time gone since `earlier`, or zero.
     pub const fn since(self, earlier: Instant) -> Duration {
         self.reading.saturating_since(earlier)

@@ -40,26 +40,6 @@ pub trait Sink {
     }
 }
 
-/// A [`Sink`] for a file or any other writer, which had best be buffered.
-///
-/// It flushes after each record, so the capture of a process that is killed is whole.
-#[cfg(feature = "std")]
-#[derive(Debug)]
-pub struct IoSink<W>(pub W);
-
-#[cfg(feature = "std")]
-impl<W: std::io::Write> Sink for IoSink<W> {
-    type Error = std::io::Error;
-
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<()> {
-        self.0.write_all(bytes)
-    }
-
-    fn end_record(&mut self) -> std::io::Result<()> {
-        self.0.flush()
-    }
-}
-
 /// A packet capture. If its sink fails it stops, traffic goes on, and
 /// [`finish`](Self::finish) gives the error.
 ///

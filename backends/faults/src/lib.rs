@@ -46,14 +46,16 @@ extern crate std;
 
 mod capture;
 mod fault;
+#[cfg(feature = "std")]
+mod file;
 mod held;
 mod injector;
 mod true_time;
 
-#[cfg(feature = "std")]
-pub use capture::IoSink;
 pub use capture::{Capture, Captured, Sink};
 pub use fault::{Fault, FaultKind, ParseFaultError, Probability};
+#[cfg(feature = "std")]
+pub use file::{FileCapture, IoSink};
 pub use held::Held;
 pub use injector::{FaultCounters, Faulty, Injector, SetFaultError};
 pub use true_time::{OnTrueTime, TrueTime};

@@ -62,9 +62,7 @@ impl<O: Osal, L: Link> Link for OnTrueTime<'_, O, L> {
 
     fn deadline(&mut self, now: Now) -> Option<Instant> {
         let true_now = self.time.now();
-        let deadline = (self.link.deadline(true_now)).filter(|&at| at != Instant::NEVER)?;
-        // Waking early does no harm: the link goes by its own clock, and is asked again.
-        Some(now.instant().saturating_add(true_now.until(deadline)))
+        Some(now.translate(self.link.deadline(true_now)?, true_now))
     }
 
     fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {

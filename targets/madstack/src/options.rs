@@ -1,17 +1,13 @@
 //! Options that several subcommands share.
 
-use std::fs::File;
-use std::io::BufWriter;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::value_parser;
 use mad_core::Retries;
-use mad_faults::{Capture, Fault, Held, Injector, IoSink, ParseFaultError};
+use mad_faults::{Fault, FileCapture, Held, Injector, ParseFaultError};
 use mad_osal::InjectedFault;
-
-pub(crate) type FileCapture = Capture<IoSink<BufWriter<File>>>;
 
 /// How patient to be.
 #[derive(Debug, clap::Args)]
@@ -99,9 +95,8 @@ impl FaultOptions {
 
     /// Creates the capture file, if one was asked for.
     pub(crate) fn capture(&self) -> Result<Option<FileCapture>> {
-        let epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let create = |path: &PathBuf| {
-            (File::create(path).and_then(|file| Capture::new(IoSink(BufWriter::new(file)), epoch)))
+            FileCapture::create(path)
                 .with_context(|| format!("cannot write the capture {}", path.display()))
         };
         self.pcap.as_ref().map(create).transpose()

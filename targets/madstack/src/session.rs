@@ -8,13 +8,13 @@ use indicatif::ProgressBar;
 use mad_core::link::Link;
 use mad_core::rmpp::{RmppConfig, SliceBuffers};
 use mad_core::{AgentSlot, Config, Driver, Event, Slot, Stack};
-use mad_faults::{Held, Injector, TrueTime};
+use mad_faults::{FileCapture, Held, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
 use serde::Serialize;
 
 use crate::console;
 use crate::link::{Connection, FabricOptions, sim};
-use crate::options::{FaultOptions, FileCapture, RequestOptions};
+use crate::options::{FaultOptions, RequestOptions};
 use crate::os::{AnyOs, OsOption};
 
 const RECEIVE_QUEUE: u16 = 16;

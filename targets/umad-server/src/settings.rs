@@ -1,18 +1,15 @@
 //! What to serve.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::BufWriter;
-use std::time::SystemTime;
 
 use mad_core::Config;
-use mad_faults::{Capture, Fault, IoSink};
+use mad_faults::{Fault, FileCapture};
 use mad_osal::{FaultyClock, Osal};
 use mad_topology::Topology;
 use mad_umad_engine::{Engine, Error, Host};
 use serde::{Deserialize, Serialize};
 
-use crate::network::{FileCapture, Simulated, invalid};
+use crate::network::{Simulated, invalid};
 use crate::{Backend, Network, NetworkHost, ring};
 
 /// The options of `run` and `serve`, in a form that can be passed to another process.
@@ -70,12 +67,10 @@ impl Settings {
     }
 
     fn capture(&self) -> Result<Option<FileCapture>, Error> {
-        let epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let create = |path: &OsString| {
-            (File::create(path).and_then(|file| Capture::new(IoSink(BufWriter::new(file)), epoch)))
-                .map_err(|e| {
-                    Error::invalid(format!("cannot write the capture {}: {e}", path.display()))
-                })
+            FileCapture::create(path).map_err(|e| {
+                Error::invalid(format!("cannot write the capture {}: {e}", path.display()))
+            })
         };
         self.pcap.as_ref().map(create).transpose()
     }

@@ -16,7 +16,7 @@ pub(super) struct Clocks {
 
 impl Clocks {
     pub(super) fn for_stack(self, deadline: Option<Instant>) -> Option<Instant> {
-        deadline.map(|at| self.stack.instant().saturating_add(self.network.until(at)))
+        deadline.map(|at| self.stack.translate(at, self.network))
     }
 
     pub(super) fn wrap<L>(self, link: L) -> OnNetworkTime<L> {

@@ -6,13 +6,11 @@ mod simulated;
 mod wire;
 
 use std::fmt;
-use std::fs::File;
-use std::io::BufWriter;
 use std::os::fd::BorrowedFd;
 
 use mad_core::link::Link;
 use mad_core::wire::Lid;
-use mad_faults::{Capture, Held, Injector, IoSink, TrueTime};
+use mad_faults::{FileCapture, Held, Injector, TrueTime};
 use mad_link_sim::Fabric;
 use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
 use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
@@ -24,8 +22,6 @@ use self::wire::Wire;
 
 /// The packets that each port can have delayed at one time.
 const HELD: usize = 1024;
-
-pub(crate) type FileCapture = Capture<IoSink<BufWriter<File>>>;
 
 /// An engine on a [`Network`], with a clock that can be broken.
 pub type NetworkHost<O> = Host<FaultyClock<O>, Network<O>>;
