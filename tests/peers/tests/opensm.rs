@@ -168,10 +168,10 @@ fn saquery_lists_whole_tables_of_702_nodes_with_and_without_loss() {
 
 #[test]
 #[ignore = "needs opensm and infiniband-diags"]
-fn osmtest_accepts_the_inventory_services_and_multicast() {
+fn osmtest_passes_every_flow() {
     let subnet = Subnet::up("", BUILT_IN_PORTS);
-    // Making an inventory; "all" validations, which are of that and of services; and multicast.
-    for flow in ["c", "a", "m"] {
+    // Flow c makes the inventory that the others check. In Debian's build, e does nothing.
+    for flow in ["c", "v", "s", "e", "m", "a"] {
         let report = subnet.ask(&format!("MADSTACK_NODE=ca2 osmtest -f {flow}"));
         assert!(report.trim_end().ends_with("PASS"), "flow {flow}: {report}");
     }
