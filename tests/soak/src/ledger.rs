@@ -25,8 +25,6 @@ pub(crate) struct Limits {
 pub(crate) struct Ledger {
     pub(crate) limits: Limits,
     pub(crate) accepted: u64,
-    /// When the clock was read for the present poll. The link's patience runs from there.
-    pub(crate) poll_began: Nanos,
     /// Since when the link has refused all that the stack kept offering.
     pub(crate) refused_since: Option<Nanos>,
     records: Vec<Option<Record>>,
@@ -38,7 +36,6 @@ impl Ledger {
         Self {
             limits,
             accepted: 0,
-            poll_began: 0,
             refused_since: None,
             records: Vec::new(),
             vacant: Vec::new(),
@@ -79,10 +76,10 @@ impl Ledger {
         mad: Option<&Mad>,
         answer: Result<Sent, TransmitError>,
     ) -> Option<Transmission> {
-        let (began, patience) = (self.poll_began, self.limits.link_patience);
+        let patience = self.limits.link_patience;
         self.refused_since = match answer {
             Ok(_) => None,
-            Err(TransmitError::Busy) => self.refused_since.or(Some(began)),
+            Err(TransmitError::Busy) => self.refused_since.or(Some(world.now)),
             Err(TransmitError::Failed(_)) => self.refused_since,
         };
         let too_long = (self.refused_since).is_some_and(|since| world.now - since >= patience);
@@ -90,7 +87,7 @@ impl Ledger {
         match answer {
             Ok(sent) => {
                 record.transmitted(world.now, &mut world.tally);
-                record.pending_since = (sent == Sent::Pending).then_some(began);
+                record.pending_since = (sent == Sent::Pending).then_some(world.now);
             }
             Err(TransmitError::Busy) => record.was_refused_too_long = too_long,
             Err(TransmitError::Failed(_)) => record.fate = Some(LINK_DOWN),

@@ -125,7 +125,6 @@ impl<'a> Node<'a> {
             self.upset(world);
             (0..actions).for_each(|_| self.act(world, now));
         }
-        self.ledger.poll_began = world.now;
         if world.happens(self.habits.preemption, Mark::PollPreempted) {
             world.now += world.dice.between(MICROSECOND, 200 * MILLISECOND);
         }
