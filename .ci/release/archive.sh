@@ -38,12 +38,13 @@ for file in LICENSE-APACHE LICENSE-MIT third-party/rust-std.html; do
     [[ -s $doc/$file ]] || fail "the archive lacks $file"
 done
 
-# A binary names the source folder of each crate in which it can panic, which shows what is linked.
+# A binary names the source folder of each crate in which it can panic, so those need texts too.
 linked=$(cat "$prefix"/bin/* "$prefix"/lib/madstack/* "$prefix"/lib/*.a |
     LC_ALL=C grep -aoP '/registry/src/[^/]+/\K[\w-]+-\d+\.\d+\.\d+[\w.+-]*(?=/)' | sort -u)
 [[ $linked == *clap_builder-* ]] || fail "cannot tell which crates are linked: $linked"
 texts='Permission is hereby granted|Apache License|Mozilla Public License'
-for crate in $linked; do
+listed=$(awk -F'\t' 'NF > 1 { sub(" ", "-", $1); print $1 }' "$doc/third-party/NOTICE")
+for crate in $listed $linked; do
     grep -rqsE "$texts" "$doc/third-party/$crate" || fail "the archive lacks the licence of $crate"
 done
 grep -qs 'Mozilla Public' "$doc"/third-party/serialport-*/* || fail "the archive lacks the MPL"
