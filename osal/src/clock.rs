@@ -37,13 +37,16 @@ impl Rate {
     };
 
     /// `ticks` ticks a second.
-    pub const fn hertz(ticks: u32) -> Result<Self, ClockSpecError> {
+    pub const fn hertz(ticks: u64) -> Result<Self, ClockSpecError> {
         Self::ratio(ticks, 1)
     }
 
     /// `ticks` ticks every `seconds` seconds, for a rate that is no whole number of hertz.
-    pub const fn ratio(ticks: u32, seconds: u32) -> Result<Self, ClockSpecError> {
-        let (ticks, nanos) = (ticks as u64, seconds as u64 * NANOS_PER_SECOND);
+    pub const fn ratio(ticks: u64, seconds: u32) -> Result<Self, ClockSpecError> {
+        if ticks >> 62 != 0 {
+            return Err(ClockSpecError::RateTooHigh);
+        }
+        let nanos = seconds as u64 * NANOS_PER_SECOND;
         let common = greatest_common_divisor(ticks, nanos);
         match (exact_quotient(ticks, common), exact_quotient(nanos, common)) {
             (Some(ticks), Some(nanos)) => Ok(Self { ticks, nanos }),
@@ -147,7 +150,7 @@ impl ClockSpec {
     }
 
     /// Describes a counter that shows every value, `hertz` times a second.
-    pub const fn hertz(width: Width, hertz: u32) -> Result<Self, ClockSpecError> {
+    pub const fn hertz(width: Width, hertz: u64) -> Result<Self, ClockSpecError> {
         match Rate::hertz(hertz) {
             Ok(rate) => Self::new(width, rate, Ticks(1)),
             Err(error) => Err(error),
@@ -201,6 +204,8 @@ impl ClockSpec {
 pub enum ClockSpecError {
     /// A term of the rate is zero.
     ZeroRate,
+    /// The rate has 2⁶² ticks or more.
+    RateTooHigh,
     /// The step is zero.
     ZeroStep,
     /// The step is more than 1/64 of the counter's range.
@@ -211,6 +216,7 @@ impl fmt::Display for ClockSpecError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::ZeroRate => "the tick rate has a zero term: give the counter's real frequency",
+            Self::RateTooHigh => "the tick rate is 2^62 or more: give the counter's real frequency",
             Self::ZeroStep => "the step is zero: a counter that shows every value has step 1",
             Self::StepTooLarge => "the step is over 1/64 of the range: use a wider counter",
         })

@@ -25,8 +25,22 @@ fn less_than_a_tick_is_covered_by_one() {
 }
 
 #[test]
+fn a_cycle_counter_may_be_faster_than_32_bits_can_say() {
+    let rate = Rate::hertz(4_700_000_001).unwrap();
+    assert_eq!(
+        rate.ticks_covering(Duration::from_secs(10)),
+        Ticks(47_000_000_010)
+    );
+    assert_eq!(
+        rate.duration_of(Ticks(47_000_000_010)),
+        Duration::from_secs(10)
+    );
+    assert_eq!(Rate::hertz(1 << 62), Err(ClockSpecError::RateTooHigh));
+}
+
+#[test]
 fn conversions_saturate() {
-    let (fastest, slowest) = (Rate::hertz(u32::MAX), Rate::ratio(1, u32::MAX));
+    let (fastest, slowest) = (Rate::hertz(u64::MAX >> 2), Rate::ratio(1, u32::MAX));
     let most = Ticks(u64::MAX);
     assert_eq!(fastest.unwrap().ticks_covering(Duration::MAX), most);
     let longest = Duration::from_nanos(u64::MAX);
@@ -81,7 +95,7 @@ proptest! {
 
     #[test]
     fn conversions_round_to_the_adjacent_tick(
-        ticks in prop_oneof![1..2000u32, 1..=u32::MAX],
+        ticks in prop_oneof![1..2000u64, 1..10_000_000_000u64],
         seconds in 1..100u32,
         nanos in prop_oneof![0..10_000_000u64, 0..1u64 << 60],
     ) {

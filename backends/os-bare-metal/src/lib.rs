@@ -66,7 +66,7 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> BareMetalOs<C, S> {
         event: &'static Event,
     ) -> Result<Self, ClockSpecError> {
         let period = C::SCALING_FACTOR;
-        let rate = Rate::ratio(*period.denominator(), *period.numerator())?;
+        let rate = Rate::ratio((*period.denominator()).into(), *period.numerator())?;
         Ok(Self {
             clock,
             spec: ClockSpec::new(width, rate, step)?,

@@ -96,7 +96,7 @@ impl FreeRtos {
             64 => Width::U64,
             bits => return Err(OpenError::TickWidth(bits)),
         };
-        let clock = ClockSpec::hertz(width, glue::mad_freertos_tick_rate())?;
+        let clock = ClockSpec::hertz(width, glue::mad_freertos_tick_rate().into())?;
         // SAFETY: the event has the layout that the C file expects, and it never moves.
         match unsafe { glue::mad_freertos_open(event) } {
             true => Ok(Self { clock, event }),

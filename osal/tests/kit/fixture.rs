@@ -6,7 +6,7 @@ use mad_os_virtual::VirtualOs;
 use mad_osal::kit::{self, Check, Report, Skip};
 use mad_osal::{ClockSpec, Osal, Rate, Stamp, Ticks, Wait, Wakeup, Width};
 
-pub(crate) fn spec(width: Width, hertz: u32, step: u64) -> ClockSpec {
+pub(crate) fn spec(width: Width, hertz: u64, step: u64) -> ClockSpec {
     ClockSpec::new(width, Rate::hertz(hertz).unwrap(), Ticks(step)).unwrap()
 }
 

@@ -35,7 +35,7 @@ impl Machine {
         }
     }
 
-    pub(crate) fn hertz(width: Width, hertz: u32) -> Self {
+    pub(crate) fn hertz(width: Width, hertz: u64) -> Self {
         Self::new(ClockSpec::hertz(width, hertz).unwrap(), Stamp(1000))
     }
 

@@ -41,7 +41,7 @@ fn moves(faults: bool) -> impl Strategy<Value = Vec<Move>> {
 
 fn counters() -> impl Strategy<Value = (ClockSpec, Stamp)> {
     let rates = prop::sample::select(&[(100, 1), (1024, 1), (32_768, 1), (1_193_182, 65_536)]);
-    let rates = prop_oneof![rates, (1_000_000..=u32::MAX, Just(1))];
+    let rates = prop_oneof![rates, (1_000_000..10_000_000_000u64, Just(1))];
     let widths = prop::sample::select(&WIDTHS);
     (widths, rates, prop_oneof![Just(1), 1..50u64], 0..3000u64).prop_map(
         |(width, (ticks, seconds), step, before_wrap)| {

@@ -347,8 +347,8 @@ typedef struct madstack_os {
     uint32_t size;
     /// The width at which the counter wraps: 16 to 64.
     uint32_t counter_bits;
-    /// The counter's frequency is `rate_ticks / rate_seconds`. Each must be below 2^32, so shift a
-    /// counter of 4.3 GHz or more to the right, and take those bits off `counter_bits`.
+    /// The counter's frequency is `rate_ticks / rate_seconds`. The first must be below 2^62, and
+    /// the second below 2^32.
     uint64_t rate_ticks;
     /// Default 1.
     uint64_t rate_seconds;

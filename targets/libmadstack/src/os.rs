@@ -35,8 +35,8 @@ pub struct madstack_os {
     pub size: u32,
     /// The width at which the counter wraps: 16 to 64.
     pub counter_bits: u32,
-    /// The counter's frequency is `rate_ticks / rate_seconds`. Each must be below 2^32, so shift a
-    /// counter of 4.3 GHz or more to the right, and take those bits off `counter_bits`.
+    /// The counter's frequency is `rate_ticks / rate_seconds`. The first must be below 2^62, and
+    /// the second below 2^32.
     pub rate_ticks: u64,
     /// Default 1.
     pub rate_seconds: u64,
@@ -113,7 +113,7 @@ impl ForeignOs {
 fn clock_of(os: &madstack_os) -> Option<ClockSpec> {
     let width = Width::new(os.counter_bits.try_into().ok()?)?;
     let seconds = os.rate_seconds.max(1).try_into().ok()?;
-    let rate = Rate::ratio(os.rate_ticks.try_into().ok()?, seconds).ok()?;
+    let rate = Rate::ratio(os.rate_ticks, seconds).ok()?;
     ClockSpec::new(width, rate, Ticks(os.step.max(1))).ok()
 }
 

@@ -59,8 +59,7 @@ static void open_refuses_impossible_settings(void)
     OPEN_WITH(f.os.counter_bits = 15, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.counter_bits = 256 + 32, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.rate_ticks = 0, MADSTACK_E_CLOCK);
-    /* Cut to 32 bits, this rate would make every timeout early. */
-    OPEN_WITH(f.os.rate_ticks = 4700000000, MADSTACK_E_CLOCK);
+    OPEN_WITH(f.os.rate_ticks = UINT64_MAX, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.rate_seconds = 0x100000001, MADSTACK_E_CLOCK);
     OPEN_WITH(f.os.step = 2000, MADSTACK_E_CLOCK);
     OPEN_WITH(f.link.transmit = NULL, MADSTACK_E_NULL);

@@ -43,7 +43,7 @@ impl Clock {
         let hertz = dice.pick(&RATES[..RATES.partition_point(|&hertz| hertz <= mask)]);
         let step = dice.pick(&[1, 1, (hertz / 1000).max(1), (hertz / 100).max(1)]);
         let offset = dice.between(1, hertz * 4).wrapping_neg();
-        let rate = Rate::hertz(hertz as u32).unwrap();
+        let rate = Rate::hertz(hertz).unwrap();
         let spec = ClockSpec::new(Width::new(bits).unwrap(), rate, Ticks(step)).unwrap();
         world.tally.note_if(bits == 16, Mark::Clock16Bits);
         world.tally.note_if(bits == 64, Mark::Clock64Bits);

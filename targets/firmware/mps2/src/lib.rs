@@ -57,7 +57,7 @@ pub const KIT_TIMER: Timer = Timer {
 
 /// The kit's reference is the dual timer, which counts down.
 pub const INSTRUMENTS: Instruments = Instruments {
-    clock: match ClockSpec::hertz(Width::U32, HERTZ) {
+    clock: match ClockSpec::hertz(Width::U32, HERTZ as u64) {
         Ok(clock) => clock,
         Err(_) => unreachable!(),
     },

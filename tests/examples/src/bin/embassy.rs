@@ -66,7 +66,7 @@ fn ticks() -> Stamp {
 }
 
 async fn ask_for_names() -> anyhow::Result<()> {
-    let clock = ClockSpec::hertz(Width::U64, TICK_HZ.try_into()?)?;
+    let clock = ClockSpec::hertz(Width::U64, TICK_HZ)?;
     let mut driver = AsyncDriver::new(clock, SimLink::built_in());
     let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
     let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
