@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use mad_core::AgentId;
-use mad_core::wire::{Mad, RMPP_HEADER_END, Rmpp, Tid};
+use mad_core::wire::{Mad, RMPP_HEADER_END, Tid};
 
 use crate::{Error, Header, Message};
 
@@ -128,7 +128,7 @@ impl File {
         let data = (bytes.get(mad.class().header_len()..))
             .filter(|_| bytes.len() >= RMPP_HEADER_END)
             .ok_or_else(too_short)?;
-        let by_rmpp = agent.rmpp && Rmpp::new(&mad).is_some_and(|rmpp| rmpp.is_active());
+        let by_rmpp = agent.rmpp && mad.is_rmpp();
         if !by_rmpp && bytes.len() > Mad::LEN {
             return Err(Error::invalid("only RMPP can carry more than 256 bytes"));
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use mad_core::wire::{Mad, RMPP_HEADER_END, Rmpp};
+use mad_core::wire::{Mad, RMPP_HEADER_END};
 use mad_umad_engine::{
     Bell, Error, Header, Look, MAX_AGENTS, PortFile, Record, Registration, RequestKey, lock,
 };
@@ -91,7 +91,7 @@ impl Sending {
 fn is_plain(header: &Header, message: &[u8]) -> bool {
     Mad::from_slice(message).is_ok_and(|mad| {
         message.len() >= mad.class().header_len().max(RMPP_HEADER_END)
-            && !Rmpp::new(&mad).is_some_and(|rmpp| rmpp.is_active())
+            && !mad.is_rmpp()
             && !(mad.is_response() && header.timeout_ms != 0)
     })
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError};
-use mad_core::wire::{Mad, Packet, Rmpp, Tid};
+use mad_core::wire::{Mad, Packet, Tid};
 use mad_osal::Now;
 use mad_umad_engine::{Error, Header, PortFile, Registration, Transport};
 
@@ -44,7 +44,7 @@ impl SocketLink {
 
     fn send(&mut self, Packet { peer, mad }: &Packet) -> Result<(), Error> {
         // The segments of a reply find their agent with no request waiting, and ACKs get none.
-        let is_segment = Rmpp::new(mad).is_some_and(|rmpp| rmpp.is_active());
+        let is_segment = mad.is_rmpp();
         let header = Header {
             agent: self.agent_for(mad.tid())?,
             timeout_ms: if is_segment || mad.is_response() {
