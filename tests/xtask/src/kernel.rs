@@ -59,15 +59,15 @@ fn cached_kernel() -> Result<PathBuf> {
         .lines()
         .find_map(|line| line.trim().strip_prefix("Depends: ")))
     .context("apt does not know linux-image-amd64: run `apt-get update` on Debian for x86-64")?;
-    let cached = cache_dir()?.join(package);
+    let cache = cache_dir()?;
+    let cached = cache.join(package);
     if !cached.exists() {
         eprintln!("unpacking {package} into {}", cached.display());
-        let partial = cached.with_file_name(format!("partial-{}", std::process::id()));
-        fs::create_dir_all(&partial)?;
+        fs::create_dir_all(&cache)?;
+        let partial = tempfile::tempdir_in(cache)?;
+        unpack(package, partial.path())?;
         // Another checkout may finish first, which is as good.
-        let unpacked = unpack(package, &partial).map(|()| fs::rename(&partial, &cached));
-        let _ = fs::remove_dir_all(&partial);
-        let _ = unpacked?;
+        let _ = fs::rename(&partial, &cached);
     }
     Ok(cached)
 }

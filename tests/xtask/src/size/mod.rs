@@ -16,7 +16,7 @@ const LARGEST: usize = 12;
 
 const FLASH: Budget = Budget::new("flash", 16 * KIB, 20 * KIB);
 const RAM: Budget = Budget::new("RAM", 4 * KIB, 5 * KIB);
-const STACK: Budget = Budget::new("stack", KIB, KIB + 256);
+const STACK: Budget = Budget::new("stack", KIB, KIB);
 const FULL_FLASH: Budget = Budget::new("flash", 48 * KIB, 48 * KIB);
 
 /// A size in bytes. While its goal is missed, the limit keeps it from growing further.
