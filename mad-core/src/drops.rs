@@ -9,7 +9,7 @@ macro_rules! drop_reasons {
     (
         $(#[$attribute:meta])*
         DropReason { $($(#[$why:meta])* $reason:ident = $name:literal,)* }
-        $visibility:vis Drops($count:ty)
+        Drops($count:ty)
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,16 +40,16 @@ macro_rules! drop_reasons {
 
         /// How many packets were dropped for each [`DropReason`]. The counts wrap.
         #[derive(Clone, Debug, Default, PartialEq, Eq)]
-        $visibility struct Drops([$count; DropReason::ALL.len()]);
+        pub struct Drops([$count; DropReason::ALL.len()]);
 
         impl Drops {
             /// The count for one reason.
-            $visibility fn get(&self, reason: DropReason) -> $count {
+            pub fn get(&self, reason: DropReason) -> $count {
                 self.0.get(reason as usize).copied().unwrap_or(0)
             }
 
             /// Each reason that has occurred, and how often.
-            $visibility fn iter(&self) -> impl Iterator<Item = (DropReason, $count)> + use<> {
+            pub fn iter(&self) -> impl Iterator<Item = (DropReason, $count)> + use<> {
                 (DropReason::ALL.iter().copied().zip(self.0)).filter(|&(_, count)| count > 0)
             }
 

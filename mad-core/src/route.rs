@@ -6,7 +6,7 @@
 //!
 //! Linux leaves the joins between the parts to switch firmware. Here a switch makes them too.
 
-use crate::wire::{Address, DirectedSmp, Lid, Mad, Packet, Path, PortNumber};
+use crate::wire::{Address, DirectedPath, DirectedSmp, Lid, Mad, Packet, PortNumber};
 
 /// A node's place in directed routes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -189,7 +189,7 @@ impl Role {
 #[inline]
 fn check_hop_count(route: &Route<'_>) -> Result<(), RouteError> {
     match usize::from(route.hop_count()) {
-        0..=Path::MAX_HOPS => Ok(()),
+        0..=DirectedPath::MAX_HOPS => Ok(()),
         _ => Err(RouteError::TooManyHops),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{iter, thread};
 
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
-use mad_core::share::{Clerk, Delivery, Desk, Inbox, InboxFull, Seat, SubmitError};
+use mad_core::share::{Clerk, Desk, Inbox, InboxFull, InboxSlot, Seat, SubmitError};
 use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Packet, Status};
 use mad_core::{
     AgentConfig, AgentId, AgentSlot, Config, Driver, Event, Outcome, Request, SendError, Slot,
@@ -111,7 +111,7 @@ fn turn(clerk: &mut Clerk<'_, Latch>, stack: &mut Stack<'_>) -> Vec<u32> {
 fn tasks_get_their_own_replies_from_a_stack_fed_by_another_thread() {
     const TASKS: u32 = 4;
     const EACH: u32 = 200;
-    let (desk, inbox) = (&desk::<4>(), &Inbox::new([Delivery::EMPTY; 3]));
+    let (desk, inbox) = (&desk::<4>(), &Inbox::new([InboxSlot::EMPTY; 3]));
     let (wire, sent) = mpsc::channel::<Packet>();
     let (mut stack, agent) = stack(3);
     let (last, os) = (question(u32::MAX), Latch::default());
@@ -147,7 +147,7 @@ fn tasks_get_their_own_replies_from_a_stack_fed_by_another_thread() {
         });
         let mut clerk = desk.open(agent, os.waker());
         let link = inbox.feed(Transmitter(wire), os.waker());
-        let event = clerk.next_event(&mut Driver::new(os, link), &mut stack);
+        let event = clerk.next_event(&mut stack, &mut Driver::new(os, link));
         assert!(matches!(event, Event::Ended(ended) if ended.id == last));
     });
     assert_eq!(stack.counters().answered, u64::from(TASKS * EACH + 1));
@@ -228,7 +228,7 @@ fn a_desk_refuses_rmpp_data() {
 
 #[test]
 fn an_inbox_keeps_order_round_its_end_and_counts_overflows() {
-    let mut storage = [Delivery::EMPTY; 3];
+    let mut storage = [InboxSlot::EMPTY; 3];
     let inbox = Inbox::<_, Latch>::new(&mut storage[..]);
     let mut taken = Packet::EMPTY;
     inbox.report_damage().unwrap();

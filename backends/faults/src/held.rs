@@ -7,7 +7,7 @@ use crate::Direction;
 
 /// Room for one delayed or duplicated packet.
 #[derive(Clone, Debug)]
-pub struct Held {
+pub struct HeldSlot {
     pub(crate) due: Instant,
     /// Packets that are due together keep their order.
     pub(crate) order: u64,
@@ -15,7 +15,7 @@ pub struct Held {
     pub(crate) packet: Packet,
 }
 
-impl Held {
+impl HeldSlot {
     /// Unused room.
     pub const EMPTY: Self = Self {
         due: Instant::ZERO,
@@ -32,7 +32,7 @@ pub(crate) struct HeldQueue<S> {
     pushed: u64,
 }
 
-impl<S: AsMut<[Held]>> HeldQueue<S> {
+impl<S: AsMut<[HeldSlot]>> HeldQueue<S> {
     pub(crate) const fn new(storage: S) -> Self {
         Self {
             storage,
@@ -51,7 +51,7 @@ impl<S: AsMut<[Held]>> HeldQueue<S> {
             return false;
         };
         self.pushed = self.pushed.wrapping_add(1);
-        *room = Held {
+        *room = HeldSlot {
             due,
             order: self.pushed,
             direction,
@@ -66,7 +66,7 @@ impl<S: AsMut<[Held]>> HeldQueue<S> {
     }
 
     /// The packet that is due first.
-    pub(crate) fn first(&mut self) -> Option<&Held> {
+    pub(crate) fn first(&mut self) -> Option<&HeldSlot> {
         self.heap().first()
     }
 
@@ -115,7 +115,7 @@ impl<S: AsMut<[Held]>> HeldQueue<S> {
         self.heap().get(index).map(|held| (held.due, held.order))
     }
 
-    fn heap(&mut self) -> &mut [Held] {
+    fn heap(&mut self) -> &mut [HeldSlot] {
         (self.storage.as_mut().get_mut(..self.len)).unwrap_or_default()
     }
 }

@@ -9,7 +9,7 @@ use mad_osal::{Instant, Now, earliest};
 use oorandom::Rand32;
 
 use crate::held::HeldQueue;
-use crate::{Direction, Fault, FaultKind, Held, Probability};
+use crate::{Direction, Fault, FaultKind, HeldSlot, Probability};
 
 const MAX_PLANNED_DROPS: usize = 8;
 /// When to offer a held packet again to a link that was busy.
@@ -66,7 +66,7 @@ pub enum SetFaultError {
 /// The faults of one link. The same seed and the same traffic give the same faults.
 ///
 /// `S` is room for the packets that are delayed or duplicated at one time: a slice, an array or a
-/// `Vec` of [`Held`]. Losses need none.
+/// `Vec` of [`HeldSlot`]. Losses need none.
 #[derive(Debug)]
 pub struct Injector<S> {
     random: Rand32,
@@ -82,7 +82,7 @@ pub struct Injector<S> {
     counters: FaultCounters,
 }
 
-impl<S: AsMut<[Held]>> Injector<S> {
+impl<S: AsMut<[HeldSlot]>> Injector<S> {
     /// Starts with no faults.
     pub fn new(seed: u64, storage: S) -> Self {
         Self {
@@ -207,7 +207,7 @@ pub struct Faulty<'a, S, L> {
     pub link: L,
 }
 
-impl<S: AsMut<[Held]>, L: Link> Faulty<'_, S, L> {
+impl<S: AsMut<[HeldSlot]>, L: Link> Faulty<'_, S, L> {
     /// Lets go of one held packet, if one is due.
     fn release(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
         let Injector { held, counters, .. } = &mut *self.injector;
@@ -228,7 +228,7 @@ impl<S: AsMut<[Held]>, L: Link> Faulty<'_, S, L> {
     }
 }
 
-impl<S: AsMut<[Held]>, L: Link> Link for Faulty<'_, S, L> {
+impl<S: AsMut<[HeldSlot]>, L: Link> Link for Faulty<'_, S, L> {
     fn routing(&self) -> Routing {
         self.link.routing()
     }

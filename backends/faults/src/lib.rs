@@ -10,10 +10,10 @@
 //! ```
 //! use mad_core::link::{Link, SendToken};
 //! use mad_core::wire::Packet;
-//! use mad_faults::{Fault, Held, Injector};
+//! use mad_faults::{Fault, HeldSlot, Injector};
 //! use mad_osal::Now;
 //!
-//! let mut storage = [Held::EMPTY; 8];
+//! let mut storage = [HeldSlot::EMPTY; 8];
 //! let mut injector = Injector::new(1, &mut storage);
 //! injector.set(Fault::parse("drop-nth=1")?)?;
 //!
@@ -56,7 +56,7 @@ pub use capture::{Capture, Captured, Sink};
 pub use fault::{Fault, FaultKind, ParseFaultError, Probability};
 #[cfg(feature = "std")]
 pub use file::{FileCapture, IoSink};
-pub use held::Held;
+pub use held::HeldSlot;
 pub use injector::{FaultCounters, Faulty, Injector, SetFaultError};
 pub use true_time::{OnTrueTime, TrueTime};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::wire::{Packet, Tid};
-use mad_faults::{Fault, FaultKind, Held, Injector, SetFaultError, TrueTime};
+use mad_faults::{Fault, FaultKind, HeldSlot, Injector, SetFaultError, TrueTime};
 use mad_os_virtual::VirtualOs;
 use mad_osal::{Instant, Now};
 
@@ -46,8 +46,8 @@ fn at(millis: u64) -> Now {
     Now::exact(Instant::ZERO.saturating_add(Duration::from_millis(millis)))
 }
 
-fn injector(seed: u64, room: usize, faults: &[&str]) -> Injector<Vec<Held>> {
-    let mut injector = Injector::new(seed, vec![Held::EMPTY; room]);
+fn injector(seed: u64, room: usize, faults: &[&str]) -> Injector<Vec<HeldSlot>> {
+    let mut injector = Injector::new(seed, vec![HeldSlot::EMPTY; room]);
     for fault in faults {
         injector.set(Fault::parse(fault).unwrap()).unwrap();
     }

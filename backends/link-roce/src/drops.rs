@@ -19,5 +19,5 @@ mad_core::drop_reasons! {
         /// No queue pair of that number and service exists.
         UnknownQueuePair = "unknown_queue_pair",
     }
-    pub Drops(u32)
+    Drops(u32)
 }

@@ -116,7 +116,8 @@ impl<E: Ethernet> Transport for Port<'_, E> {
 
 impl<E: Ethernet> Wire<'_, E> {
     fn route(&self, peer: &Address) -> Result<(Route, IpHeader), LinkError> {
-        let global = (peer.global.filter(|_| peer.pkey_index == 0)).ok_or(LinkError::BadAddress)?;
+        let global =
+            (peer.global.filter(|_| peer.p_key_index == 0)).ok_or(LinkError::BadAddress)?;
         let destination = IpAddr::from(global.gid);
         let route = self
             .config

@@ -13,7 +13,7 @@ pub(crate) fn write(peer: &Address, mut put: impl FnMut(&[u8])) {
     put(&[if peer.global.is_some() { GLOBAL } else { LOCAL }]);
     put(&peer.lid.0.to_be_bytes());
     put(&peer.qpn.0.to_be_bytes());
-    put(&peer.pkey_index.to_be_bytes());
+    put(&peer.p_key_index.to_be_bytes());
     put(&[peer.service_level, peer.path_bits, peer.port.0]);
     if let Some(global) = &peer.global {
         put(&global.gid.0);
@@ -28,7 +28,7 @@ pub(crate) fn read(bytes: &mut &[u8]) -> Option<Address> {
     let mut peer = Address::default();
     peer.lid = Lid(u16::from_be_bytes(take(bytes)?));
     peer.qpn = Qpn(u32::from_be_bytes(take(bytes)?));
-    peer.pkey_index = u16::from_be_bytes(take(bytes)?);
+    peer.p_key_index = u16::from_be_bytes(take(bytes)?);
     let [service_level, path_bits, port] = take(bytes)?;
     (peer.service_level, peer.path_bits) = (service_level, path_bits);
     peer.port = PortNumber(port);

@@ -107,7 +107,7 @@ fn switch(node: &mad_topology::Node) -> Switch {
     info.set_partition_enforcement_cap(EXTERNAL_PORT_P_KEYS);
     info.set_can_enforce_in(true);
     info.set_can_enforce_out(true);
-    info.set_enhanced_port_0(node.enhanced_port0);
+    info.set_enhanced_port_0(node.enhanced_port_0);
     let linear = Some(Vec::new());
     Switch { info, linear }
 }
@@ -148,7 +148,7 @@ fn make_end_port(
     info.set_subnet_timeout(SUBNET_TIMEOUT);
     info.set_guid_cap(if node.is_switch() { 1 } else { ADAPTER_GUIDS });
     if node.is_switch() {
-        start_port_0(info, node.enhanced_port0);
+        start_port_0(info, node.enhanced_port_0);
     }
 }
 

@@ -53,7 +53,7 @@ impl Fabric {
         let hardware = &mut self.hardware;
         let End { node, port } = hardware[a].end;
         if port == PortNumber::MANAGEMENT {
-            let is_enhanced = hardware.topology[node].enhanced_port0;
+            let is_enhanced = hardware.topology[node].enhanced_port_0;
             start_port_0(&mut hardware[a].info, is_enhanced);
         }
         let Some(b) = hardware[a].peer else {

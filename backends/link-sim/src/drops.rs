@@ -30,7 +30,7 @@ mad_core::drop_reasons! {
         /// Its stack had too many packets waiting.
         InboxFull = "inbox_full",
     }
-    pub Drops(u64)
+    Drops(u64)
 }
 
 impl Drops {

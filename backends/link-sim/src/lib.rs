@@ -20,7 +20,7 @@
 //! use mad_topology::Topology;
 //!
 //! let topology = Topology::built_in();
-//! let from = topology.attachment(Some("ca1"))?;
+//! let from = topology.attachment_point(Some("ca1"))?;
 //! let link = SimLink::new(Fabric::new(topology), from)?;
 //!
 //! let mut driver = Driver::new(VirtualOs::default(), link);

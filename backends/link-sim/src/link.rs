@@ -76,7 +76,7 @@ impl SimLink {
     /// directed routes and LIDs work. Route `0,1` leads to the switch, and `0,1,3` to `ca3`.
     pub fn built_in() -> Self {
         let topology = Topology::built_in();
-        let end = topology.attachment(None).expect("it has nodes");
+        let end = topology.attachment_point(None).expect("it has nodes");
         let link = Fabric::managed(topology).and_then(|fabric| Self::new(fabric, end));
         link.expect("it has that port, and eight nodes need few LIDs")
     }

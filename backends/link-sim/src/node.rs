@@ -8,7 +8,7 @@ use mad_topology::NodeIndex;
 use crate::build::{ADAPTER_P_KEYS, SWITCH_P_KEYS};
 use crate::hardware::{Data, Hardware, PortId};
 
-const MELLANOX: u32 = 0x0002c9;
+const MELLANOX: Oui = Oui(0x0002c9);
 /// Mellanox's ExtendedPortInfo, the only place where FDR10 shows. OpenSM and the diagnostics ask
 /// that maker's devices for it.
 const EXTENDED_PORT_INFO: AttributeId = AttributeId(0xff90);
@@ -24,7 +24,7 @@ impl Hardware {
     pub(crate) fn node_info(&self, port: PortId) -> NodeInfo {
         let end = self[port].end;
         let node = &self.topology[end.node];
-        let mut info = NodeInfo::new(node.kind, node.guid, node.port_count());
+        let mut info = NodeInfo::new(node.node_type, node.guid, node.port_count());
         info.set_system_guid(node.system_guid);
         info.set_port_guid(node.address_of(end.port).guid);
         info.set_partition_cap(if node.is_switch() {
@@ -33,7 +33,7 @@ impl Hardware {
             ADAPTER_P_KEYS
         });
         info.set_device_id(node.device_id);
-        info.set_vendor_id(Oui(node.vendor_id));
+        info.set_vendor_id(node.vendor_id);
         info.set_local_port(end.port);
         info
     }

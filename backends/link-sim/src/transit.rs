@@ -57,7 +57,7 @@ impl Hardware {
         let key = match (packet.mad.class().is_subnet_management(), to.qpn) {
             (true, Qpn::SUBNET_MANAGEMENT) => None,
             (false, Qpn::GENERAL_SERVICES) => {
-                let key = self.p_keys(from).nth(to.pkey_index.into());
+                let key = self.p_keys(from).nth(to.p_key_index.into());
                 Some(key.ok_or(DropReason::BadPKey)?)
             }
             _ => return Err(DropReason::Malformed),
@@ -69,7 +69,7 @@ impl Hardware {
         source.lid = Lid(self[from].info.lid().0 | u16::from(to.path_bits & self.path_mask(from)));
         source.path_bits = to.lid.0 as u8 & self.path_mask(target);
         source.port = self[entry].end.port;
-        source.pkey_index = key.map_or(Ok(0), |key| self.admit(target, key))?;
+        source.p_key_index = key.map_or(Ok(0), |key| self.admit(target, key))?;
         if let Some(global) = &mut source.global {
             let prefix = u128::from(self[from].info.gid_prefix());
             global.gid = Gid((prefix << 64 | u128::from(self.guid(from).0)).to_be_bytes());

@@ -37,7 +37,7 @@ impl Header {
         header.set(LID, &peer.lid.0.to_be_bytes());
         header.0[SERVICE_LEVEL] = peer.service_level;
         header.0[PATH_BITS] = peer.path_bits;
-        header.set(PKEY_INDEX, &peer.pkey_index.to_ne_bytes());
+        header.set(PKEY_INDEX, &peer.p_key_index.to_ne_bytes());
         if let Some(global) = &peer.global {
             header.0[HAS_GLOBAL_ROUTE] = 1;
             header.0[GID_INDEX] = global.gid_index;
@@ -73,7 +73,7 @@ impl Header {
         peer.qpn = Qpn(u32::from_be_bytes(self.get(QPN)));
         peer.service_level = self.0[SERVICE_LEVEL];
         peer.path_bits = self.0[PATH_BITS];
-        peer.pkey_index = u16::from_ne_bytes(self.get(PKEY_INDEX));
+        peer.p_key_index = u16::from_ne_bytes(self.get(PKEY_INDEX));
         peer.global = (self.0[HAS_GLOBAL_ROUTE] != 0).then(|| {
             let mut global = GlobalRoute::to(Gid(self.get(GID)));
             global.gid_index = self.0[GID_INDEX];

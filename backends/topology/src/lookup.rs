@@ -44,13 +44,13 @@ impl Topology {
     /// The port to attach at: that of the node [`find`](Self::find) gives for `name`, and the very
     /// port if `name` is a port GUID. With no name it is the port that a dump was initiated from,
     /// else the first CA's, else the first node's.
-    pub fn attachment(&self, name: Option<&str>) -> Result<End, LookupError> {
+    pub fn attachment_point(&self, name: Option<&str>) -> Result<End, LookupError> {
         if let Some(name) = name {
             return self.locate(name);
         }
         let first_ca = self
             .iter()
-            .find(|(_, node)| node.kind == NodeType::CHANNEL_ADAPTER);
+            .find(|(_, node)| node.node_type == NodeType::CHANNEL_ADAPTER);
         let first = first_ca.or_else(|| self.iter().next());
         let first = first.map(|(index, node)| index.port(node.default_port().0));
         self.initiated_from().or(first).ok_or(LookupError::Empty)

@@ -117,7 +117,10 @@ impl Topology {
 
     /// How many nodes are of this kind.
     pub fn count(&self, kind: NodeType) -> usize {
-        self.nodes.iter().filter(|node| node.kind == kind).count()
+        self.nodes
+            .iter()
+            .filter(|node| node.node_type == kind)
+            .count()
     }
 
     /// The cable at `end`, if there is such a port and it has one.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use mad_core::attr::{LinkRate, NodeType};
-use mad_core::wire::{Guid, Lid, PortNumber};
+use mad_core::wire::{Guid, Lid, Oui, PortNumber};
 
 /// A node's place in [`Topology::nodes`](crate::Topology::nodes).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,7 +68,7 @@ pub struct Node {
     /// Its name in a topology file, such as `S-0002c90300001234`.
     pub id: String,
     /// What it is.
-    pub kind: NodeType,
+    pub node_type: NodeType,
     /// Its NodeDescription. This is anybody's text: escape it for output.
     pub description: String,
     /// Its node GUID.
@@ -76,11 +76,11 @@ pub struct Node {
     /// Its system image GUID.
     pub system_guid: Guid,
     /// Its maker's OUI.
-    pub vendor_id: u32,
+    pub vendor_id: Oui,
     /// Its maker's number for the model.
     pub device_id: u16,
     /// Whether it is a switch with an enhanced port 0.
-    pub enhanced_port0: bool,
+    pub enhanced_port_0: bool,
     ports: Box<[Port]>,
 }
 
@@ -91,28 +91,33 @@ impl Node {
     /// A node with no cables and no LIDs, whose id is the one that `ibnetdiscover` would print.
     ///
     /// A switch's ports share `guid`. Other ports have `guid` plus their number, as in ibsim.
-    pub fn new(kind: NodeType, guid: Guid, port_count: u8, description: impl Into<String>) -> Self {
-        let step = u64::from(kind != NodeType::SWITCH);
+    pub fn new(
+        node_type: NodeType,
+        guid: Guid,
+        port_count: u8,
+        description: impl Into<String>,
+    ) -> Self {
+        let step = u64::from(node_type != NodeType::SWITCH);
         let port = |number| Port {
             guid: Guid(guid.0.wrapping_add(step * u64::from(number))),
             ..Port::default()
         };
         Self {
-            id: DumpId(kind, guid).to_string(),
-            kind,
+            id: DumpId(node_type, guid).to_string(),
+            node_type,
             description: description.into(),
             guid,
             system_guid: guid,
-            vendor_id: 0,
+            vendor_id: Oui(0),
             device_id: 0,
-            enhanced_port0: false,
+            enhanced_port_0: false,
             ports: (0..=port_count).map(port).collect(),
         }
     }
 
     /// Whether this is a switch.
     pub fn is_switch(&self) -> bool {
-        self.kind == NodeType::SWITCH
+        self.node_type == NodeType::SWITCH
     }
 
     /// How many ports can take a cable.

@@ -45,7 +45,7 @@ impl Topology {
         if !node.is_switch() {
             write!(out, "({:x}) ", ours.guid.0)?;
         }
-        let peer_id = DumpId(peer.kind, peer.guid);
+        let peer_id = DumpId(peer.node_type, peer.guid);
         write!(out, "\t\"{peer_id}\"[{}]", cable.peer.port)?;
         if !peer.is_switch() {
             write!(out, "({:x}) ", theirs.guid.0)?;
@@ -60,24 +60,27 @@ impl Topology {
 }
 
 fn write_header(node: &Node, out: &mut impl Write) -> io::Result<()> {
-    let (setting, keyword) = match node.kind {
+    let (setting, keyword) = match node.node_type {
         NodeType::SWITCH => ("switchguid", "Switch"),
         NodeType::ROUTER => ("rtguid", "Rt"),
         _ => ("caguid", "Ca"),
     };
     let port0 = node.port(PortNumber::MANAGEMENT);
-    writeln!(out, "\nvendid={:#x}", node.vendor_id)?;
+    writeln!(out, "\nvendid={:#x}", node.vendor_id.0)?;
     writeln!(out, "devid={:#x}", node.device_id)?;
     writeln!(out, "sysimgguid={:#x}", node.system_guid.0)?;
     write!(out, "{setting}={:#x}", node.guid.0)?;
     if let Some(port) = port0 {
         write!(out, "({:x})", port.guid.0)?;
     }
-    let (id, description) = (DumpId(node.kind, node.guid), OneLine(&node.description));
+    let (id, description) = (
+        DumpId(node.node_type, node.guid),
+        OneLine(&node.description),
+    );
     write!(out, "\n{keyword}\t{} ", node.port_count())?;
     write!(out, "\"{id}\"\t\t# \"{description}\"")?;
     if let Some(port) = port0 {
-        let sort = if node.enhanced_port0 {
+        let sort = if node.enhanced_port_0 {
             "enhanced"
         } else {
             "base"

@@ -40,10 +40,10 @@ fn a_dump_keeps_its_guids_descriptions_lids_and_rates() {
         [&leaf.description, &old.description],
         ["leaf #1", "the \"old\" one"]
     );
-    assert_eq!((leaf.vendor_id, leaf.device_id), (0x2c9, 0xd2f2));
+    assert_eq!((leaf.vendor_id.0, leaf.device_id), (0x2c9, 0xd2f2));
     assert_eq!(leaf.system_guid, Guid(0x2c90300000aaa));
-    assert!(leaf.enhanced_port0 && !old.enhanced_port0);
-    assert_eq!(router.kind, NodeType::ROUTER);
+    assert!(leaf.enhanced_port_0 && !old.enhanced_port_0);
+    assert_eq!(router.node_type, NodeType::ROUTER);
     let port = &host.ports()[2];
     assert_eq!(
         (port.guid, port.lid, port.lmc),
@@ -51,7 +51,7 @@ fn a_dump_keeps_its_guids_descriptions_lids_and_rates() {
     );
     let rates = fabric.cables().map(|(_, cable)| cable.rate.to_string());
     assert!(rates.eq(["4xNDR", "12xQDR", "2xHDR", "4xFDR", "1xDDR"]));
-    assert_eq!(fabric.attachment(None), Ok(NodeIndex(2).port(2)));
+    assert_eq!(fabric.attachment_point(None), Ok(NodeIndex(2).port(2)));
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn ibsims_settings_number_nodes_and_settle_rates() {
     );
     let nodes = fabric.nodes().iter();
     let facts: Vec<_> = nodes
-        .map(|n| (&*n.description, n.guid.0, n.vendor_id, n.device_id))
+        .map(|n| (&*n.description, n.guid.0, n.vendor_id.0, n.device_id))
         .collect();
     let expected = [
         ("s", 0x200000, 0, 0),

@@ -14,7 +14,7 @@ fn size(fabric: &Topology) -> [usize; 3] {
 
 /// How many hops it takes to reach every node from the first CA.
 fn depth(fabric: &Topology) -> usize {
-    let mut edge = vec![fabric.attachment(None).unwrap().node];
+    let mut edge = vec![fabric.attachment_point(None).unwrap().node];
     let mut seen: HashSet<NodeIndex> = edge.iter().copied().collect();
     let mut hops = 0;
     while seen.len() < fabric.nodes().len() {

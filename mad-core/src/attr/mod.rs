@@ -5,11 +5,11 @@
 //!
 //! ```
 //! use mad_core::attr::{Attribute, NodeInfo, NodeType};
-//! use mad_core::wire::{Method, Path, Smp};
+//! use mad_core::wire::{Method, DirectedPath, Smp};
 //!
 //! let mut info = NodeInfo::default();
 //! info.set_node_type(NodeType::SWITCH);
-//! let mut smp = Smp::directed(Method::GET_RESPONSE, NodeInfo::ID, 0, &Path::LOCAL);
+//! let mut smp = Smp::directed(Method::GET_RESPONSE, NodeInfo::ID, 0, &DirectedPath::LOCAL);
 //! *smp.data_mut() = *info.as_bytes();
 //!
 //! assert_eq!(NodeInfo::from_bytes(*smp.data()).node_type(), NodeType::SWITCH);

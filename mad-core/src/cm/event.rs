@@ -21,6 +21,7 @@ pub struct Event<'a> {
 #[non_exhaustive]
 pub enum Change {
     /// A peer asks for a new connection. Accept, reject or delay it.
+    #[non_exhaustive]
     Requested {
         /// What it asks for.
         service: ServiceId,
@@ -109,5 +110,5 @@ crate::drop_reasons! {
         /// A message of ours that is sent only once found the stack full, or the link failing.
         NotSent = "not_sent",
     }
-    pub Drops(u32)
+    Drops(u32)
 }

@@ -58,7 +58,7 @@ pub struct Path {
     pub lifetime: PacketLifetime,
     /// The rate code. The default is 3 (10 Gb/s).
     pub rate: u8,
-    /// The P_Key at `peer.pkey_index`. The default is 0xffff.
+    /// The P_Key at `peer.p_key_index`. The default is 0xffff.
     pub p_key: u16,
 }
 

@@ -43,7 +43,7 @@ use self::records::Graph;
 pub use self::records::{NodeSlot, PortSlot};
 pub use self::view::{Node, Port};
 use crate::link::Link;
-use crate::wire::{Address, Method, Path, Smp};
+use crate::wire::{Address, DirectedPath, Method, Smp};
 use crate::{AgentId, Driver, Ended, Event, ReplyError, Request, Retries, SendError, Stack};
 
 /// One sweep, and what it has found so far.
@@ -144,7 +144,7 @@ impl<'a> Discovery<'a> {
     }
 
     /// Where to ask, or `None` if the answer has come another way.
-    fn route_for(&self, question: Question) -> Result<Option<Path>, Problem> {
+    fn route_for(&self, question: Question) -> Result<Option<DirectedPath>, Problem> {
         let exit = match question {
             Question::LocalNode => None,
             Question::Beyond(end) if self.graph.port(end).is_some_and(|p| p.peer.is_some()) => {
@@ -161,7 +161,7 @@ impl<'a> Discovery<'a> {
         &mut self,
         stack: &mut Stack<'_>,
         question: Question,
-        route: &Path,
+        route: &DirectedPath,
     ) -> Result<(), SendError> {
         let smp = Smp::directed(
             Method::GET,

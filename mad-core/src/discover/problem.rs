@@ -2,7 +2,7 @@
 
 use super::{Node, Port};
 use crate::Outcome;
-use crate::wire::{AttributeId, Path, Status};
+use crate::wire::{AttributeId, DirectedPath, Status};
 
 /// Why part of the fabric is not known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,7 +33,7 @@ pub enum Problem {
 #[non_exhaustive]
 pub struct Unreachable<'d> {
     /// Where the request went. For [`Problem::TooFar`] it ends one hop short.
-    pub route: Path,
+    pub route: DirectedPath,
     /// What was asked for. NodeInfo means that the node at the end of the route is unknown.
     pub attribute: AttributeId,
     /// The last known node on the route, unless even the local one is unknown.

@@ -4,7 +4,7 @@ use core::ops::RangeInclusive;
 
 use super::Problem;
 use crate::attr::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use crate::wire::{Guid, Path, PortNumber};
+use crate::wire::{DirectedPath, Guid, PortNumber};
 
 /// 2^64 over the golden ratio. Multiplying by it spreads consecutive GUIDs evenly.
 const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -148,14 +148,14 @@ impl<'a> Graph<'a> {
     }
 
     /// The route that leaves by `exit` last, or the local port's for `None`. It fails beyond 63 hops.
-    pub(super) fn route_through(&self, exit: Option<End>) -> Option<Path> {
-        let mut ports = [0; Path::MAX_HOPS];
+    pub(super) fn route_through(&self, exit: Option<End>) -> Option<DirectedPath> {
+        let mut ports = [0; DirectedPath::MAX_HOPS];
         let mut start = ports.len();
         for hop in core::iter::successors(exit, |hop| self.node(hop.node)?.parent) {
             start = start.checked_sub(1)?;
             *ports.get_mut(start)? = hop.port.0;
         }
-        Path::new(ports.get(start..)?).ok()
+        DirectedPath::new(ports.get(start..)?).ok()
     }
 
     /// The last exit on the way to a node.

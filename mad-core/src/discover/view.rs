@@ -5,7 +5,7 @@ use core::fmt;
 use super::records::{End, Graph, NodeSlot, PortSlot};
 use super::{Discovery, Problem, Unreachable};
 use crate::attr::{Attribute, LinkRate, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use crate::wire::{AttributeId, Guid, Path, PortNumber};
+use crate::wire::{AttributeId, DirectedPath, Guid, PortNumber};
 
 /// A node that answered.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl Discovery<'_> {
     /// Every gap in the result. If there is none once the sweep has finished, it is complete.
     pub fn unreachable(&self) -> impl Iterator<Item = Unreachable<'_>> {
         let local = self.local_problem.map(|problem| Unreachable {
-            route: Path::LOCAL,
+            route: DirectedPath::LOCAL,
             attribute: NodeInfo::ID,
             node: None,
             port: None,
@@ -81,7 +81,7 @@ impl<'d> Node<'d> {
     }
 
     /// The route by which it was found.
-    pub fn route(self) -> Path {
+    pub fn route(self) -> DirectedPath {
         self.route_through(self.slot.parent)
     }
 
@@ -103,10 +103,10 @@ impl<'d> Node<'d> {
         })
     }
 
-    fn route_through(self, exit: Option<End>) -> Path {
+    fn route_through(self, exit: Option<End>) -> DirectedPath {
         (self.graph.route_through(exit))
             .or_else(|| self.graph.route_through(self.slot.parent))
-            .unwrap_or(Path::LOCAL)
+            .unwrap_or(DirectedPath::LOCAL)
     }
 
     fn gap(

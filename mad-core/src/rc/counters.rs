@@ -20,7 +20,7 @@ crate::drop_reasons! {
         /// An ACK or NAK that says nothing new, or speaks of packets never sent.
         StaleResponse = "stale_response",
     }
-    pub Drops(u32)
+    Drops(u32)
 }
 
 /// Totals since the queue pair was made. They wrap.

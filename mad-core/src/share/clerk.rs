@@ -30,11 +30,11 @@ impl<'a, W: Wake> Clerk<'a, W> {
     /// Runs the stack and serves the desk until there is an event that is not the desk's.
     pub fn next_event(
         &mut self,
-        driver: &mut Driver<impl Osal, impl Link>,
         stack: &mut Stack<'_>,
+        driver: &mut Driver<impl Osal, impl Link>,
     ) -> Event {
         loop {
-            if let Some(event) = self.turn(driver, stack) {
+            if let Some(event) = self.turn(stack, driver) {
                 return event;
             }
         }
@@ -43,8 +43,8 @@ impl<'a, W: Wake> Clerk<'a, W> {
     /// Gives a waiting event that is not the desk's, or else serves the desk, polls and sleeps once.
     pub fn turn(
         &mut self,
-        driver: &mut Driver<impl Osal, impl Link>,
         stack: &mut Stack<'_>,
+        driver: &mut Driver<impl Osal, impl Link>,
     ) -> Option<Event> {
         while let Some(event) = stack.next_event() {
             if let Some(event) = self.sort(event) {

@@ -8,12 +8,12 @@ use crate::wire::Packet;
 
 /// Room for one entry of an [`Inbox`].
 #[derive(Clone, Debug)]
-pub struct Delivery {
+pub struct InboxSlot {
     what: Received,
     packet: Packet,
 }
 
-impl Delivery {
+impl InboxSlot {
     /// Unused room.
     pub const EMPTY: Self = Self {
         what: Received::Other,
@@ -23,15 +23,15 @@ impl Delivery {
 
 /// Takes what a driver receives, in any context, and keeps it in order for the stack.
 ///
-/// `S` is an array or a slice of [`Delivery`]. Nothing here blocks.
+/// `S` is an array or a slice of [`InboxSlot`]. Nothing here blocks.
 ///
 /// ```
-/// use mad_core::share::{Delivery, Inbox};
+/// use mad_core::share::{InboxSlot, Inbox};
 /// use mad_core::wire::Packet;
 /// # #[derive(Clone)] struct Waker;
 /// # impl mad_osal::Wake for Waker { fn wake(&self) {} }
 ///
-/// static INBOX: Inbox<[Delivery; 1], Waker> = Inbox::new([Delivery::EMPTY]);
+/// static INBOX: Inbox<[InboxSlot; 1], Waker> = Inbox::new([InboxSlot::EMPTY]);
 ///
 /// // The stack's task polls `INBOX.feed(transmitter, os.waker())`. The interrupt handler calls:
 /// assert!(INBOX.deliver(&Packet::EMPTY).is_ok());
@@ -50,7 +50,7 @@ pub struct Inbox<S, W> {
 #[error("the inbox is full: give it more room, or poll the stack sooner")]
 pub struct InboxFull;
 
-impl<S: AsMut<[Delivery]>, W: Wake> Inbox<S, W> {
+impl<S: AsMut<[InboxSlot]>, W: Wake> Inbox<S, W> {
     /// An empty inbox in `storage`.
     pub const fn new(storage: S) -> Self {
         Self {
@@ -119,7 +119,7 @@ struct Ring<S> {
     overflows: u64,
 }
 
-impl<S: AsMut<[Delivery]>> Ring<S> {
+impl<S: AsMut<[InboxSlot]>> Ring<S> {
     fn push(&mut self, what: Received, packet: Option<&Packet>) -> Option<()> {
         let entries = self.storage.as_mut();
         if self.len >= entries.len() {
@@ -155,7 +155,7 @@ pub struct Fed<'a, L, S, W> {
     inbox: &'a Inbox<S, W>,
 }
 
-impl<L: Link, S: AsMut<[Delivery]>, W: Wake> Link for Fed<'_, L, S, W> {
+impl<L: Link, S: AsMut<[InboxSlot]>, W: Wake> Link for Fed<'_, L, S, W> {
     fn routing(&self) -> Routing {
         self.transmitter.routing()
     }

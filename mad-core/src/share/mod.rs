@@ -47,5 +47,5 @@ mod seat;
 
 pub use clerk::Clerk;
 pub use desk::{Desk, SubmitError, Ticket};
-pub use inbox::{Delivery, Fed, Inbox, InboxFull};
+pub use inbox::{Fed, Inbox, InboxFull, InboxSlot};
 pub use seat::Seat;

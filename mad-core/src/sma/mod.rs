@@ -8,11 +8,11 @@
 //! use mad_core::attr::{Attribute, NodeInfo};
 //! use mad_core::link::{Hook, Verdict};
 //! use mad_core::sma::{SimpleNode, Sma};
-//! use mad_core::wire::{Address, Guid, Method, Packet, Path, Smp};
+//! use mad_core::wire::{Address, Guid, Method, Packet, DirectedPath, Smp};
 //! use mad_osal::{Instant, Now};
 //!
 //! let mut sma = Sma::new(SimpleNode::new(Guid(0x1234), "sensor"));
-//! let mad = Smp::directed(Method::GET, NodeInfo::ID, 0, &Path::LOCAL).into_inner();
+//! let mad = Smp::directed(Method::GET, NodeInfo::ID, 0, &DirectedPath::LOCAL).into_inner();
 //! let mut packet = Packet { peer: Address::DIRECTED, mad };
 //!
 //! assert_eq!(sma.process_mad(Now::exact(Instant::ZERO), &mut packet), Verdict::Reply);

@@ -64,20 +64,11 @@ pub struct Counters {
     pub packets_received: u64,
     /// Gets and Sets that nobody serves, and that the stack answered as unsupported.
     pub unsupported: u64,
-    drops: Drops,
+    /// Packets that were dropped.
+    pub drops: Drops,
 }
 
 impl Counters {
-    /// How many packets were dropped for `reason`.
-    pub fn dropped(&self, reason: DropReason) -> u64 {
-        self.drops.get(reason)
-    }
-
-    /// Each reason that has occurred, and how often.
-    pub fn drops(&self) -> impl Iterator<Item = (DropReason, u64)> {
-        self.drops.iter()
-    }
-
     // It has many callers, and none of them is on a fast path.
     #[inline(never)]
     pub(super) fn count_drop(&mut self, reason: DropReason) {

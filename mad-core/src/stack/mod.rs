@@ -29,7 +29,7 @@ use self::agent::Agents;
 pub use self::agent::{AgentConfig, AgentId, AgentSlot, RegisterError, Responder, UnknownAgent};
 pub use self::claim::{Claim, MethodMask};
 pub use self::config::{Config, StorageError};
-pub use self::counters::{Counters, DropReason};
+pub use self::counters::{Counters, DropReason, Drops};
 pub(crate) use self::detached::Detached;
 pub use self::event::{Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
 pub use self::outstanding::{Outstanding, Phase};

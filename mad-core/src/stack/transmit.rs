@@ -199,7 +199,7 @@ impl Stack<'_> {
         slot.attempts += 1;
         scratch.mad.clone_from(&slot.packet.mad);
         scratch.peer = Address::DIRECTED;
-        scratch.peer.pkey_index = slot.packet.peer.pkey_index;
+        scratch.peer.p_key_index = slot.packet.peer.p_key_index;
         let is_response = scratch.mad.is_response();
 
         let delivery = self.deliver(port, scratch, true);

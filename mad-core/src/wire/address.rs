@@ -149,7 +149,7 @@ pub struct Address {
     /// The low bits of our own LID, where the port has several (LMC above 0).
     pub path_bits: u8,
     /// The packet's place in our port's P_Key table.
-    pub pkey_index: u16,
+    pub p_key_index: u16,
     /// On a switch, the port by which a packet came in, or by which a directed route leaves.
     /// Port 0 means that it leaves by the forwarding table.
     pub port: PortNumber,
@@ -168,7 +168,7 @@ impl Address {
             qpn: Qpn::SUBNET_MANAGEMENT,
             service_level: 0,
             path_bits: 0,
-            pkey_index: 0,
+            p_key_index: 0,
             port: PortNumber::MANAGEMENT,
             global: None,
         }

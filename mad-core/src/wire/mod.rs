@@ -17,7 +17,7 @@ pub use address::{
 };
 pub use codes::{AttributeId, Class, Method, Oui, Status, Tid};
 pub use mad::{LengthError, Mad};
-pub use path::{Path, PathError};
+pub use path::{DirectedPath, PathError};
 pub use rmpp::{RMPP_HEADER_END, Rmpp, RmppHeader, RmppStatus};
 pub(crate) use smp::SMP_CLASS_VERSION;
 pub use smp::{DirectedSmp, SMP_DATA_LEN, Smp};

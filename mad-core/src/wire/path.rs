@@ -8,13 +8,13 @@ use super::PortNumber;
 /// The exit port at each hop from the local port. Its text form is `0,1,3`: the leading zero
 /// stands for the local port, as in infiniband-diags.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Path {
+pub struct DirectedPath {
     hops: u8,
     // Zero beyond `hops`, so that the derived comparisons hold.
     ports: [u8; Self::MAX_HOPS],
 }
 
-/// Why a [`Path`] could not be made.
+/// Why a [`DirectedPath`] could not be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PathError {
@@ -32,7 +32,7 @@ pub enum PathError {
     },
 }
 
-impl Path {
+impl DirectedPath {
     /// The most hops that an SMP can hold.
     pub const MAX_HOPS: usize = 63;
     /// No hops: the local port.
@@ -78,7 +78,7 @@ impl Path {
     }
 }
 
-impl FromStr for Path {
+impl FromStr for DirectedPath {
     type Err = PathError;
 
     fn from_str(text: &str) -> Result<Self, PathError> {
@@ -94,15 +94,15 @@ impl FromStr for Path {
     }
 }
 
-impl fmt::Display for Path {
+impl fmt::Display for DirectedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("0")?;
         (self.ports().iter()).try_for_each(|port| write!(f, ",{port}"))
     }
 }
 
-impl fmt::Debug for Path {
+impl fmt::Debug for DirectedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Path({self})")
+        write!(f, "DirectedPath({self})")
     }
 }

@@ -3,7 +3,7 @@
 use core::borrow::{Borrow, BorrowMut};
 
 use super::field::{Place, bytes, bytes_mut};
-use super::{AttributeId, Class, Lid, Mad, Method, Path};
+use super::{AttributeId, Class, DirectedPath, Lid, Mad, Method};
 
 /// The length of an SMP's attribute.
 pub const SMP_DATA_LEN: usize = 64;
@@ -34,7 +34,12 @@ impl Smp<Mad> {
     }
 
     /// A request that follows `path` all the way.
-    pub fn directed(method: Method, attribute: AttributeId, modifier: u32, path: &Path) -> Self {
+    pub fn directed(
+        method: Method,
+        attribute: AttributeId,
+        modifier: u32,
+        path: &DirectedPath,
+    ) -> Self {
         let mut mad = Self::lid_routed(method, attribute, modifier).0;
         mad.set_class(Class::SUBNET_DIRECTED);
         let mut route = DirectedSmp(&mut mad);
@@ -127,8 +132,8 @@ impl<M: Borrow<Mad>> DirectedSmp<M> {
     }
 
     /// The route, unless the hop count or a port is out of range.
-    pub fn path(&self) -> Option<Path> {
-        Path::new(self.initial_path().get(1..=usize::from(self.hop_count()))?).ok()
+    pub fn path(&self) -> Option<DirectedPath> {
+        DirectedPath::new(self.initial_path().get(1..=usize::from(self.hop_count()))?).ok()
     }
 
     fn bytes(&self) -> &[u8; Mad::LEN] {
@@ -153,7 +158,7 @@ impl<M: BorrowMut<Mad>> DirectedSmp<M> {
     }
 
     /// Sets the hop count and the initial path.
-    pub fn set_path(&mut self, path: &Path) {
+    pub fn set_path(&mut self, path: &DirectedPath) {
         HopCount::set(self.bytes_mut(), path.hops().into());
         *bytes_mut::<{ INITIAL_PATH + 1 }, _, _>(self.bytes_mut()) = *path.padded_ports();
     }

@@ -120,7 +120,7 @@ fn the_hooks_verdict_decides_who_sees_a_mad_from_the_wire() {
         host.arrive(from_peer(vendor_mad(Method::GET)));
         assert_eq!(host.link.sent.len(), replies);
         assert_eq!(
-            host.stack.counters().dropped(DropReason::HookFailed),
+            host.stack.counters().drops.get(DropReason::HookFailed),
             failures
         );
         host.serve(vendor_claim(&[Method::GET]));

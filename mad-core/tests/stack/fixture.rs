@@ -6,7 +6,8 @@ use std::time::Duration;
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
 use mad_core::route::Role;
 use mad_core::wire::{
-    Address, AttributeId, Class, Lid, Mad, Method, Oui, Packet, Path, PortNumber, Smp, Status,
+    Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Oui, Packet, PortNumber, Smp,
+    Status,
 };
 use mad_core::{
     AgentConfig, AgentId, AgentSlot, Claim, Config, DropReason, Ended, Event, Failure, MethodMask,
@@ -41,7 +42,7 @@ pub(crate) fn vendor_claim(methods: &[Method]) -> Claim {
 }
 
 pub(crate) fn directed(method: Method, attribute: AttributeId, ports: &[u8]) -> Mad {
-    Smp::directed(method, attribute, 0, &Path::new(ports).unwrap()).into_inner()
+    Smp::directed(method, attribute, 0, &DirectedPath::new(ports).unwrap()).into_inner()
 }
 
 pub(crate) fn from_peer(mad: Mad) -> Packet {
@@ -244,6 +245,6 @@ impl Host {
     }
 
     pub(crate) fn drops(&self) -> Vec<(DropReason, u64)> {
-        self.stack.counters().drops().collect()
+        self.stack.counters().drops.iter().collect()
     }
 }

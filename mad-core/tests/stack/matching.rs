@@ -62,7 +62,7 @@ fn the_responder_is_checked_only_on_request() {
             reply.peer = other;
             host.arrive(reply);
             assert_eq!(host.outcomes().len(), taken);
-            let refused = host.stack.counters().dropped(DropReason::WrongResponder);
+            let refused = host.stack.counters().drops.get(DropReason::WrongResponder);
             assert_eq!(refused as usize, 1 - taken);
             host.answer(0);
             assert_eq!(host.outcomes().len(), 1 - taken);

@@ -30,7 +30,7 @@ fn a_reply_ends_its_request_once() {
         reply.mad.as_bytes()
     );
     assert_eq!(host.drops(), [(DropReason::Unmatched, 1)]);
-    assert_eq!(host.stack.counters().dropped(DropReason::Unmatched), 1);
+    assert_eq!(host.stack.counters().drops.get(DropReason::Unmatched), 1);
     assert_eq!(host.stack.deadline(), None);
     assert!(host.stack.is_idle());
 }

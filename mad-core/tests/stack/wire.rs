@@ -1,7 +1,7 @@
 //! The layout of MADs, and routes as text.
 
 use mad_core::wire::{
-    AttributeId, Class, DirectedSmp, Mad, Method, Path, PathError, Smp, Status, Tid,
+    AttributeId, Class, DirectedPath, DirectedSmp, Mad, Method, PathError, Smp, Status, Tid,
 };
 
 #[test]
@@ -26,7 +26,8 @@ fn a_directed_smp_has_each_field_in_its_place() {
 
 #[test]
 fn the_direction_bit_is_no_part_of_the_status() {
-    let mut mad = Smp::directed(Method::GET, AttributeId::NODE_INFO, 0, &Path::LOCAL).into_inner();
+    let mut mad =
+        Smp::directed(Method::GET, AttributeId::NODE_INFO, 0, &DirectedPath::LOCAL).into_inner();
     mad.make_response(Status::OK);
     assert!(mad.status().is_ok());
     mad.set_status(Status::UNSUPPORTED);
@@ -57,7 +58,7 @@ fn a_wrong_length_or_a_view_of_the_wrong_class_is_refused() {
 
 #[test]
 fn a_route_is_parsed_or_its_fault_is_named() {
-    let parse = |text: &str| text.parse::<Path>().map(|path| path.to_string());
+    let parse = |text: &str| text.parse::<DirectedPath>().map(|path| path.to_string());
     assert_eq!(parse("0").unwrap(), "0");
     assert_eq!(parse("0, 1,254").unwrap(), "0,1,254");
     assert!(parse(&format!("0{}", ",1".repeat(63))).is_ok());

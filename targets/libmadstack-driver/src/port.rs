@@ -9,7 +9,7 @@ use mad_c::__private::{ForeignLink, Result, count};
 use mad_core::attr::{Attribute, NodeInfo, PortInfo};
 use mad_core::link::{Link, Routing};
 use mad_core::route::Role;
-use mad_core::share::{Delivery, Inbox};
+use mad_core::share::{Inbox, InboxSlot};
 use mad_core::wire::PortNumber;
 use mad_umad_engine::{Error, PortAttributes};
 
@@ -24,7 +24,7 @@ static PORTS: [OnceLock<Port>; 10] = [const { OnceLock::new() }; _];
 pub(crate) struct Port {
     pub(crate) number: PortNumber,
     pub(crate) link: ForeignLink,
-    pub(crate) inbox: Inbox<Vec<Delivery>, Waker>,
+    pub(crate) inbox: Inbox<Vec<InboxSlot>, Waker>,
     start: Option<unsafe extern "C" fn(*mut c_void) -> i32>,
     describe: unsafe extern "C" fn(*mut c_void, *mut madstack_port_attributes) -> i32,
     set_is_sm: Option<unsafe extern "C" fn(*mut c_void, i32)>,
@@ -49,7 +49,7 @@ impl Port {
                 _ => link.port(),
             },
             link,
-            inbox: Inbox::new(vec![Delivery::EMPTY; room.into()]),
+            inbox: Inbox::new(vec![InboxSlot::EMPTY; room.into()]),
             start: driver.start,
             describe: driver.describe.ok_or(MADSTACK_E_NULL)?,
             set_is_sm: driver.set_is_sm,

@@ -7,7 +7,7 @@ use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use mad_core::share::{Delivery, Fed, Inbox};
+use mad_core::share::{Fed, Inbox, InboxSlot};
 use mad_core::{Driver, Message, Stack};
 use mad_osal::Wake;
 
@@ -18,7 +18,7 @@ use crate::os::{ForeignOs, ForeignWaker};
 use crate::status::Result;
 use crate::status::madstack_status::*;
 
-pub(crate) type Deliveries = &'static mut [Delivery];
+pub(crate) type Deliveries = &'static mut [InboxSlot];
 pub(crate) type PortInbox = Inbox<Deliveries, ForeignWaker>;
 
 /// The MAD layer of one port. It lives in the memory that `madstack_open` was given.

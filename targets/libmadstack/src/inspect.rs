@@ -89,7 +89,7 @@ impl madstack_counters {
         let dropped = |at| {
             DropReason::ALL
                 .get(at)
-                .map_or(0, |&why| counters.dropped(why))
+                .map_or(0, |&why| counters.drops.get(why))
         };
         Self {
             size: 0,

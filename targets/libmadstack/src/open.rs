@@ -3,8 +3,8 @@
 use core::ffi::c_void;
 use core::time::Duration;
 
-use mad_core::rmpp::{RmppConfig, SliceBuffers};
-use mad_core::share::Delivery;
+use mad_core::rmpp::{self, SliceBuffers};
+use mad_core::share::InboxSlot;
 use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
 use mad_osal::Osal;
 
@@ -35,7 +35,7 @@ const _: () = {
     assert!(base <= MADSTACK_BASE_WORDS * WORD);
     assert!(size_of::<Slot>() <= MADSTACK_SLOT_WORDS * WORD);
     assert!(size_of::<AgentSlot>() <= MADSTACK_AGENT_WORDS * WORD);
-    assert!(size_of::<Delivery>() <= MADSTACK_INBOX_WORDS * WORD);
+    assert!(size_of::<InboxSlot>() <= MADSTACK_INBOX_WORDS * WORD);
 };
 
 /// A stack's capacities and settings. No count may exceed 65535.
@@ -104,7 +104,7 @@ impl madstack_config {
         if let Some(patience) = millis(self.link_patience_ms) {
             config = config.link_patience(patience);
         }
-        let mut rmpp = RmppConfig::default();
+        let mut rmpp = rmpp::Config::default();
         if let Some(first_probe) = millis(self.rmpp_fast_repair_ms) {
             rmpp = rmpp.fast_repair(first_probe);
         }
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn madstack_open(
         };
         config.check(bytes)?;
         let place = arena.reserve()?;
-        let deliveries = arena.fill(config.inbox as usize, &Delivery::EMPTY)?;
+        let deliveries = arena.fill(config.inbox as usize, &InboxSlot::EMPTY)?;
         let inbox: &PortInbox = arena.reserve()?.write(PortInbox::new(deliveries));
         let waker = os.waker();
         let owned = Owned {

@@ -1,8 +1,8 @@
 //! Packets, as C sees them.
 
 use mad_core::wire::{
-    Address, AttributeId, Gid, GlobalRoute, Lid, Mad, Method, Packet, Path, PortNumber, Qpn, Smp,
-    Status,
+    Address, AttributeId, DirectedPath, Gid, GlobalRoute, Lid, Mad, Method, Packet, PortNumber,
+    Qpn, Smp, Status,
 };
 
 use crate::argument::{self, Out};
@@ -61,7 +61,7 @@ impl From<&Address> for madstack_address {
         let local = Self {
             qpn: peer.qpn.0,
             lid: peer.lid.0,
-            pkey_index: peer.pkey_index,
+            pkey_index: peer.p_key_index,
             service_level: peer.service_level,
             path_bits: peer.path_bits,
             port: peer.port.0,
@@ -93,7 +93,7 @@ impl madstack_address {
         let mut peer = Address::subnet_management(Lid(self.lid));
         (peer.qpn, peer.port) = (Qpn(self.qpn), PortNumber(self.port));
         (peer.service_level, peer.path_bits) = (self.service_level, self.path_bits);
-        peer.pkey_index = self.pkey_index;
+        peer.p_key_index = self.pkey_index;
         peer.global = (self.has_grh != 0).then_some(global);
         Ok(peer)
     }
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn madstack_make_directed(
     status_of(|| {
         // SAFETY: by the crate's contract.
         let (out, ports) = unsafe { (Out::new(packet)?, argument::bytes(path, hops)?) };
-        let path = Path::new(ports).or(Err(MADSTACK_E_INVALID))?;
+        let path = DirectedPath::new(ports).or(Err(MADSTACK_E_INVALID))?;
         let smp = Smp::directed(Method(method), AttributeId(attribute), modifier, &path);
         out.write(madstack_packet::new(&Address::DIRECTED, &smp.into_inner()));
         Ok(())

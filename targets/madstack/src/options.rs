@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::value_parser;
 use mad_core::Retries;
-use mad_faults::{Fault, FileCapture, Held, Injector, ParseFaultError};
+use mad_faults::{Fault, FileCapture, HeldSlot, Injector, ParseFaultError};
 use mad_osal::InjectedFault;
 
 /// How patient to be.
@@ -83,8 +83,8 @@ impl FaultOptions {
     }
 
     /// The faults of the link, with room to hold that many packets.
-    pub(crate) fn injector(&self, room: usize) -> Result<Injector<Vec<Held>>> {
-        let mut injector = Injector::new(self.seed, vec![Held::EMPTY; room]);
+    pub(crate) fn injector(&self, room: usize) -> Result<Injector<Vec<HeldSlot>>> {
+        let mut injector = Injector::new(self.seed, vec![HeldSlot::EMPTY; room]);
         for fault in self.faults() {
             if !matches!(fault, Fault::Mute(_) | Fault::Overrun(_) | Fault::Clock(_)) {
                 injector.set(fault)?;

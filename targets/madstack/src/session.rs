@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use mad_core::link::Link;
-use mad_core::rmpp::{RmppConfig, SliceBuffers};
+use mad_core::rmpp::{self, SliceBuffers};
 use mad_core::{AgentSlot, Config, Driver, Event, Slot, Stack};
-use mad_faults::{FileCapture, Held, Injector, TrueTime};
+use mad_faults::{FileCapture, HeldSlot, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
 use serde::Serialize;
 
@@ -44,7 +44,7 @@ pub(crate) struct Rig {
     os: FaultyClock<AnyOs>,
     true_time: TrueTime<AnyOs>,
     has_clock_fault: bool,
-    injector: Injector<Vec<Held>>,
+    injector: Injector<Vec<HeldSlot>>,
     capture: Option<FileCapture>,
     window: u16,
 }
@@ -135,7 +135,7 @@ impl Rig {
         };
         session
             .stack
-            .set_rmpp(RmppConfig::default(), &mut buffers)?;
+            .set_rmpp(rmpp::Config::default(), &mut buffers)?;
         let result = work(&mut session);
         session.progress.finish_and_clear();
         let counters = session.stack.counters().clone();
@@ -162,7 +162,7 @@ impl Rig {
             elapsed_ms: elapsed.div_duration_f64(Duration::from_millis(1)),
             packets_sent: stack.packets_sent,
             packets_received: stack.packets_received,
-            dropped: stack.drops().map(|(why, n)| (why.name(), n)).collect(),
+            dropped: stack.drops.iter().map(|(why, n)| (why.name(), n)).collect(),
             injected: self.injector.counters().effects().collect(),
             fabric_dropped: fabric_drops.map(|(why, n)| (why.name(), n)).collect(),
         }

@@ -56,7 +56,7 @@ impl Header {
             lid: peer.lid.0.to_be_bytes(),
             service_level: peer.service_level,
             path_bits: peer.path_bits,
-            pkey_index: peer.pkey_index,
+            pkey_index: peer.p_key_index,
             ..Self::default()
         };
         if let Some(global) = &peer.global {
@@ -76,7 +76,7 @@ impl Header {
         peer.qpn = Qpn(u32::from_be_bytes(self.qpn) & 0x00ff_ffff);
         peer.service_level = self.service_level & 0x0f;
         peer.path_bits = self.path_bits & 0x7f;
-        peer.pkey_index = self.pkey_index;
+        peer.p_key_index = self.pkey_index;
         peer.global = (self.has_global_route != 0).then(|| {
             let mut global = GlobalRoute::to(Gid(self.gid));
             global.gid_index = self.gid_index;

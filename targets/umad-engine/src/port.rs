@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use mad_core::rmpp::RmppConfig;
+use mad_core::rmpp;
 use mad_core::{
     AgentId, AgentSlot, Config, Ended, Event, Incoming, Outcome, Request, Retries, Slot, Stack,
 };
@@ -65,7 +65,7 @@ impl Port {
         let stack = OwnedStack::try_new(storage, |storage| {
             let storage = storage.borrow_mut();
             let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents)?;
-            let rmpp = RmppConfig::default().fast_repair(FIRST_PROBE);
+            let rmpp = rmpp::Config::default().fast_repair(FIRST_PROBE);
             stack.set_rmpp(rmpp, &mut storage.buffers)?;
             Ok(stack)
         });

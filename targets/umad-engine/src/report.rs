@@ -65,7 +65,8 @@ impl PortReport {
         let files: Vec<_> = files.collect();
         let counters = port.stack(|stack| stack.counters().clone());
         let drops = (counters
-            .drops()
+            .drops
+            .iter()
             .map(|(reason, count)| (reason.name(), count)))
         .chain((port.unread > 0).then_some(("file_full", port.unread)));
         let mut outstanding: Vec<_> =

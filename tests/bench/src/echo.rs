@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::route::Role;
-use mad_core::wire::{Address, AttributeId, Mad, Method, Packet, Path, PortNumber, Smp, Status};
+use mad_core::wire::{
+    Address, AttributeId, DirectedPath, Mad, Method, Packet, PortNumber, Smp, Status,
+};
 use mad_core::{AgentConfig, AgentId, AgentSlot, Config, Slot, Stack};
 use mad_osal::Now;
 
@@ -54,7 +56,13 @@ impl Link for Echo {
 }
 
 pub(crate) fn one_hop_get() -> Result<Mad> {
-    Ok(Smp::directed(Method::GET, AttributeId::NODE_INFO, 0, &Path::new(&[1])?).into_inner())
+    Ok(Smp::directed(
+        Method::GET,
+        AttributeId::NODE_INFO,
+        0,
+        &DirectedPath::new(&[1])?,
+    )
+    .into_inner())
 }
 
 /// Runs `work` on a stack with room for `sends`.

@@ -3,8 +3,8 @@
 use mad_core::link::Routing;
 use mad_core::route::Role;
 use mad_core::wire::{
-    Address, AttributeId, Class, DirectedSmp, Gid, Lid, Mad, Method, Oui, Packet, Path, PortNumber,
-    Smp, Status,
+    Address, AttributeId, Class, DirectedPath, DirectedSmp, Gid, Lid, Mad, Method, Oui, Packet,
+    PortNumber, Smp, Status,
 };
 use mad_core::{
     AgentConfig, AgentId, Claim, Event, MethodMask, Request, Responder, Retries, Stack,
@@ -58,7 +58,8 @@ pub(crate) fn packet(input: &mut Input<'_>) -> Packet {
     let (class, method) = (Class(input.pick(&CLASSES)), Method(input.below(8)));
     let attribute = AttributeId(input.below(0x21).into());
     let ports: Vec<_> = (0..input.below(4)).map(|_| 1 + input.below(4)).collect();
-    let mut mad = Smp::directed(method, attribute, 0, &Path::new(&ports).unwrap()).into_inner();
+    let mut mad =
+        Smp::directed(method, attribute, 0, &DirectedPath::new(&ports).unwrap()).into_inner();
     let mut route = DirectedSmp::new(&mut mad).unwrap();
     route.set_hop_pointer(input.pick(&[0, 0, 1, 2, 3, 4]));
     route.set_source_lid(input.pick(&[Lid::PERMISSIVE, Lid::PERMISSIVE, Lid(1)]));

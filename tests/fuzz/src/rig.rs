@@ -6,7 +6,7 @@ use std::time::Duration;
 use mad_core::link::{
     Hook, Link, LinkError, Received, Routing, SendToken, Sent, TransmitError, Verdict,
 };
-use mad_core::rmpp::{Buffers, RmppConfig, SliceBuffers};
+use mad_core::rmpp::{self, Buffers, SliceBuffers};
 use mad_core::sma::{SimpleNode, Sma};
 use mad_core::wire::{Guid, Packet};
 use mad_core::{AgentId, AgentSlot, Config, Event, Request, RequestId, Slot, Stack};
@@ -78,7 +78,7 @@ pub(crate) fn with_rig(
     let config = Config::new().window(input.below(3).into());
     let config = config.poll_budget(input.pick(&[64, 2]));
     let mut stack = Stack::new(config, &mut slots, &mut agents).unwrap();
-    let rmpp = RmppConfig::default();
+    let rmpp = rmpp::Config::default();
     let rmpp = input.pick(&[rmpp, rmpp.fast_repair(Duration::from_millis(100))]);
     stack.set_rmpp(rmpp, &mut buffers).unwrap();
     let capacity = stack.send_capacity();

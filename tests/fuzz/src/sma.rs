@@ -1,7 +1,7 @@
 //! The agents of a simulated switch and its adapters, and the forwarding that they set up.
 
 use mad_core::link::{Link, Routing, SendToken};
-use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Packet, Path, Smp};
+use mad_core::wire::{Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Packet, Smp};
 use mad_link_sim::{Fabric, SimLink};
 use mad_osal::{Instant, Now};
 use mad_topology::Topology;
@@ -11,7 +11,7 @@ use crate::rig::PATIENCE;
 
 pub(crate) fn run(input: &mut Input<'_>) -> bool {
     let topology = Topology::built_in();
-    let from = topology.attachment(None).unwrap();
+    let from = topology.attachment_point(None).unwrap();
     let fabric = match input.flag() {
         true => Fabric::new(topology),
         false => Fabric::managed(topology).unwrap(),
@@ -49,7 +49,7 @@ fn request(input: &mut Input<'_>) -> Packet {
     let method = input.pick(&[Method::GET, Method::SET, Method::TRAP_REPRESS]);
     let attribute = AttributeId(0x10 + u16::from(input.below(13)));
     let (modifier, place) = (input.near(1), 1 + input.below(9));
-    let path = Path::new(&[1, place][..usize::from(input.pick(&[1u8, 1, 2]))]).unwrap();
+    let path = DirectedPath::new(&[1, place][..usize::from(input.pick(&[1u8, 1, 2]))]).unwrap();
     let (peer, mad) = match input.below(4) {
         0 => (
             Address::subnet_management(Lid(place.into())),

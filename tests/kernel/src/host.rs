@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use mad_core::cm::{self, Change, Cm, ConnectionId, ConnectionSlot};
 use mad_core::rc::{QueuePair, WorkSlot};
-use mad_core::rmpp::{RmppConfig, SliceBuffers};
+use mad_core::rmpp::{self, SliceBuffers};
 use mad_core::wire::{Guid, Qpn};
 use mad_core::{AgentSlot, Driver, Event, Slot, Stack};
 use mad_link_roce::{FRAME_LEN, NeighbourSlot, RoceLink};
@@ -45,11 +45,11 @@ fn leak<T>(storage: T) -> &'static mut T {
 impl Host {
     /// The usual host, at 192.0.2.2, 2001:db8::2 and fe80::ff:fe00:2.
     pub fn new(guest: &Guest) -> Self {
-        Self::with(guest, 2, RmppConfig::default())
+        Self::with(guest, 2, rmpp::Config::default())
     }
 
     /// A host whose addresses end in `number`. The guest must discover any but 2.
-    pub fn with(guest: &Guest, number: u8, rmpp: RmppConfig) -> Self {
+    pub fn with(guest: &Guest, number: u8, rmpp: rmpp::Config) -> Self {
         // The kernel may remember earlier tests' connections.
         static HOSTS: AtomicU16 = AtomicU16::new(1);
         let serial = HOSTS.fetch_add(1, Ordering::Relaxed) * 100;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use loom::sync::{Condvar, Mutex, MutexGuard};
 use loom::thread::{Builder, JoinHandle};
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
-use mad_core::share::{Delivery, Desk, Inbox, Seat};
+use mad_core::share::{Desk, Inbox, InboxSlot, Seat};
 use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Packet};
 use mad_core::{AgentConfig, AgentSlot, Config, Outcome, Request, Slot, Stack};
 use mad_osal::{Instant, Now, Wake};
@@ -180,7 +180,7 @@ fn a_dropped_tickets_outcome_reaches_nobody() {
 fn no_delivery_is_slept_through_even_while_the_inbox_is_being_connected() {
     loom::model(|| {
         drop(LOCK.lock());
-        let inbox = Arc::new(Inbox::new([Delivery::EMPTY; 2]));
+        let inbox = Arc::new(Inbox::new([InboxSlot::EMPTY; 2]));
         let theirs = Arc::clone(&inbox);
         let interrupt = spawn(move || {
             theirs.deliver(&Packet::EMPTY).unwrap();

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use anyhow::Result;
 use mad_core::link::{Link, Received, Routing, SendToken};
 use mad_core::wire::Packet;
-use mad_faults::{Fault, Held, Injector, Probability};
+use mad_faults::{Fault, HeldSlot, Injector, Probability};
 use mad_link_serial::{Frame, HostPort, SerialLink};
 use mad_link_sim::{Fabric, SimLink};
 use mad_os_linux::LinuxOs;
@@ -33,7 +33,7 @@ pub(crate) fn run(uart: UnixStream, topology: Topology, end: End) -> Result<Harm
     os.watch(&uart)?;
     let mut time = Timebase::new(&mut os);
     let mut serial = SerialLink::new(HostPort::from_stream(uart.try_clone()?)?, Routing::Link);
-    let mut injector = Injector::new(SEED, [Held::EMPTY; 0]);
+    let mut injector = Injector::new(SEED, [HeldSlot::EMPTY; 0]);
     injector.set(Fault::Loss(LOSS))?;
     let mut fabric = injector.wrap(SimLink::new(Fabric::new(topology), end)?);
     let (mut packet, mut replies) = (Packet::EMPTY, 0);

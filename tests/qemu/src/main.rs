@@ -72,7 +72,7 @@ impl Run {
     fn check_discovery(&self) -> Result<()> {
         println!("{}: discovery across the UART", self.name);
         let topology = Topology::built_in();
-        let firmware = topology.attachment(None)?;
+        let firmware = topology.attachment_point(None)?;
         let expected = self.cables(&topology, firmware);
         let (machine, uart) = Machine::boot(self.board, &self.image, "discover", Time::Real)?;
         let bridge = thread::spawn(move || bridge::run(uart, topology, firmware));

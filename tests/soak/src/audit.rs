@@ -27,7 +27,7 @@ impl Node<'_> {
             (DropReason::RmppNoRoom, Mark::RmppNoRoom),
             (DropReason::RmppAbandoned, Mark::RmppAbandoned),
         ] {
-            world.tally[mark] += counters.dropped(reason);
+            world.tally[mark] += counters.drops.get(reason);
         }
         self.check_receive_slots(world);
         if let Some(connections) = self.connections {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mad_core::cm::ConnectionSlot;
-use mad_core::rmpp::RmppConfig;
+use mad_core::rmpp;
 use mad_core::{AgentSlot, Config, RequestId, Slot, Stack};
 use mad_osal::{Instant, Now, earliest};
 
@@ -79,7 +79,7 @@ impl<'a> Node<'a> {
             .link_patience(Duration::from_nanos(limits.link_patience));
         let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents).unwrap();
         let limit = Duration::from_nanos(limits.transfer_limit);
-        let mut rmpp = RmppConfig::default().transfer_limit(limit);
+        let mut rmpp = rmpp::Config::default().transfer_limit(limit);
         let repairs = world.dice.one_in(2);
         if repairs {
             let probe = world.dice.between(world.network.latency, 50 * MILLISECOND);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mad_core::route::RouteError;
 use mad_core::wire::{
-    Address, AttributeId, Class, DirectedSmp, Mad, Method, Oui, Path, PortNumber, Smp, Tid,
+    Address, AttributeId, Class, DirectedPath, DirectedSmp, Mad, Method, Oui, PortNumber, Smp, Tid,
 };
 use mad_core::{
     AgentConfig, AgentId, Claim, Failure, Incoming, MethodMask, Outcome, Request, Responder,
@@ -241,7 +241,12 @@ fn question(world: &mut World) -> (Address, Mad) {
     let method = dice.pick(&[Method::GET, Method::GET, Method::SET, Method::SEND]);
     if dice.one_in(4) {
         let ports: &[u8] = dice.pick(&[&[][..], &[], &[], &[1], &[1], &[1], &[1], &[2]]);
-        let smp = Smp::directed(Method::GET, AttributeId(0), 0, &Path::new(ports).unwrap());
+        let smp = Smp::directed(
+            Method::GET,
+            AttributeId(0),
+            0,
+            &DirectedPath::new(ports).unwrap(),
+        );
         return (Address::DIRECTED, smp.into_inner());
     }
     let class = match dice.roll(world.rmpp_share) {

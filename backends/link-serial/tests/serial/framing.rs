@@ -27,7 +27,7 @@ prop_compose! {
     ) -> Packet {
         let mut packet = Packet { mad: Mad::from_bytes(mad), ..Packet::EMPTY };
         let peer = &mut packet.peer;
-        (peer.lid.0, peer.qpn.0, peer.pkey_index, peer.service_level, peer.path_bits, peer.port.0) = local;
+        (peer.lid.0, peer.qpn.0, peer.p_key_index, peer.service_level, peer.path_bits, peer.port.0) = local;
         peer.global = global.map(|fields| {
             let mut route = GlobalRoute::to(Gid::default());
             (route.gid.0, route.flow_label, route.gid_index, route.hop_limit, route.traffic_class) = fields;
@@ -65,7 +65,7 @@ fn the_longest_frame_fits() {
     (route.flow_label, route.gid_index, route.traffic_class) = (u32::MAX, 1, 1);
     let peer = &mut sent.peer;
     (peer.qpn, peer.port, peer.global) = (Qpn(u32::MAX), PortNumber(1), Some(route));
-    (peer.pkey_index, peer.service_level, peer.path_bits) = (u16::MAX, 1, 1);
+    (peer.p_key_index, peer.service_level, peer.path_bits) = (u16::MAX, 1, 1);
     let frame = Frame::new(&sent);
     assert_eq!(frame.as_bytes().len(), Frame::MAX_LEN);
     assert_eq!(decode(frame.as_bytes()), [Ok(sent)]);

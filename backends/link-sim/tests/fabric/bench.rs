@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use mad_core::attr::{Attribute, NodeDescription, PhysicalState, PortInfo, PortState};
-use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Packet, Path, Smp, Status};
+use mad_core::wire::{
+    Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Packet, Smp, Status,
+};
 use mad_core::{
     AgentConfig, AgentId, AgentSlot, Claim, Config, Ended, Event, Message, MethodMask, Request,
     Retries, Slot, Stack,
@@ -184,7 +186,7 @@ pub(crate) fn data(mad: &Mad) -> [u8; 64] {
 }
 
 pub(crate) fn get(path: &str, id: AttributeId, modifier: u32) -> Packet {
-    let path: Path = path.parse().unwrap();
+    let path: DirectedPath = path.parse().unwrap();
     let mad = Smp::directed(Method::GET, id, modifier, &path).into_inner();
     Packet {
         peer: Address::DIRECTED,

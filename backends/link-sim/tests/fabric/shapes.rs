@@ -14,7 +14,7 @@ const EXTENDED_PORT_INFO: AttributeId = AttributeId(0xff90);
 fn bench() -> Bench {
     let mut topology = Topology::new();
     let mut switch = Node::new(NodeType::SWITCH, Guid(0x10), 6, "switch");
-    switch.enhanced_port0 = true;
+    switch.enhanced_port_0 = true;
     let [switch, ca, dual] = [
         switch,
         Node::new(NodeType::CHANNEL_ADAPTER, Guid(0x20), 1, "ca1"),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::mem::take;
 
 use mad_core::attr::NodeType;
-use mad_core::wire::{Guid, PortNumber};
+use mad_core::wire::{Guid, Oui, PortNumber};
 
 use super::cables::{Cables, Mention};
 use super::comment::Remarks;
@@ -158,9 +158,9 @@ impl Assembler {
         let mut node = Node::new(line.kind, guid, line.port_count, description);
         node.id = id;
         node.system_guid = self.system_guid.take().unwrap_or(guid);
-        node.vendor_id = take(&mut self.vendor_id);
+        node.vendor_id = Oui(take(&mut self.vendor_id));
         node.device_id = self.device_id;
-        node.enhanced_port0 = node.is_switch() && line.remarks.enhanced_port0;
+        node.enhanced_port_0 = node.is_switch() && line.remarks.enhanced_port_0;
         if let Some(port) = node.port_mut(PortNumber::MANAGEMENT) {
             set_address(port, port_guid, &line.remarks);
         }

@@ -11,7 +11,7 @@ use super::offer::Offer;
 pub(super) struct Remarks {
     pub(super) lid: Option<Lid>,
     pub(super) lmc: Option<u8>,
-    pub(super) enhanced_port0: bool,
+    pub(super) enhanced_port_0: bool,
     pub(super) offer: Offer,
 }
 
@@ -31,7 +31,7 @@ impl Remarks {
                     let lmc = number.number_if("an LMC from 0 to 7", |lmc| lmc <= 7)?;
                     remarks.lmc.get_or_insert(lmc);
                 }
-                _ if is("enhanced") => remarks.enhanced_port0 = true,
+                _ if is("enhanced") => remarks.enhanced_port_0 = true,
                 _ => remarks.offer = remarks.offer.or_word(word)?,
             }
         }

@@ -2,14 +2,14 @@
 
 use core::time::Duration;
 
-/// How a stack runs RMPP. Start from `RmppConfig::default()`.
+/// How a stack runs RMPP. Start from `Config::default()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RmppConfig {
+pub struct Config {
     pub(super) transfer_limit: Duration,
     pub(super) first_probe: Option<Duration>,
 }
 
-impl RmppConfig {
+impl Config {
     /// Aborts a message that is still arriving this long after its first segment, or after its
     /// request's timeout if that is longer. The default is 40 s, as in Linux.
     #[must_use]
@@ -36,7 +36,7 @@ impl RmppConfig {
     }
 }
 
-impl Default for RmppConfig {
+impl Default for Config {
     fn default() -> Self {
         Self {
             transfer_limit: Duration::from_secs(40),

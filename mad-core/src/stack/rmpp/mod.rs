@@ -23,7 +23,7 @@ mod sender;
 mod timers;
 
 pub use self::buffers::{BufferId, Buffers, SliceBuffers};
-pub use self::config::RmppConfig;
+pub use self::config::Config;
 use self::receiver::Receiver;
 pub use self::resources::BuffersAlreadySet;
 pub(super) use self::resources::Resources;

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::layout::copy;
-use super::{BufferId, Buffers, RmppConfig};
+use super::{BufferId, Buffers, Config};
 use crate::stack::{RequestId, Stack};
 
 /// The stack has its RMPP buffers already.
@@ -15,7 +15,7 @@ impl<'a> Stack<'a> {
     /// Gives the stack its storage for messages longer than one MAD.
     pub fn set_rmpp(
         &mut self,
-        config: RmppConfig,
+        config: Config,
         buffers: &'a mut dyn Buffers,
     ) -> Result<(), BuffersAlreadySet> {
         if self.rmpp.buffers.is_some() {
@@ -28,7 +28,7 @@ impl<'a> Stack<'a> {
 
 #[derive(Default)]
 pub(in crate::stack) struct Resources<'a> {
-    pub(in crate::stack) config: RmppConfig,
+    pub(in crate::stack) config: Config,
     buffers: Option<&'a mut dyn Buffers>,
     /// The buffer of the message that the caller took last.
     pub(super) lent: Option<(RequestId, BufferId)>,

@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use mad_osal::{Instant, Now};
 
-use super::{RmppConfig, Transfer};
+use super::{Config, Transfer};
 use crate::stack::slot::State;
 use crate::stack::table::SlotIndex;
 use crate::stack::{Port, Slot, Stack};
@@ -18,7 +18,7 @@ const SEGMENT_TIMEOUT: Duration = Duration::from_millis(2500);
 impl Slot {
     /// When the wait that starts now should end.
     #[inline]
-    pub(in crate::stack) fn next_expiry(&mut self, now: Now, config: &RmppConfig) -> Instant {
+    pub(in crate::stack) fn next_expiry(&mut self, now: Now, config: &Config) -> Instant {
         match &mut self.transfer {
             Transfer::Sending(sender) if !sender.is_acknowledged() => {
                 let timeout = match self.has_timeout {

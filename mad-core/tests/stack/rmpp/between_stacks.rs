@@ -119,7 +119,7 @@ fn a_double_sided_transfer_survives_the_loss_of_any_one_packet() {
     ignore = "slow under emulation, and a job for hosts"
 )]
 fn a_reply_of_twenty_megabytes_arrives_through_loss() {
-    let host = || rmpp_host(RmppConfig::default().fast_repair(ms(1)), 20_000_040);
+    let host = || rmpp_host(rmpp::Config::default().fast_repair(ms(1)), 20_000_040);
     let copies = |nth: usize| usize::from((nth as u32).wrapping_mul(0x9e37_79b9) > u32::MAX / 20);
     exchange([host(), host()], (None, &pattern(20_000_000)), copies);
 }

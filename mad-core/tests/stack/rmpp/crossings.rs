@@ -23,7 +23,7 @@ fn a_request_with_no_room_is_stopped_and_its_earlier_response_is_not() {
     host.arrive(request);
     assert_eq!(header(host.last_sent()), end(1));
     assert_eq!(host.outcomes(), []);
-    let drops = host.stack.counters().dropped(DropReason::RmppAbandoned);
+    let drops = host.stack.counters().drops.get(DropReason::RmppAbandoned);
     assert_eq!(drops, 1, "a transfer went on without its first segment");
 }
 

@@ -9,7 +9,7 @@ mod receiving;
 mod remembering;
 mod sending;
 
-use mad_core::rmpp::{RmppConfig, SliceBuffers};
+use mad_core::rmpp::{self, SliceBuffers};
 use mad_core::wire::{Method, Packet, Rmpp, RmppHeader, RmppStatus};
 use mad_core::{AgentConfig, Config, Event, Message};
 
@@ -24,7 +24,7 @@ fn pattern(len: usize) -> Vec<u8> {
 }
 
 /// A host whose agent runs RMPP and serves the vendor class, with two buffers of `size` bytes.
-fn rmpp_host(config: RmppConfig, size: usize) -> Host {
+fn rmpp_host(config: rmpp::Config, size: usize) -> Host {
     let mut host = Host::with(Config::default().receive_queue(2), 4);
     let buffers = SliceBuffers::new(vec![0xee; 2 * size].leak(), 2);
     host.stack
@@ -39,11 +39,11 @@ fn rmpp_host(config: RmppConfig, size: usize) -> Host {
 }
 
 fn plain_host() -> Host {
-    rmpp_host(RmppConfig::default(), 65_536)
+    rmpp_host(rmpp::Config::default(), 65_536)
 }
 
 fn repairing_host() -> Host {
-    rmpp_host(RmppConfig::default().fast_repair(ms(5)), 65_536)
+    rmpp_host(rmpp::Config::default().fast_repair(ms(5)), 65_536)
 }
 
 fn header(packet: &Packet) -> RmppHeader {

@@ -82,7 +82,7 @@ fn a_reply_with_a_broken_first_header_is_an_outcome() {
 
 #[test]
 fn a_message_too_large_for_the_buffers_is_stopped() {
-    let mut receiving = Receiving::reply(rmpp_host(RmppConfig::default(), 472), |r| r);
+    let mut receiving = Receiving::reply(rmpp_host(rmpp::Config::default(), 472), |r| r);
     receiving.middle(1);
     assert_eq!(receiving.middle(2), []);
     assert_eq!(receiving.take(data(3, true, 5)), [end(1)]);
@@ -144,7 +144,7 @@ fn the_senders_abort_ends_a_reply() {
 
 #[test]
 fn an_abandoned_request_gives_its_slot_and_buffer_back() {
-    let limited = RmppConfig::default().transfer_limit(ms(100));
+    let limited = rmpp::Config::default().transfer_limit(ms(100));
     let mut receiving = Receiving::request(rmpp_host(limited, 1000));
     for round in 1..=3 {
         assert_eq!(receiving.middle(1), [ack(1, 65)]);

@@ -211,7 +211,7 @@ fn a_failed_completion_of_any_segment_ends_the_transfer() {
 
 #[test]
 fn data_needs_rmpp_and_room_unless_it_fits_one_segment() {
-    let mut host = rmpp_host(RmppConfig::default(), 300);
+    let mut host = rmpp_host(rmpp::Config::default(), 300);
     let plain = host.stack.register(AgentConfig::client()).unwrap();
     let vendor = vendor_mad(Method::SEND);
     let no_rmpp = Mad::new(Class::PERFORMANCE, 1, Method::SEND, AttributeId(1));

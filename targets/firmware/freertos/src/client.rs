@@ -7,7 +7,7 @@ use core::time::Duration;
 use app::Step;
 use mad_core::attr::{Attribute, NodeInfo};
 use mad_core::share::Ticket;
-use mad_core::wire::{Address, Method, Path, Smp};
+use mad_core::wire::{Address, DirectedPath, Method, Smp};
 use mad_core::{Outcome, Request, Retries};
 use mad_os_freertos::{Event, FreeRtos, FreeRtosWaker};
 use mad_osal::{Instant, Osal, Timebase, Wait};
@@ -66,7 +66,7 @@ fn time_out_across_the_wrap(os: &mut FreeRtos) {
 }
 
 fn ask(os: &FreeRtos, ports: &[u8]) -> Ticket<'static, FreeRtosWaker> {
-    let route = Path::new(ports).expect("the route is short");
+    let route = DirectedPath::new(ports).expect("the route is short");
     let mad = Smp::directed(Method::GET, NodeInfo::ID, 0, &route).into_inner();
     let request = Request::new(Address::DIRECTED, &mad)
         .timeout(TIMEOUT)

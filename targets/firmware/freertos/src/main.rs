@@ -15,13 +15,13 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use app::{Instruments, Step};
 use critical_section::Mutex;
 use mad_core::AgentConfig;
-use mad_core::share::{Delivery, Desk, Inbox, Seat};
+use mad_core::share::{Desk, Inbox, InboxSlot, Seat};
 use mad_core::wire::Packet;
 use mad_link_serial::Decoder;
 use mad_os_freertos::{Event, FreeRtos, FreeRtosWaker};
 use mad_osal::{Osal, Wake};
 
-static INBOX: Inbox<[Delivery; 8], FreeRtosWaker> = Inbox::new([Delivery::EMPTY; _]);
+static INBOX: Inbox<[InboxSlot; 8], FreeRtosWaker> = Inbox::new([InboxSlot::EMPTY; _]);
 static DESK: Desk<[Seat<FreeRtosWaker>; 2], FreeRtosWaker> = Desk::new([const { Seat::new() }; _]);
 static STACK_WAKER: Mutex<RefCell<Option<FreeRtosWaker>>> = Mutex::new(RefCell::new(None));
 static IS_CHECKING: AtomicBool = AtomicBool::new(false);
@@ -52,11 +52,11 @@ extern "C" fn stack_task(_: *mut c_void) -> ! {
     let mut driver = app::driver("madstack on freertos", os, link);
     let stack = &mut app::stack();
     let mut clerk = DESK.open(defmt::unwrap!(stack.register(AgentConfig::client())), waker);
-    app::discover(stack, |stack| clerk.next_event(&mut driver, stack));
+    app::discover(stack, |stack| clerk.next_event(stack, &mut driver));
     while !client::has_finished() {
-        clerk.turn(&mut driver, stack);
+        clerk.turn(stack, &mut driver);
     }
-    app::serve(stack, |stack| clerk.next_event(&mut driver, stack))
+    app::serve(stack, |stack| clerk.next_event(stack, &mut driver))
 }
 
 fn wake_stack_task() {

@@ -43,9 +43,9 @@ fn node(found: Node<'_>) -> mad_topology::Node {
     let mut node =
         mad_topology::Node::new(info.node_type(), info.node_guid(), port_count, description);
     node.system_guid = info.system_guid();
-    node.vendor_id = info.vendor_id().0;
+    node.vendor_id = info.vendor_id();
     node.device_id = info.device_id();
-    node.enhanced_port0 = found
+    node.enhanced_port_0 = found
         .switch_info()
         .is_some_and(|info| info.enhanced_port_0());
     for found in found.ports() {

@@ -25,7 +25,7 @@ pub(super) fn open(
 ) -> Result<SimLink> {
     let loaded = options.fabric.as_ref().map(Topology::load).transpose()?;
     let topology = loaded.unwrap_or_else(Topology::built_in);
-    let from = (topology.attachment(options.from.as_deref())).context("--from")?;
+    let from = (topology.attachment_point(options.from.as_deref())).context("--from")?;
     let mut fabric = match state {
         State::PoweredOn => Fabric::new(topology),
         State::Managed => Fabric::managed(topology)?,

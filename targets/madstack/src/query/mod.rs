@@ -11,7 +11,7 @@ use std::net::IpAddr;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use mad_core::wire::{Address, Class, GlobalRoute, Lid, Path};
+use mad_core::wire::{Address, Class, DirectedPath, GlobalRoute, Lid};
 
 use crate::console::{self, FormatOption};
 use crate::link::sim::State;
@@ -42,7 +42,7 @@ pub(crate) struct Args {
 
     /// Ask the node at the end of this directed route, such as 0,1,3 [default: 0, the local port]
     #[arg(long, value_name = "PORTS", conflicts_with = "lid")]
-    route: Option<Path>,
+    route: Option<DirectedPath>,
 
     /// Ask the port with this LID; for records, ask about it alone
     #[arg(long, value_name = "N", value_parser = parse_lid)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use mad_core::wire::{Address, AttributeId, Lid, Mad, Method, Path, SMP_DATA_LEN, Smp};
+use mad_core::wire::{Address, AttributeId, DirectedPath, Lid, Mad, Method, SMP_DATA_LEN, Smp};
 use mad_core::{AgentConfig, Ended, Event, Outcome, Request};
 
 use super::attribute_name;
@@ -15,12 +15,12 @@ const OFF_TOPIC: &str = "the reply is about something else";
 
 #[derive(Clone, Copy)]
 pub(super) enum Target {
-    Route(Path),
+    Route(DirectedPath),
     Lid(Lid),
 }
 
 impl Target {
-    pub(super) const LOCAL: Self = Self::Route(Path::LOCAL);
+    pub(super) const LOCAL: Self = Self::Route(DirectedPath::LOCAL);
 }
 
 impl fmt::Display for Target {

@@ -10,7 +10,7 @@ use std::os::fd::BorrowedFd;
 
 use mad_core::link::Link;
 use mad_core::wire::Lid;
-use mad_faults::{FileCapture, Held, Injector, TrueTime};
+use mad_faults::{FileCapture, HeldSlot, Injector, TrueTime};
 use mad_link_sim::Fabric;
 use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
 use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
@@ -50,10 +50,10 @@ pub struct Network<O> {
     clock_fault: Option<InjectedFault>,
     seed: u64,
     /// Losses hold no packets, so all ports share them, and `drop-nth` counts across ports.
-    losses: Injector<[Held; 0]>,
+    losses: Injector<[HeldSlot; 0]>,
     /// The delay and duplication for ports that are attached later. It sees no packets.
-    delay_settings: Injector<[Held; 0]>,
-    delays: Vec<(PortId, Injector<Vec<Held>>)>,
+    delay_settings: Injector<[HeldSlot; 0]>,
+    delays: Vec<(PortId, Injector<Vec<HeldSlot>>)>,
     capture: Option<FileCapture>,
 }
 
@@ -101,7 +101,7 @@ impl<O: Osal> Ports for Network<O> {
 
     fn attach(&mut self, port: PortId) -> Result<String, Error> {
         let seed = self.seed.wrapping_add(1 + self.delays.len() as u64);
-        let mut delays = Injector::new(seed, vec![Held::EMPTY; HELD]);
+        let mut delays = Injector::new(seed, vec![HeldSlot::EMPTY; HELD]);
         for fault in self.delay_settings.faults() {
             delays.set(fault).map_err(invalid)?;
         }

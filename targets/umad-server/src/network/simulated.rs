@@ -17,7 +17,7 @@ pub(crate) struct Simulated {
 
 impl Simulated {
     pub(crate) fn new(topology: Topology, from: Option<&str>) -> Result<Self, Error> {
-        let default = topology.attachment(from);
+        let default = topology.attachment_point(from);
         Ok(Self {
             default: default.map_err(|error| Error::invalid(format!("--from: {error}")))?,
             fabric: Fabric::new(topology),
@@ -49,7 +49,7 @@ fn end_of(port: PortId) -> End {
 impl Ports for Simulated {
     fn find(&mut self, node: Option<&str>) -> Result<PortId, Error> {
         let topology = self.fabric.topology();
-        let end = node.map_or(Ok(self.default), |_| topology.attachment(node));
+        let end = node.map_or(Ok(self.default), |_| topology.attachment_point(node));
         let end = end.map_err(|error| Error::new(libc::ENODEV, error.to_string()))?;
         Ok(PortId {
             device: DeviceId(end.node.0),

@@ -2,11 +2,11 @@
 
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
 use mad_core::wire::{AttributeId, Class, Mad, Method, Packet};
-use mad_faults::{Faulty, Held, Injector};
+use mad_faults::{Faulty, HeldSlot, Injector};
 use mad_osal::{Instant, Now};
 
-type Losses<'a, L> = Faulty<'a, [Held; 0], L>;
-type Delays<'a, L> = Faulty<'a, Vec<Held>, L>;
+type Losses<'a, L> = Faulty<'a, [HeldSlot; 0], L>;
+type Delays<'a, L> = Faulty<'a, Vec<HeldSlot>, L>;
 
 /// A link with faults that each packet meets once.
 ///
@@ -23,8 +23,8 @@ struct Sorter<'a> {
 impl<'a> Wire<'a> {
     pub(super) fn new(
         link: &'a mut dyn Link,
-        losses: &'a mut Injector<[Held; 0]>,
-        delays: &'a mut Injector<Vec<Held>>,
+        losses: &'a mut Injector<[HeldSlot; 0]>,
+        delays: &'a mut Injector<Vec<HeldSlot>>,
     ) -> Self {
         let is_carrying = false;
         Self(delays.wrap(losses.wrap(Sorter { link, is_carrying })))

@@ -3,7 +3,7 @@
 //! Each has its own stack, on its own adapter of one simulated fabric.
 
 use anyhow::Context;
-use mad_core::rmpp::{RmppConfig, SliceBuffers};
+use mad_core::rmpp::{self, SliceBuffers};
 use mad_core::wire::{Address, AttributeId, Class, Mad, Method, Oui, Status};
 use mad_core::{
     AgentConfig, AgentSlot, Claim, Config, Ended, Event, Incoming, MethodMask, Request, Slot, Stack,
@@ -25,7 +25,7 @@ fn main() -> anyhow::Result<()> {
     let mut memory = [0; 8192];
     let mut buffers = SliceBuffers::new(&mut memory, 2);
     let mut server = Stack::new(Config::default(), &mut slots, &mut agents)?;
-    server.set_rmpp(RmppConfig::default(), &mut buffers)?;
+    server.set_rmpp(rmpp::Config::default(), &mut buffers)?;
     let claim = Claim::new(CLASS, VERSION, MethodMask::of(&[Method::GET])).oui(OUI);
     server.register(AgentConfig::server(claim).rmpp())?;
 
@@ -33,13 +33,13 @@ fn main() -> anyhow::Result<()> {
     let mut memory = [0; 8192];
     let mut buffers = SliceBuffers::new(&mut memory, 2);
     let mut client = Stack::new(Config::default(), &mut slots, &mut agents)?;
-    client.set_rmpp(RmppConfig::default(), &mut buffers)?;
+    client.set_rmpp(rmpp::Config::default(), &mut buffers)?;
     let agent = client.register(AgentConfig::client().rmpp())?;
 
     // Only a managed fabric carries MADs by LID.
     let mut fabric = Fabric::managed(Topology::built_in())?;
-    let server_end = fabric.topology().attachment(Some("ca2"))?;
-    let client_end = fabric.topology().attachment(Some("ca1"))?;
+    let server_end = fabric.topology().attachment_point(Some("ca2"))?;
+    let client_end = fabric.topology().attachment_point(Some("ca1"))?;
     let (server_port, client_port) = (fabric.attach(server_end)?, fabric.attach(client_end)?);
     let server_lid = fabric.port_info(server_end).context("no such port")?.lid();
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mad_core::rmpp::RmppConfig;
+use mad_core::rmpp;
 use mad_core::wire::{Address, Gid, Mad, Status};
 use mad_core::{Ended, Outcome, Request, Retries};
 use mad_test_kernel::{Frame, Guest, Host, Sender, complement, pattern};
@@ -120,7 +120,7 @@ fn each_side_answers_an_unserved_get_as_unsupported() {
 #[ignore = "needs cargo xtask kernel"]
 fn the_kernel_finds_a_new_host_by_arp_and_neighbour_discovery() {
     let guest = Guest::take();
-    let mut host = Host::with(&guest, 3, RmppConfig::default());
+    let mut host = Host::with(&guest, 3, rmpp::Config::default());
     for address in ["192.0.2.3", "2001:db8::3", "fe80::ff:fe00:3"] {
         let mut job = guest.spawn(&format!(
             "until /bin/ip neighbour show {address} | grep 'lladdr 02:00:00:00:00:03'; \

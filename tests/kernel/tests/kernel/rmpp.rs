@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use mad_core::rmpp::RmppConfig;
+use mad_core::rmpp;
 use mad_core::wire::{RmppHeader, Tid};
 use mad_core::{Outcome, Request, Retries};
 use mad_test_kernel::{Guest, Host, PATIENCE, Sender, complement, pattern};
@@ -80,7 +80,7 @@ fn answer_the_kernel(guest: &Guest, host: &mut Host) {
 }
 
 /// A host that outwaits the slowest guest.
-fn host(guest: &Guest, config: RmppConfig) -> Host {
+fn host(guest: &Guest, config: rmpp::Config) -> Host {
     Host::with(guest, 2, config.transfer_limit(PATIENCE))
 }
 
@@ -88,21 +88,21 @@ fn host(guest: &Guest, config: RmppConfig) -> Host {
 #[ignore = "needs cargo xtask kernel"]
 fn our_requests_and_the_kernels_responses_arrive_intact() {
     let guest = Guest::take();
-    ask_the_kernel(&guest, &mut host(&guest, RmppConfig::default()), &SIZES);
+    ask_the_kernel(&guest, &mut host(&guest, rmpp::Config::default()), &SIZES);
 }
 
 #[test]
 #[ignore = "needs cargo xtask kernel"]
 fn the_kernels_requests_and_our_responses_arrive_intact() {
     let guest = Guest::take();
-    answer_the_kernel(&guest, &mut host(&guest, RmppConfig::default()));
+    answer_the_kernel(&guest, &mut host(&guest, rmpp::Config::default()));
 }
 
 #[test]
 #[ignore = "needs cargo xtask kernel"]
 fn our_requests_and_the_kernels_responses_survive_loss() {
     let guest = Guest::take();
-    let mut host = host(&guest, RmppConfig::default());
+    let mut host = host(&guest, rmpp::Config::default());
     lose_a_segment_and_an_ack(&mut host);
     ask_the_kernel(&guest, &mut host, &SIZES);
     let lost = [Sender::Host, Sender::Guest].map(|sender| lost_segments(&mut host, sender));
@@ -113,7 +113,7 @@ fn our_requests_and_the_kernels_responses_survive_loss() {
 #[ignore = "needs cargo xtask kernel"]
 fn the_kernels_requests_and_our_responses_survive_loss() {
     let guest = Guest::take();
-    let mut host = host(&guest, RmppConfig::default());
+    let mut host = host(&guest, rmpp::Config::default());
     lose_a_segment_and_an_ack(&mut host);
     answer_the_kernel(&guest, &mut host);
     let lost = [Sender::Host, Sender::Guest].map(|sender| lost_segments(&mut host, sender));
@@ -126,7 +126,7 @@ fn the_kernel_tolerates_the_probes_of_fast_repair() {
     let guest = Guest::take();
     let mut host = host(
         &guest,
-        RmppConfig::default().fast_repair(Duration::from_millis(20)),
+        rmpp::Config::default().fast_repair(Duration::from_millis(20)),
     );
     let mut seen = HashSet::new();
     host.cable()

@@ -65,7 +65,10 @@ fn ibsim_loads_our_dump_and_a_huge_window_does_not_overrun_it() {
     let ours = run(&mut on(&ibsim, words)).success();
     assert_eq!(records(&ours), records(&dump));
     let from = Topology::parse(&ours, "ours").unwrap();
-    assert_eq!(from[from.attachment(None).unwrap().node].description, "ca4");
+    assert_eq!(
+        from[from.attachment_point(None).unwrap().node].description,
+        "ca4"
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use mad_core::attr::{Attribute, Capabilities, NodeInfo};
 use mad_core::link::{Link, Received, SendToken};
-use mad_core::wire::{Address, Guid, Method, Packet, Path, Smp, Tid};
+use mad_core::wire::{Address, DirectedPath, Guid, Method, Packet, Smp, Tid};
 use mad_link_ibsim::IbsimLink;
 use mad_osal::{Instant, Now};
 use mad_peers::{Ibsim, Running, run, wait_for};
@@ -25,7 +25,7 @@ fn all_64_bits_of_a_tid_come_back() {
     let ibsim = Ibsim::start(MIXED);
     let _in_slot_0 = IbsimLink::connect(ibsim.name(), None).unwrap();
     let mut link = IbsimLink::connect(ibsim.name(), None).unwrap();
-    let mut mad = Smp::directed(Method::GET, NodeInfo::ID, 0, &Path::LOCAL).into_inner();
+    let mut mad = Smp::directed(Method::GET, NodeInfo::ID, 0, &DirectedPath::LOCAL).into_inner();
     let (tid, now) = (Tid(0xfedc_ba98_7654_3210), Now::exact(Instant::ZERO));
     mad.set_tid(tid);
     let mut packet = Packet {
