@@ -2,9 +2,15 @@
 
 use std::time::Duration;
 
-use mad_osal::{ClockSpec, ClockSpecError, Instant, Now, Rate, Ticks, Width, earliest};
+use mad_osal::{
+    ClockSpec, ClockSpecError, Countdown, Instant, Now, Rate, Stamp, Ticks, Width, earliest,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+fn at(nanos: u64) -> Now {
+    Now::exact(Instant::from_nanos(nanos))
+}
 
 #[test]
 fn three_hours_at_1024_hz_is_exact() {
@@ -49,7 +55,7 @@ fn conversions_saturate() {
 
 #[test]
 fn a_timeout_too_long_to_count_is_never_reached() {
-    let deadline = Now::exact(Instant::from_nanos(5)).deadline(Duration::MAX);
+    let deadline = at(5).deadline(Duration::MAX);
     assert_eq!(deadline, Instant::NEVER);
     assert!(!Now::exact(Instant::NEVER).has_reached(deadline));
 }
@@ -79,6 +85,46 @@ fn the_earlier_deadline_wins_and_none_is_no_deadline() {
         pairs.map(|(a, b)| earliest(a, b)),
         [one, one, two, two, None]
     );
+}
+
+#[test]
+fn a_countdown_starts_at_the_first_reading_that_differs() {
+    let mut countdown = Countdown::after(at(100), Duration::from_nanos(10));
+    assert!(!countdown.has_expired(at(100)));
+    assert_eq!(countdown.deadline(), Some(Instant::from_nanos(101)));
+    assert!(!countdown.has_expired(at(500)));
+    assert_eq!(countdown.deadline(), Some(Instant::from_nanos(510)));
+    assert!(!countdown.has_expired(at(509)));
+    assert!(countdown.has_expired(at(510)));
+}
+
+#[test]
+fn an_endless_countdown_needs_no_wake_up() {
+    let mut countdown = Countdown::NEVER;
+    assert!(!countdown.has_expired(at(u64::MAX)));
+    assert_eq!(countdown.deadline(), None);
+}
+
+#[test]
+fn a_deadline_keeps_its_distance_on_another_clock() {
+    let translated = |nanos| at(100).translate(Instant::from_nanos(nanos), at(7));
+    assert_eq!(translated(9), Instant::from_nanos(102));
+    assert_eq!(translated(3), Instant::from_nanos(100));
+    assert_eq!(at(7).translate(Instant::NEVER, at(100)), Instant::NEVER);
+}
+
+#[test]
+fn a_wait_in_pieces_counts_the_longer_of_ticks_and_sleep() {
+    let clock = ClockSpec::hertz(Width::U16, 1000).unwrap();
+    let left = |now, slept| {
+        let slept = Duration::from_millis(slept);
+        clock.left_to_wait(Ticks(10), Stamp(0xfffe), Stamp(now), slept)
+    };
+    assert_eq!(left(2, 0), Some(Ticks(6)));
+    assert_eq!(left(2, 7), Some(Ticks(3)));
+    assert_eq!(left(20, 0), Some(Ticks(0)));
+    assert_eq!(left(0xfff0, 2), Some(Ticks(8)));
+    assert_eq!(left(0xfff0, 0), None);
 }
 
 #[test]
