@@ -83,6 +83,14 @@ fn a_signal_that_comes_while_the_fabric_is_read_ends_run_before_its_command() {
 }
 
 #[test]
+#[ignore = "needs GNU env"]
+fn signals_that_the_parent_left_blocked_still_reach_run() {
+    let command = format!("trap 'exit 7' TERM; kill $PPID; {IDLE}");
+    let script = format!("exec env --block-signal=CHLD,TERM {RUN}");
+    run(&mut shell("", &script, &command)).exited(7);
+}
+
+#[test]
 #[ignore = "needs setsid"]
 fn a_terminals_hangup_reaches_the_command_when_run_leads_the_session() {
     let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC);

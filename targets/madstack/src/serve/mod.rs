@@ -135,7 +135,9 @@ fn catch(signals: &[i32]) -> io::Result<Signals> {
     // Catching a hang-up would undo `nohup`, for us and for the command.
     let ignored = process::ignores_hangups().then_some(SIGHUP);
     let signals = signals.iter().filter(|&&signal| Some(signal) != ignored);
-    Signals::with_pipe(read, write, WithRawSiginfo, signals)
+    let caught = Signals::with_pipe(read, write, WithRawSiginfo, signals.clone())?;
+    signals.copied().for_each(process::unblock);
+    Ok(caught)
 }
 
 fn serve_until(server: &mut Server<AnyOs>, signals: &Signals) -> Result<()> {

@@ -31,6 +31,18 @@ pub(super) fn ignores_hangups() -> bool {
     }
 }
 
+/// Lets `signal` through, in case our parent left it blocked.
+#[expect(unsafe_code, reason = "the C library")]
+pub(super) fn unblock(signal: i32) {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` fills in the set before the other two read it.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        libc::sigaddset(set.as_mut_ptr(), signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, set.as_ptr(), ptr::null_mut());
+    }
+}
+
 /// The file of this program.
 #[expect(unsafe_code, reason = "the C library")]
 pub(super) fn executable() -> io::Result<PathBuf> {
