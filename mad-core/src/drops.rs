@@ -39,8 +39,14 @@ macro_rules! drop_reasons {
         impl ::core::error::Error for DropReason {}
 
         /// How many packets were dropped for each [`DropReason`]. The counts wrap.
-        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Default, PartialEq, Eq)]
         pub struct Drops([$count; DropReason::ALL.len()]);
+
+        impl ::core::fmt::Debug for Drops {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.debug_map().entries(self.iter()).finish()
+            }
+        }
 
         impl Drops {
             /// The count for one reason.

@@ -81,8 +81,8 @@ pub use driver::Driver;
 #[cfg(feature = "rmpp")]
 pub use stack::rmpp;
 pub use stack::{
-    AgentConfig, AgentId, AgentSlot, Claim, Config, Counters, DropReason, Drops, Ended, Event,
-    Failure, Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError, ReplyError,
-    Request, RequestId, Responder, Retries, SendError, Slot, Stack, StorageError, UnknownAgent,
-    UnknownRequest,
+    AgentConfig, AgentId, AgentSlot, Claim, Config, Counters, DataError, DropReason, Drops, Ended,
+    Event, Failure, Incoming, Message, MethodMask, Outcome, Outstanding, Phase, RegisterError,
+    ReplyError, Request, RequestId, Responder, Retries, SendError, Slot, Stack, StorageError,
+    UnknownAgent, UnknownRequest,
 };

@@ -129,6 +129,9 @@ impl Fabric {
     }
 
     /// When [`poll`](Self::poll) next has work. Sending a packet may bring this forward.
+    ///
+    /// It does not cover packets that wait for a stack. Sleep only if
+    /// [`next_ready`](Self::next_ready) gives none.
     #[inline]
     pub fn deadline(&self) -> Option<Instant> {
         earliest(

@@ -76,6 +76,9 @@ pub enum SaError {
     /// The query has not finished, or the stack has moved on to another event since it did.
     #[error("the records are not available: read them after the query ends, before the next event")]
     Unavailable,
+    /// Only the first segment of the reply was kept.
+    #[error("a table comes by RMPP: register the agent with `AgentConfig::rmpp`")]
+    NoRmpp,
 }
 
 #[derive(Clone, Debug)]
@@ -215,8 +218,10 @@ impl<R: Record> Query<R> {
     /// The result. A table lies in the stack's buffers, so read it before taking another event.
     pub fn records<'r>(&'r self, stack: &'r Stack<'_>) -> Result<Records<'r, R>, SaError> {
         match &self.state {
+            State::Ended(Ok(reply)) if reply.is_segment() => Err(SaError::NoRmpp),
             State::Ended(Ok(reply)) => {
-                Records::parse(&reply.mad, stack.bytes(reply).ok_or(SaError::Unavailable)?)
+                let whole = stack.bytes(reply).map_err(|_| SaError::Unavailable)?;
+                Records::parse(&reply.mad, whole)
             }
             State::Ended(Err(outcome)) => Err(SaError::NoReply(*outcome)),
             _ => Err(SaError::Unavailable),

@@ -98,7 +98,10 @@ impl AgentConfig {
         self
     }
 
-    /// Has the stack run RMPP for this agent. Other agents see RMPP packets one by one.
+    /// Has the stack run RMPP for this agent. A client needs it to receive a long reply.
+    ///
+    /// Other agents see RMPP packets one by one: the first segment of a reply ends the request,
+    /// and [`Stack::data`](super::Stack::data) refuses it.
     #[cfg(feature = "rmpp")]
     #[must_use]
     pub const fn rmpp(mut self) -> Self {

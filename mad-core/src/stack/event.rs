@@ -1,6 +1,7 @@
 //! What the stack tells its caller.
 
 use core::fmt;
+use core::num::NonZeroU32;
 
 use super::{AgentId, DropReason, Request, RequestId};
 use crate::attr::Attribute;
@@ -118,7 +119,7 @@ pub struct Message {
     pub peer: Address,
     /// Its first packet. [`Stack::data`](super::Stack::data) gives the data of all of them.
     pub mad: Mad,
-    pub(super) len: u32,
+    pub(super) reassembled_len: Option<NonZeroU32>,
     /// Tells this message's buffer from that of a later one.
     #[cfg(feature = "rmpp")]
     pub(super) origin: RequestId,
@@ -127,8 +128,25 @@ pub struct Message {
 impl Message {
     /// Its length with one set of headers: 256, unless it came by RMPP.
     pub fn size(&self) -> usize {
-        self.len as usize
+        (self.reassembled_len).map_or(Mad::LEN, |len| len.get() as usize)
     }
+
+    pub(crate) fn is_segment(&self) -> bool {
+        self.reassembled_len.is_none() && self.mad.is_rmpp()
+    }
+}
+
+/// Why the contents of a [`Message`] cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum DataError {
+    /// Its buffer has gone back to the stack.
+    #[error("the message has been freed: read it before the next call of `next_event`")]
+    Freed,
+    /// It is one packet of an RMPP transfer.
+    #[error("this is one segment of a message: register the agent with `AgentConfig::rmpp`")]
+    NotReassembled,
 }
 
 /// How a send ended.

@@ -2,11 +2,14 @@
 
 use super::slot::{Kind, State};
 use super::table::SlotIndex;
-use super::{DropReason, Ended, Event, Incoming, Message, Outcome, Stack};
+use super::{DataError, DropReason, Ended, Event, Incoming, Message, Outcome, Stack};
 use crate::wire::Mad;
 
 impl Stack<'_> {
     /// Takes the oldest event, and frees its slot.
+    ///
+    /// Read a long message's [`data`](Self::data) before the next call, which frees it even if
+    /// there is no event to give.
     #[inline]
     pub fn next_event(&mut self) -> Option<Event> {
         #[cfg(feature = "rmpp")]
@@ -14,16 +17,16 @@ impl Stack<'_> {
         let index = self.pool.first(State::Done)?;
         let id = self.pool.id(index);
         #[cfg(feature = "rmpp")]
-        let len = self.lend_message(index);
+        let reassembled_len = self.lend_message(index);
         #[cfg(not(feature = "rmpp"))]
-        let len = Mad::LEN as u32;
+        let reassembled_len = None;
         self.pool.release(index);
 
         let slot = &self.pool[index];
         let message = || Message {
             peer: slot.packet.peer,
             mad: slot.packet.mad.clone(),
-            len,
+            reassembled_len,
             #[cfg(feature = "rmpp")]
             origin: id,
         };
@@ -51,22 +54,29 @@ impl Stack<'_> {
     /// The whole of a message: one set of headers, then all its data.
     ///
     /// A message longer than one MAD stays in the stack's buffers, and only until the next call of
-    /// [`next_event`](Self::next_event). After that this gives `None`.
-    pub fn bytes<'m>(&'m self, message: &'m Message) -> Option<&'m [u8]> {
-        match message.size() {
-            len @ ..=Mad::LEN => message.mad.as_bytes().get(..len),
+    /// [`next_event`](Self::next_event). For an agent without RMPP, each segment is a message.
+    pub fn bytes<'m>(&'m self, message: &'m Message) -> Result<&'m [u8], DataError> {
+        let whole = match message.size() {
+            ..=Mad::LEN => Some(&message.mad.as_bytes()[..]),
             #[cfg(feature = "rmpp")]
-            len => self.rmpp.lent(message.origin)?.get(..len),
+            _ => self.rmpp.lent(message.origin),
             #[cfg(not(feature = "rmpp"))]
             _ => None,
-        }
+        };
+        (whole.and_then(|bytes| bytes.get(..message.size()))).ok_or(DataError::Freed)
     }
 
     /// What follows the headers of a message: exactly what was sent, if it came by RMPP, and
     /// otherwise [`Mad::data`]. It lasts as long as [`bytes`](Self::bytes) does.
+    ///
+    /// A lone segment is refused, so that part of a reply cannot pass for all of it.
     #[inline]
-    pub fn data<'m>(&'m self, message: &'m Message) -> Option<&'m [u8]> {
-        self.bytes(message)?.get(message.mad.class().header_len()..)
+    pub fn data<'m>(&'m self, message: &'m Message) -> Result<&'m [u8], DataError> {
+        if message.is_segment() {
+            return Err(DataError::NotReassembled);
+        }
+        let header_len = message.mad.class().header_len();
+        Ok(self.bytes(message)?.get(header_len..).unwrap_or_default())
     }
 
     /// Ends a live send, or one of the stack's own packets.

@@ -31,7 +31,7 @@ pub use self::claim::{Claim, MethodMask};
 pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason, Drops};
 pub(crate) use self::detached::Detached;
-pub use self::event::{Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
+pub use self::event::{DataError, Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
 pub use self::outstanding::{Outstanding, Phase};
 use self::pool::Pool;
 pub use self::request::{Request, RequestId, Retries, SendError, UnknownRequest};
@@ -47,7 +47,7 @@ use crate::wire::Packet;
 /// It reads no clock and never blocks. Its caller, usually a [`Driver`](crate::Driver), repeats:
 ///
 /// 1. [`poll`](Self::poll), to move packets and run timers;
-/// 2. [`next_event`](Self::next_event), until there are none;
+/// 2. [`next_event`](Self::next_event), handling each event in turn, until there are none;
 /// 3. sleep until [`deadline`](Self::deadline), the link's own deadline, or the link's wake-up.
 ///
 /// Other methods may be called at any point before step 3. A loop of your own gets its `now`, and

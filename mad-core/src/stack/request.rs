@@ -144,7 +144,8 @@ impl<'a> Request<'a> {
     }
 
     /// Sends `data` by RMPP, after the MAD's headers and in place of its own data. The stack
-    /// copies it. The retries apply afresh each time that the transfer stalls.
+    /// copies it, so it cannot be borrowed from that stack. The retries apply afresh each time that
+    /// the transfer stalls.
     #[cfg(feature = "rmpp")]
     pub const fn data(mut self, data: &'a [u8]) -> Self {
         self.data = Some(data);
@@ -166,9 +167,12 @@ pub enum SendError {
     /// A reply could not be told from that of an unfinished send.
     #[error("an unfinished send has the same TID and class: let it end, or cancel it")]
     DuplicateTid,
-    /// Data was given, but the agent or the class does not use RMPP.
-    #[error("sending data needs an agent registered for RMPP and a class that has it")]
+    /// Data was given, but the agent does not use RMPP.
+    #[error("sending data needs an agent that is registered with `AgentConfig::rmpp`")]
     NoRmpp,
+    /// Data was given, but the class has no RMPP header.
+    #[error("this class has no RMPP: a vendor's data needs a class from 0x30 to 0x4f")]
+    SinglePacketClass,
     /// No buffer can hold the data.
     #[error("no RMPP buffer can hold the message: wait for one, or give more to `set_rmpp`")]
     NoBuffer,

@@ -31,12 +31,14 @@ impl Class {
         matches!(self, Self::SUBNET_LID_ROUTED | Self::SUBNET_DIRECTED)
     }
 
-    /// Whether this is a vendor class whose MADs carry an [`Oui`].
+    /// Whether this is a vendor class whose MADs carry an [`Oui`]: 0x30 to 0x4f.
     pub const fn has_oui(self) -> bool {
         matches!(self.0, 0x30..=0x4f)
     }
 
-    /// Whether MADs of this class have an RMPP header.
+    /// Whether MADs of this class have an RMPP header: subnet administration (0x03), device
+    /// management (0x06), device administration (0x10), boot information (0x12), and vendor
+    /// classes 0x30 to 0x4f.
     pub const fn has_rmpp(self) -> bool {
         matches!(self.0, 0x03 | 0x06 | 0x10 | 0x12 | 0x30..=0x4f)
     }

@@ -31,7 +31,8 @@ impl Mad {
     /// All zeros.
     pub const ZERO: Self = Self([0; Self::LEN]);
 
-    /// A MAD with this header and no data.
+    /// A MAD with this header and no data. For classes 0x30 to 0x4f, also call
+    /// [`set_oui`](Self::set_oui): it picks the agent that answers.
     pub fn new(class: Class, class_version: u8, method: Method, attribute: AttributeId) -> Self {
         let mut mad = Self::ZERO;
         mad.set_base_version(Self::BASE_VERSION);

@@ -6,6 +6,12 @@ use mad_core::{Outcome, Retries};
 
 use crate::fixture::*;
 
+const FIRST_OF_MANY: RmppHeader = RmppHeader::Data {
+    segment: 1,
+    last: false,
+    payload_len: 0,
+};
+
 /// Runs a query against an SA that gives each status in turn, and then nothing.
 fn ask<R: Record>(
     host: &mut Host,
@@ -60,6 +66,22 @@ fn each_way_of_getting_no_records_is_told_apart() {
 }
 
 #[test]
+fn an_agent_without_rmpp_gets_an_error_and_not_the_start_of_a_table() {
+    let mut host = Host::new();
+    let mut query = Query::table(host.agent, PEER, Filter::<PathRecord>::ANY);
+    let now = host.now();
+    query.advance(&mut host.stack, now).unwrap();
+    host.settle();
+    let mut reply = reply_to(host.last_sent());
+    // One record of 25 words fills the segment, so it would pass for a whole table.
+    reply.mad.as_bytes_mut()[45] = 25;
+    Rmpp::new(&mut reply.mad).unwrap().set_header(FIRST_OF_MANY);
+    host.arrive(reply);
+    assert!(query.handle(&mad_core::Event::Ended(host.run_to_end())));
+    assert_eq!(query.records(&host.stack).err(), Some(SaError::NoRmpp));
+}
+
+#[test]
 fn filters_set_their_fields_and_component_bits() {
     let mut host = Host::new();
     let filter = Filter::<PathRecord>::ANY
@@ -109,11 +131,7 @@ fn a_table_is_cut_by_its_attribute_offset() {
         );
         first.as_bytes_mut()[45] = words;
         if active {
-            Rmpp::new(&mut first).unwrap().set_header(RmppHeader::Data {
-                segment: 1,
-                last: false,
-                payload_len: 0,
-            });
+            Rmpp::new(&mut first).unwrap().set_header(FIRST_OF_MANY);
         }
         let mut whole = vec![0; 56 + data_len];
         for (record, lid) in whole[56..].chunks_mut(112).zip(1..) {

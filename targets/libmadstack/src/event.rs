@@ -243,7 +243,7 @@ pub unsafe extern "C" fn madstack_read(
         let buffer = argument::checked(buffer.cast::<u8>())?.as_ptr();
         handle.enter(|Owned { stack, last, .. }| {
             let whole =
-                (last.as_ref().and_then(|last| stack.bytes(last))).ok_or(MADSTACK_E_STALE)?;
+                (last.as_ref().and_then(|last| stack.bytes(last).ok())).ok_or(MADSTACK_E_STALE)?;
             let part =
                 (whole.get(offset..).and_then(|rest| rest.get(..bytes))).ok_or(MADSTACK_E_SIZE)?;
             // SAFETY: the buffer has room by the crate's contract, and is not the stack's memory.

@@ -85,7 +85,7 @@ const TEXTS: &[(madstack_status, &CStr)] = &[
     (MADSTACK_E_REENTERED, c"the call came from a callback, or from a second thread"),
     (MADSTACK_E_FULL, c"no room for another send, agent or delivery: take events first, or configure more"),
     (MADSTACK_E_NOT_IDLE, c"the stack is not idle: unregister its agents and take its events"),
-    (MADSTACK_E_CLOCK, c"the counter needs 16 to 64 bits, a rate below 2^32, and a step within 1/64 of its range"),
+    (MADSTACK_E_CLOCK, c"the counter needs 16 to 64 bits, a rate below 2^62, and a step within 1/64 of its range"),
     (MADSTACK_E_SYSTEM, c"the system refused a resource: check the process's limits"),
     (MADSTACK_E_KIT, c"the OS port failed the conformance kit: its report says what to fix"),
     (MADSTACK_E_CLASS, c"claim class 0x01 to 0x4f or 0x81, with an OUI for 0x30 to 0x4f"),
@@ -140,7 +140,7 @@ impl From<SendError> for madstack_status {
             SendError::UnknownAgent => MADSTACK_E_STALE,
             SendError::Full => MADSTACK_E_FULL,
             SendError::DuplicateTid => MADSTACK_E_DUPLICATE_TID,
-            SendError::NoRmpp => MADSTACK_E_NO_RMPP,
+            SendError::NoRmpp | SendError::SinglePacketClass => MADSTACK_E_NO_RMPP,
             SendError::NoBuffer => MADSTACK_E_NO_BUFFER,
             _ => MADSTACK_E_INVALID,
         }

@@ -137,7 +137,7 @@ impl Rig<'_> {
             Event::Ended(ended) => &ended.message,
         };
         let len = self.stack.bytes(message).map(<[u8]>::len);
-        assert_eq!(len, Some(message.size()));
+        assert_eq!(len, Ok(message.size()));
         if let Event::Ended(ended) = &event
             && ended.context == u64::MAX
         {

@@ -1,6 +1,7 @@
 //! Runs a [`Receiver`] in its slot.
 
 use core::mem;
+use core::num::NonZeroU32;
 use core::time::Duration;
 
 use mad_osal::Instant;
@@ -13,7 +14,7 @@ use crate::stack::pool::Pool;
 use crate::stack::slot::{Kind, State};
 use crate::stack::table::SlotIndex;
 use crate::stack::{DropReason, Failure, Outcome, Port, Retries, Slot, Stack};
-use crate::wire::{Mad, Packet, RmppHeader, RmppStatus};
+use crate::wire::{Packet, RmppHeader, RmppStatus};
 
 /// How long a finished transfer is remembered.
 const LINGER: Duration = Duration::from_secs(10);
@@ -182,21 +183,20 @@ impl Stack<'_> {
         self.pool.arm(index, port.now.deadline(LINGER));
     }
 
-    /// Lends the caller the buffer of the event that it is taking, and gives the message's length.
+    /// Lends the caller the buffer of the event that it is taking, and gives the message's length
+    /// if it was reassembled.
     #[inline]
-    pub(in crate::stack) fn lend_message(&mut self, index: SlotIndex) -> u32 {
+    pub(in crate::stack) fn lend_message(&mut self, index: SlotIndex) -> Option<NonZeroU32> {
         let id = self.pool.id(index);
         let slot = &mut self.pool[index];
         let class = slot.packet.mad.class();
-        let Some(receiver) = slot.receiver() else {
-            return Mad::LEN as u32;
-        };
+        let receiver = slot.receiver()?;
         self.rmpp.lent = receiver.buffer.take().map(|buffer| (id, buffer));
-        let len = receiver.complete_len(Layout::of(class)).unwrap_or(Mad::LEN);
+        let len = receiver.complete_len(Layout::of(class));
         if !slot.is_indexed() {
             slot.transfer = Transfer::None;
         }
-        len as u32
+        NonZeroU32::new(len? as u32)
     }
 
     /// A reply has stalled, or a message has run over its limit.

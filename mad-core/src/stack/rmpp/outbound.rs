@@ -50,6 +50,7 @@ impl Stack<'_> {
         let rmpp = Rmpp::new(&mut slot.packet.mad).filter(|_| slot.traits.rmpp);
         match (rmpp, data) {
             (Some(_), Some(data)) => self.load_sender(index, data).map(|()| true),
+            (None, Some(_)) if slot.traits.rmpp => Err(SendError::SinglePacketClass),
             (None, Some(_)) => Err(SendError::NoRmpp),
             (Some(mut rmpp), None) => {
                 // A plain response made from a request must not pass for one of its segments.

@@ -1,7 +1,7 @@
 //! Putting a message together, and giving one up.
 
 use mad_core::wire::{Address, Lid, Tid};
-use mad_core::{DropReason, Failure, Outcome, Request, Retries};
+use mad_core::{DataError, DropReason, Failure, Outcome, Request, Retries};
 
 use super::receiver::Receiving;
 use super::*;
@@ -32,7 +32,7 @@ fn segments_are_put_in_order_even_if_the_length_is_not_announced() {
     next.middle(1);
     next.take(data(2, true, 220));
     next_message(&mut next.host);
-    assert_eq!(next.host.stack.bytes(&message), None);
+    assert_eq!(next.host.stack.bytes(&message), Err(DataError::Freed));
 }
 
 #[test]
@@ -195,6 +195,32 @@ fn an_agent_without_rmpp_sees_every_packet_and_may_repeat_a_tid() {
             .send(Request::new(PEER, &segment.mad).keep_low_tid());
     }
     assert_eq!(take_headers(&mut receiving.host), [data(1, false, 0); 2]);
+}
+
+#[test]
+fn a_segment_does_not_pass_for_the_whole_reply() {
+    let mut receiving = Receiving::reply(Host::new(), |r| r);
+    receiving.middle(1);
+    let (message, bytes) = next_message(&mut receiving.host);
+    assert_eq!(bytes, message.mad.as_bytes());
+    let data = receiving.host.stack.data(&message);
+    assert_eq!(data, Err(DataError::NotReassembled));
+}
+
+#[test]
+fn a_message_that_just_fills_one_segment_is_whole() {
+    let mut receiving = Receiving::reply(plain_host(), |r| r);
+    receiving.take(data(1, true, 220));
+    let (message, _) = next_message(&mut receiving.host);
+    assert_eq!(receiving.host.stack.data(&message), Ok(&[1; SEGMENT][..]));
+}
+
+#[test]
+fn drops_are_printed_by_name() {
+    let mut receiving = Receiving::request(Host::new());
+    receiving.take(ack(1, 65));
+    let drops = &receiving.host.stack.counters().drops;
+    assert_eq!(format!("{drops:?}"), "{RmppStray: 1}");
 }
 
 #[test]

@@ -222,7 +222,7 @@ fn data_needs_rmpp_and_room_unless_it_fits_one_segment() {
             .err()
     };
     assert_eq!(send(plain, &vendor, 1), Some(SendError::NoRmpp));
-    assert_eq!(send(agent, &no_rmpp, 1), Some(SendError::NoRmpp));
+    assert_eq!(send(agent, &no_rmpp, 1), Some(SendError::SinglePacketClass));
     assert_eq!(send(agent, &vendor, 301), Some(SendError::NoBuffer));
     assert_eq!(send(agent, &vendor, 300), None);
 

@@ -93,8 +93,7 @@ fn show(stack: &Stack<'_>, ended: &Ended) -> anyhow::Result<()> {
     println!("attribute {attribute}: {}", status.meaning());
     if status.is_ok() {
         // The stack lends the data until its next event is taken.
-        let log = stack.data(reply).context("the data has gone")?;
-        print!("{}", str::from_utf8(log)?);
+        print!("{}", str::from_utf8(stack.data(reply)?)?);
     }
     Ok(())
 }
