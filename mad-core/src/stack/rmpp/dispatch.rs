@@ -2,6 +2,7 @@
 
 use super::Transfer;
 use super::receiver::Segment;
+use crate::stack::agent::Traits;
 use crate::stack::table::SlotIndex;
 use crate::stack::{DropReason, Failure, Port, Stack};
 use crate::wire::{Packet, Rmpp, RmppHeader, RmppStatus};
@@ -31,11 +32,22 @@ impl Stack<'_> {
     pub(in crate::stack) fn runs_rmpp_for(&self, packet: &Packet) -> bool {
         self.sender_for(packet).is_some()
             || self.unfinished_receiver_for(packet).is_some()
-            || match self.agents.addressee(&packet.mad) {
-                Some((_, traits)) => traits.rmpp,
+            || match self.traits_of_taker(packet) {
+                Some(traits) => traits.rmpp,
+                None if self.finished_receiver_for(packet).is_some() => true,
                 // An ACK looks like a Get, and must not be answered as one.
                 None => !matches!(header_of(packet), Ok(RmppHeader::Data { .. }) | Err(_)),
             }
+    }
+
+    /// A waiting request comes first, since a TID that was kept need not name its agent.
+    fn traits_of_taker(&self, packet: &Packet) -> Option<Traits> {
+        if packet.mad.is_response()
+            && let Ok(request) = self.request_answered_by(packet)
+        {
+            return Some(self.pool[request].traits);
+        }
+        self.agents.addressee(&packet.mad).map(|(_, traits)| traits)
     }
 
     pub(in crate::stack) fn receive_rmpp(

@@ -158,7 +158,7 @@ impl Stack<'_> {
         Ok(index)
     }
 
-    fn finished_receiver_for(&self, packet: &Packet) -> Option<SlotIndex> {
+    pub(super) fn finished_receiver_for(&self, packet: &Packet) -> Option<SlotIndex> {
         (self.pool.table).find(&packet.mad, |slot| {
             !slot.state.is_live() && slot.holds_message_of(packet)
         })

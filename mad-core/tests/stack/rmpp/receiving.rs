@@ -198,6 +198,15 @@ fn an_agent_without_rmpp_sees_every_packet_and_may_repeat_a_tid() {
 }
 
 #[test]
+fn a_reply_is_reassembled_even_if_its_tid_names_no_agent() {
+    let mut receiving = Receiving::reply(plain_host(), |r| r.keep_tid());
+    receiving.middle(1);
+    receiving.take(data(2, true, 9));
+    assert_eq!(next_message(&mut receiving.host).1.len(), 261);
+    assert_eq!(receiving.take(data(2, true, 9)), [ack(2, 65)]);
+}
+
+#[test]
 fn a_segment_does_not_pass_for_the_whole_reply() {
     let mut receiving = Receiving::reply(Host::new(), |r| r);
     receiving.middle(1);
