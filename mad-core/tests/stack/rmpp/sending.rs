@@ -270,3 +270,12 @@ fn a_transfer_that_has_not_begun_is_no_concern_of_the_peers() {
         (vec![Outcome::Cancelled; 2], vec![])
     );
 }
+
+#[test]
+fn an_ack_reaches_its_sender_though_a_plain_agent_claims_its_method() {
+    let mut host = plain_host();
+    let plain = AgentConfig::server(vendor_claim(&[Method(0x12)]));
+    host.stack.register(plain).unwrap();
+    let mut sending = Sending::start(host, Method(0x92), |r| r);
+    assert_eq!(sending.take(ack(1, 3)).len(), 2);
+}
