@@ -59,8 +59,8 @@ pub(super) fn executable() -> io::Result<PathBuf> {
 
 /// Without a `/proc` of our own, only children are recognised.
 pub(super) fn is_descendant(pid: Pid) -> bool {
-    let mut line = iter::successors(Some(pid), |&pid| parent_of(pid)).take(MAX_GENERATIONS);
-    is_child(pid) || (has_own_proc() && line.any(is_child))
+    let line = iter::successors(Some(pid), |&pid| parent_of(pid)).take(MAX_GENERATIONS);
+    is_child(pid) || (has_own_proc() && line.skip(1).any(is_child))
 }
 
 fn is_child(pid: Pid) -> bool {
