@@ -1,8 +1,7 @@
 //! How long sends wait for a busy link. Its patience runs only while something waits.
 
 use mad_core::link::{Sent, TransmitError};
-use mad_core::wire::Method;
-use mad_core::{Config, Outcome, Request};
+use mad_core::{Config, Outcome};
 
 use crate::fixture::*;
 
@@ -78,10 +77,7 @@ fn an_old_refusal_does_not_count_against_a_request_that_enters_the_window() {
 fn a_poll_that_was_held_up_does_not_use_up_the_patience() {
     for response in [Err(TransmitError::Busy), Ok(Sent::Pending)] {
         let mut host = Host::whose_link(response);
-        let get = vendor_mad(Method::GET);
-        host.stack
-            .send(host.agent, Request::new(PEER, &get))
-            .unwrap();
+        host.queue_get();
         // The time is read at 0, and the link is not reached until 5 s.
         host.poll();
         host.time = at(5000);

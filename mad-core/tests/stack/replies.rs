@@ -4,7 +4,7 @@ use mad_core::attr::{Attribute, NodeDescription, NodeInfo};
 use mad_core::wire::{Address, Guid, Mad, Method, Packet, Smp, Status, Tid};
 use mad_core::{Ended, Event, Outcome, ReplyError, Request};
 
-use crate::fixture::{Host, PEER, reply_to, vendor_claim, vendor_mad};
+use crate::fixture::{Host, PEER, from_peer, reply_to, vendor_claim, vendor_mad};
 
 /// Asks for NodeInfo, and gets the reply that `edit` leaves.
 fn node_info_reply(edit: impl FnOnce(&mut Mad)) -> Ended {
@@ -69,7 +69,7 @@ fn a_response_goes_to_the_asker_with_its_tid_however_often_it_is_made() {
         let agent = host.serve(vendor_claim(&[method]));
         let mut mad = vendor_mad(method);
         mad.set_tid(Tid(77));
-        host.arrive(Packet { peer: PEER, mad });
+        host.arrive(from_peer(mad));
         let Some(Event::Received(mut incoming)) = host.stack.next_event() else {
             panic!("the request was not delivered");
         };

@@ -86,8 +86,7 @@ fn what_the_sma_declines_goes_to_a_subnet_manager_which_can_answer() {
         let Some(Event::Received(mut incoming)) = host.stack.next_event() else {
             panic!("the manager was not asked");
         };
-        incoming.message.mad.make_response(Status::OK);
-        let answer = Request::new(incoming.message.peer.for_reply(), &incoming.message.mad);
+        let answer = incoming.make_response(Status::OK);
         host.stack.send(manager, answer).unwrap();
         host.stack.send(manager, answer).unwrap();
         host.settle();

@@ -3,7 +3,7 @@
 use mad_osal::kit::{Check, Failure::*, Skip};
 use mad_osal::{Osal, Ticks, Wait, Wakeup};
 
-use crate::fixture::{Port, assert_fails};
+use crate::fixture::{Port, assert_fails, skips};
 
 #[test]
 fn a_poll_taken_as_for_ever_never_ends() {
@@ -65,10 +65,7 @@ fn a_port_that_never_reports_elapsed_is_told_what_it_loses() {
         other => other,
     });
     let (report, skip) = (port.check(), (Check::ElapsedIsHonest, Skip::NeverElapsed));
-    assert!(
-        report.passed() && report.skipped().any(|s| s == skip),
-        "{report}"
-    );
+    assert!(skips(&report).contains(&skip), "{report}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use mad_c_tests::{Linked, compiler, libraries};
-use mad_peers::{Ibsim, Running, run};
+use mad_peers::{Ibsim, OPENSM, Running, active_ports, confine, run};
 use mad_topology::Topology;
 
 const EXAMPLE: &str = "targets/libmadstack-driver/examples/ibsim";
@@ -60,10 +60,10 @@ impl Bench {
     fn driven(&self, adapter: usize, words: &str) -> Command {
         let mut words = words.split_whitespace();
         let mut command = Command::new(words.next().unwrap());
-        for name in ["LD_LIBRARY_PATH", "OSM_CACHE_DIR", "OSM_TMP_DIR", "TMPDIR"] {
+        for name in ["LD_LIBRARY_PATH", "TMPDIR"] {
             command.env(name, self.library.folder());
         }
-        (command.args(words).current_dir(self.library.folder()))
+        (confine(&mut command, self.library.folder()).args(words))
             .env("IBSIM_SOCKNAME", self.ibsim.name())
             .env("SIM_HOST", &self.adapters[adapter])
             .env("DRIVER_TRACE", "1");
@@ -76,7 +76,7 @@ impl Bench {
     }
 
     fn active_ports(&self) -> usize {
-        self.stock("iblinkinfo -l").matches("Active/").count()
+        active_ports(&self.stock("iblinkinfo -l"))
     }
 }
 
@@ -85,7 +85,7 @@ impl Bench {
 fn opensm_brings_every_port_active_while_the_driver_drops_smps() {
     let bench = Bench::start();
     assert_eq!(bench.active_ports(), 0);
-    let mut opensm = bench.driven(0, "opensm -e -F /dev/null -f opensm.log");
+    let mut opensm = bench.driven(0, OPENSM);
     let mut opensm = Running::spawn(opensm.env("DRIVER_DROP", "11"));
     opensm.wait_for("every port is Active", |_| {
         (bench.active_ports() == 2 * ADAPTERS).then_some(())

@@ -1,20 +1,13 @@
 //! Runs each example, and checks what it prints.
 
-use std::process::{Command, Output};
+use std::process::Command;
+
+use mad_peers::run;
 
 const REQUEST: &str = env!("CARGO_BIN_EXE_request");
 
-/// A hang becomes a failure.
-fn run(program: &str, arguments: &[&str]) -> Output {
-    let mut command = Command::new("timeout");
-    command.args(["120", program]).args(arguments);
-    command.output().expect("cannot run `timeout`")
-}
-
 fn stdout(program: &str) -> String {
-    let output = run(program, &[]);
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8_lossy(&output.stdout).into()
+    run(&mut Command::new(program)).success()
 }
 
 #[test]
@@ -24,10 +17,9 @@ fn a_request_prints_the_name_of_the_node() {
 
 #[test]
 fn a_request_to_nowhere_times_out() {
-    let output = run(REQUEST, &["0,1,8"]);
-    assert_eq!(output.status.code(), Some(1));
+    let output = run(Command::new(REQUEST).arg("0,1,8")).exited(1);
     assert!(
-        output.stderr.starts_with(b"Error: timed out\n"),
+        output.stderr.starts_with("Error: timed out\n"),
         "{output:?}"
     );
 }

@@ -46,7 +46,7 @@ pub(crate) fn test(arguments: &[String]) -> Result<()> {
 /// Builds `madstack`, which runs both in the guest and beside it.
 fn build_command() -> Result<PathBuf> {
     cargo("build").args(["--package", "madstack"]).run()?;
-    Ok(std::env::current_exe()?.with_file_name("madstack"))
+    Ok(target_dir().join("debug/madstack"))
 }
 
 /// A folder with `vmlinuz` and the modules of the kernel that apt would install.

@@ -8,7 +8,7 @@ use super::*;
 fn first_of_two_segments(method: Method) -> Packet {
     let mut mad = vendor_mad(method);
     mad.set_tid(Tid(7));
-    with_header(Packet { peer: PEER, mad }, data(1, false, 440))
+    with_header(from_peer(mad), data(1, false, 440))
 }
 
 #[test]

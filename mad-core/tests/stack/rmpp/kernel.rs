@@ -114,7 +114,7 @@ fn broken_packets_draw_what_they_drew_from_the_kernel_but_for_a_bad_length() {
     let mut host = plain_host();
     let (mut kernel, mut ours) = (Vec::new(), Vec::new());
     for (from_kernel, mad) in mads(include_bytes!("../captures/host_rmpp_errors.pcap")) {
-        let packet = Packet { peer: PEER, mad };
+        let packet = from_peer(mad);
         if !from_kernel {
             host.arrive(packet);
             continue;

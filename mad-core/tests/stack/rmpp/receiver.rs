@@ -12,8 +12,7 @@ pub(super) struct Receiving {
 
 impl Receiving {
     pub(super) fn request(host: Host) -> Self {
-        let (peer, mad) = (PEER, vendor_mad(Method::SET));
-        let packet = Packet { peer, mad };
+        let packet = from_peer(vendor_mad(Method::SET));
         Self { host, packet }
     }
 
