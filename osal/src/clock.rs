@@ -5,7 +5,7 @@ use core::num::NonZeroU64;
 use core::time::Duration;
 
 use crate::instant::{NANOS_PER_SECOND, nanos};
-use crate::{Stamp, Width, time_after_eq};
+use crate::{Nanos, Stamp, Width, time_after_eq};
 
 /// A number of ticks: a length of time, unlike the position that a [`Stamp`] is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +56,7 @@ impl Rate {
 
     /// The fewest ticks that last at least `duration`.
     pub fn ticks_covering(self, duration: Duration) -> Ticks {
-        Ticks(scale_up(nanos(duration), self.ticks, self.nanos))
+        self.ticks_for(Nanos::of(duration))
     }
 
     /// The whole ticks that fit in `duration`.
@@ -66,14 +66,23 @@ impl Rate {
 
     /// How long `ticks` last, rounded up to a nanosecond.
     pub fn duration_of(self, ticks: Ticks) -> Duration {
-        Duration::from_nanos(scale_up(ticks.0, self.nanos, self.ticks))
+        Duration::from_nanos(self.nanos_covering(ticks).0)
     }
 
-    /// Whole nanoseconds in `ticks`. The fraction is left in `carry`, so that sums do not drift.
-    pub(crate) fn accumulate(self, ticks: Ticks, carry: &mut u64) -> u64 {
-        let (whole, rest) = scale(ticks.0, self.nanos, self.ticks, *carry);
-        *carry = rest;
-        whole
+    #[inline]
+    pub(crate) fn ticks_for(self, length: Nanos) -> Ticks {
+        Ticks(scale_up(length.0, self.ticks, self.nanos))
+    }
+
+    pub(crate) fn nanos_covering(self, ticks: Ticks) -> Nanos {
+        Nanos(scale_up(ticks.0, self.nanos, self.ticks))
+    }
+
+    /// Whole nanoseconds in `ticks` and a `carry`, and the fraction that is left to carry on.
+    #[inline]
+    pub(crate) fn nanos_within(self, ticks: Ticks, carry: u64) -> (Nanos, u64) {
+        let (whole, rest) = scale(ticks.0, self.nanos, self.ticks, carry);
+        (Nanos(whole), rest)
     }
 
     pub(crate) fn has_fractional_period(self) -> bool {
@@ -82,42 +91,64 @@ impl Rate {
 }
 
 const fn greatest_common_divisor(mut a: u64, mut b: u64) -> u64 {
-    while let Some(rest) = a.checked_rem(b) {
-        (a, b) = (b, rest);
+    while let Some(divisor) = NonZeroU64::new(b) {
+        (a, b) = (b, divide(a as u128, divisor).1);
     }
     a
 }
 
 const fn exact_quotient(value: u64, divisor: u64) -> Option<NonZeroU64> {
-    match value.checked_div(divisor) {
-        Some(quotient) => NonZeroU64::new(quotient),
+    match NonZeroU64::new(divisor) {
+        Some(divisor) => NonZeroU64::new(divide(value as u128, divisor).0),
         None => None,
     }
 }
 
 /// The quotient and remainder of `(value * times + plus) / over`. The quotient saturates.
-#[inline(never)]
+#[inline]
 fn scale(value: u64, times: NonZeroU64, over: NonZeroU64, plus: u64) -> (u64, u64) {
-    let (mut low, mut high) = value.carrying_mul(times.get(), plus);
-    if high == 0 {
-        return (low / over, low % over);
-    } else if high >= over.get() {
-        return (u64::MAX, 0);
+    // `plus` is below `over`, so a count of nanoseconds needs no arithmetic at all.
+    if times == over {
+        return (value, 0);
     }
-    // Long division. Dividing a u128 would cost a microcontroller most of a kilobyte, and only
-    // spans of seconds on a fast clock with an awkward rate come this far.
-    for _ in 0..u64::BITS {
+    multiply_and_divide(value, times, over, plus)
+}
+
+#[inline(never)]
+fn multiply_and_divide(value: u64, times: NonZeroU64, over: NonZeroU64, plus: u64) -> (u64, u64) {
+    let product = u128::from(value) * u128::from(times.get());
+    divide(product + u128::from(plus), over)
+}
+
+#[inline]
+fn scale_up(value: u64, times: NonZeroU64, over: NonZeroU64) -> u64 {
+    scale(value, times, over, over.get() - 1).0
+}
+
+/// Divides by machine words, or else bit by bit. The compiler's routines for wider numbers would
+/// cost a microcontroller two kilobytes, and only spans of seconds need them.
+#[inline(never)]
+const fn divide(value: u128, over: NonZeroU64) -> (u64, u64) {
+    let (mut high, mut low, over) = ((value >> 64) as u64, value as u64, over.get());
+    if high >= over {
+        return (u64::MAX, 0);
+    } else if over == 1 {
+        return (low, 0);
+    } else if high == 0
+        && (low | over) <= usize::MAX as u64
+        && let Some(quotient) = (low as usize).checked_div(over as usize)
+    {
+        return (quotient as u64, low - quotient as u64 * over);
+    }
+    let mut bits = u64::BITS;
+    while bits > 0 {
         // The terms of a rate are below 2^62, so the remainder has room to double.
-        (high, low) = (high << 1 | low >> 63, low << 1);
-        if high >= over.get() {
-            (high, low) = (high - over.get(), low + 1);
+        (high, low, bits) = (high << 1 | low >> 63, low << 1, bits - 1);
+        if high >= over {
+            (high, low) = (high - over, low + 1);
         }
     }
     (low, high)
-}
-
-fn scale_up(value: u64, times: NonZeroU64, over: NonZeroU64) -> u64 {
-    scale(value, times, over, over.get() - 1).0
 }
 
 /// The facts about a port's counter.
@@ -195,6 +226,19 @@ impl ClockSpec {
             false => Ticks(0),
         };
         Some(limit.saturating_sub(counted.max(self.rate.ticks_within(slept))))
+    }
+
+    /// What is left of such a wait according to a second counter, `timer`, which has gone from
+    /// `start` to `now`.
+    pub fn left_by_timer(self, limit: Ticks, timer: &Self, (start, now): (Stamp, Stamp)) -> Ticks {
+        if !time_after_eq(now, start, timer.width) {
+            return limit;
+        }
+        let certain = timer.width.distance(start, now).saturating_sub(timer.step);
+        let (length, _) = timer.rate.nanos_within(certain, 0);
+        limit.saturating_sub(Ticks(
+            scale(length.0, self.rate.ticks, self.rate.nanos, 0).0,
+        ))
     }
 }
 

@@ -4,10 +4,10 @@ use core::time::Duration;
 
 use crate::{ClockSpec, Osal, Stamp, Ticks, Wait, Wakeup};
 
-/// How far a backward clock falls, unless that is more than a quarter of its range.
-const FALL: Duration = Duration::from_secs(10);
-/// How long a backward clock runs between falls.
-const BETWEEN_FALLS: Duration = Duration::from_millis(100);
+/// How far a clock falls or jumps, unless that is more than a quarter of its range.
+const LEAP: Duration = Duration::from_secs(10);
+/// How long it runs between leaps.
+const BETWEEN_LEAPS: Duration = Duration::from_millis(100);
 /// How soon a wrapping clock wraps.
 const BEFORE_WRAP: Duration = Duration::from_millis(1);
 
@@ -21,16 +21,18 @@ pub enum InjectedFault {
     Backward,
     /// The counter wraps 1 ms after its first reading. A timebase takes this in its stride.
     Wrap,
+    /// The counter leaps 10 s forward at once, and again after every 100 ms.
+    Jump,
 }
 
-/// A port whose readings are falsified. Its waits and its event still work.
+/// A port whose readings are falsified. Its timer, its waits and its event still work.
 #[derive(Debug)]
 pub struct FaultyClock<O> {
     inner: O,
     fault: Option<InjectedFault>,
     /// The last true reading, and what was shown for it.
     last: Option<(Stamp, Stamp)>,
-    until_fall: Ticks,
+    until_leap: Ticks,
 }
 
 impl<O: Osal> FaultyClock<O> {
@@ -40,7 +42,7 @@ impl<O: Osal> FaultyClock<O> {
             inner,
             fault,
             last: None,
-            until_fall: Ticks(0),
+            until_leap: Ticks(0),
         }
     }
 
@@ -48,7 +50,7 @@ impl<O: Osal> FaultyClock<O> {
     /// [`InjectedFault::Wrap`] has no effect after the first reading.
     pub fn set_fault(&mut self, fault: Option<InjectedFault>) {
         self.fault = fault;
-        self.until_fall = Ticks(0);
+        self.until_leap = Ticks(0);
     }
 
     /// The port beneath, with its true clock.
@@ -68,16 +70,22 @@ impl<O: Osal> FaultyClock<O> {
 
     fn next_reading(&mut self, shown: Stamp, passed: Ticks) -> Stamp {
         let spec = self.inner.clock();
-        self.until_fall = self.until_fall.saturating_sub(passed);
+        self.until_leap = self.until_leap.saturating_sub(passed);
         match self.fault {
             Some(InjectedFault::Frozen) => shown,
-            Some(InjectedFault::Backward) if self.until_fall == Ticks(0) => {
-                self.until_fall = spec.rate().ticks_covering(BETWEEN_FALLS);
-                let fall = spec.rate().ticks_covering(FALL).min(spec.longest_wait());
-                spec.width().rewind(shown, fall)
+            Some(InjectedFault::Backward) if self.until_leap == Ticks(0) => {
+                spec.width().rewind(shown, self.leap(spec))
+            }
+            Some(InjectedFault::Jump) if self.until_leap == Ticks(0) => {
+                (spec.width()).advance(shown, self.leap(spec).saturating_add(passed))
             }
             _ => spec.width().advance(shown, passed),
         }
+    }
+
+    fn leap(&mut self, spec: ClockSpec) -> Ticks {
+        self.until_leap = spec.rate().ticks_covering(BETWEEN_LEAPS);
+        spec.rate().ticks_covering(LEAP).min(spec.longest_wait())
     }
 }
 
@@ -107,5 +115,13 @@ impl<O: Osal> Osal for FaultyClock<O> {
 
     fn waker(&self) -> Self::Waker {
         self.inner.waker()
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.inner.timer()
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        self.inner.timer_ticks()
     }
 }

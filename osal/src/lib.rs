@@ -1,9 +1,9 @@
 //! What madstack needs from an operating system, and all of its time arithmetic.
 //!
-//! - [`Osal`] is the porting contract: a raw counter, a bounded wait and a latched event. A port
-//!   reports facts and computes nothing.
+//! - [`Osal`] is the porting contract: a raw counter, a timer to check it by, a bounded wait and a
+//!   latched event. A port reports facts and computes nothing.
 //! - [`Timebase`] widens that counter to a 64-bit [`Instant`], plans waits, and keeps time when
-//!   the counter freezes or falls.
+//!   the counter freezes, falls or jumps.
 //! - [`Now`] is a reading together with its uncertainty. Deadlines come from it, so none is early.
 //!   A [`Countdown`] is for what happens after the reading.
 //! - [`time_after`] and its family compare wrapping values of any [`Width`].
@@ -38,20 +38,20 @@
 mod clock;
 mod countdown;
 mod faulty;
+mod health;
 mod instant;
 pub mod kit;
 mod port;
 mod timebase;
-mod watch;
 mod wrapping;
 
 pub use clock::{ClockSpec, ClockSpecError, Rate, Ticks};
 pub use countdown::Countdown;
 pub use faulty::{FaultyClock, InjectedFault};
-pub use instant::{Instant, Now, earliest};
+pub use health::{ClockFault, ClockHealth};
+pub use instant::{Instant, Nanos, Now, earliest};
 pub use port::{Osal, Wait, Wake, Wakeup};
 pub use timebase::Timebase;
-pub use watch::{ClockFault, ClockHealth};
 pub use wrapping::{
     Stamp, Width, time_after, time_after_eq, time_before, time_before_eq, time_in_range,
 };

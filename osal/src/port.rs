@@ -3,6 +3,8 @@
 use crate::{ClockSpec, Stamp, Ticks};
 
 /// An operating system, as madstack sees it: ticks, a timer and an event.
+///
+/// A port that wraps another must pass on all six methods.
 pub trait Osal {
     /// The handle that raises this port's event.
     type Waker: Wake;
@@ -21,6 +23,21 @@ pub trait Osal {
 
     /// Gives a handle for other threads and interrupt handlers.
     fn waker(&self) -> Self::Waker;
+
+    /// Describes the OS's own timer, if it is apart from the counter. The answer must not change.
+    ///
+    /// This is the second witness of time: the count by which the OS ends waits, such as its tick,
+    /// or any hardware timer other than the counter. Without one, a busy stack cannot tell that its
+    /// counter has frozen, and no stack can tell that it has jumped.
+    fn timer(&self) -> Option<ClockSpec> {
+        None
+    }
+
+    /// Reads that timer. Like the counter it counts up, wraps at its declared width and runs during
+    /// waits. Neither a wait nor an event may reset it.
+    fn timer_ticks(&mut self) -> Stamp {
+        Stamp(0)
+    }
 }
 
 /// Raises a port's event from another thread or an interrupt handler.
@@ -52,8 +69,8 @@ pub enum Wakeup {
     Event,
     /// The wait ran to its end: it lasted the ticks asked for, less one step at most.
     ///
-    /// If the counter fails, time is kept by adding up these waits. A port that cannot be sure
-    /// says [`Spurious`](Self::Spurious).
+    /// If the counter fails and there is no timer, time is kept by adding up these waits. A port
+    /// that cannot be sure says [`Spurious`](Self::Spurious).
     Elapsed,
     /// Anything else, such as a signal or an unrelated interrupt.
     Spurious,
@@ -76,5 +93,13 @@ impl<O: Osal + ?Sized> Osal for &mut O {
 
     fn waker(&self) -> Self::Waker {
         (**self).waker()
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        (**self).timer()
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        (**self).timer_ticks()
     }
 }

@@ -10,9 +10,10 @@ use mad_osal::InjectedFault;
 const BILLION: u32 = 1_000_000_000;
 const NANOS_PER_MILLI: f64 = 1e6;
 const LONGEST_DELAY_MILLIS: f64 = 3_600_000.0;
-const CLOCK_FAULTS: [(&str, InjectedFault); 3] = [
+const CLOCK_FAULTS: [(&str, InjectedFault); 4] = [
     ("frozen", InjectedFault::Frozen),
     ("backward", InjectedFault::Backward),
+    ("jump", InjectedFault::Jump),
     ("wrap", InjectedFault::Wrap),
 ];
 
@@ -66,7 +67,7 @@ pub enum Fault<'a> {
     Mute(&'a str),
     /// `overrun=N`: a node drops SMPs beyond this many waiting. The simulated fabric applies it.
     Overrun(u32),
-    /// `clock=frozen|backward|wrap`. A [`FaultyClock`](mad_osal::FaultyClock) applies it.
+    /// `clock=frozen|backward|jump|wrap`. A [`FaultyClock`](mad_osal::FaultyClock) applies it.
     Clock(InjectedFault),
 }
 
@@ -174,7 +175,7 @@ impl FaultKind {
             Self::Delay => "milliseconds from 0 to 3600000, as in delay=5",
             Self::Mute => "a node's id, description or GUID, as in mute=ca3",
             Self::Overrun => "a number of waiting SMPs, as in overrun=2",
-            Self::Clock => "frozen, backward or wrap, as in clock=frozen",
+            Self::Clock => "frozen, backward, jump or wrap, as in clock=frozen",
         }
     }
 }

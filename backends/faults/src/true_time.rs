@@ -17,13 +17,13 @@ pub struct TrueTime<O> {
 impl<O: Osal> TrueTime<O> {
     /// Starts at [`Instant::ZERO`] on the counter of `os`. It never waits on `os`.
     pub fn new(mut os: O) -> Self {
-        let timebase = Timebase::new(&mut os);
+        let timebase = Timebase::starting_at(os.clock(), os.ticks());
         Self { os, timebase }
     }
 
     /// Reads the sound clock.
     pub fn now(&mut self) -> Now {
-        self.timebase.now(&mut self.os)
+        self.timebase.observe(self.os.ticks())
     }
 
     /// Has `link`, which may be owned or borrowed, run on this clock.

@@ -191,7 +191,7 @@ fn a_bad_fault_says_what_it_takes() {
         ("drop-nth=0", "counting from 1"),
         ("delay=-1", "milliseconds"),
         ("mute=", "node"),
-        ("clock=fast", "frozen, backward or wrap"),
+        ("clock=fast", "frozen, backward, jump or wrap"),
     ] {
         let error = Fault::parse(text).unwrap_err().to_string();
         assert!(error.contains(advice), "{text}: {error}");

@@ -8,7 +8,7 @@ const GUIDE: &str = include_str!("../../../docs/porting.md");
 fn the_example_port_is_short_and_does_no_arithmetic() {
     let lines = GUIDE.lines().skip_while(|&line| line != "```rust").skip(1);
     let example: Vec<_> = lines.take_while(|&line| line != "```").collect();
-    assert!((1..=60).contains(&example.len()), "{} lines", example.len());
+    assert!((1..=70).contains(&example.len()), "{} lines", example.len());
 
     let example = example.join("\n");
     for sign in [

@@ -25,7 +25,11 @@ pub type HostedOs = BareMetalOs<HostClock, Naps<Delay>>;
 /// Makes a port. Its event stands in for a `static`: one byte, which is never freed.
 pub fn open() -> Result<HostedOs, ClockSpecError> {
     let (naps, event) = (Naps::new(Delay, NAP), Box::leak(Box::default()));
-    BareMetalOs::new(HostClock::new(), Width::U32, Ticks(1), naps, event)
+    BareMetalOs::new(HostClock::new(), Width::U32, Ticks(1), naps, event)?.with_timer(
+        HostClock::new(),
+        Width::U32,
+        Ticks(1),
+    )
 }
 
 /// A 32-bit timer at 1 MHz, as a microcontroller would have.

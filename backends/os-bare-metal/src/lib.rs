@@ -8,6 +8,8 @@
 //! - a [`Sleep`]: [`Halt`] stops the core until an interrupt, and [`Naps`] uses any
 //!   `embedded-hal` delay.
 //!
+//! [`with_timer`](BareMetalOs::with_timer) adds a second clock, to check the first by.
+//!
 //! With the `hosted` feature the same code runs on Linux.
 //!
 //! ```
@@ -30,6 +32,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod counter;
 mod event;
 #[cfg(feature = "hosted")]
 pub mod hosted;
@@ -38,18 +41,19 @@ mod sleep;
 use core::time::Duration;
 
 use embedded_time::Clock;
-use mad_osal::{ClockSpec, ClockSpecError, Osal, Rate, Stamp, Ticks, Wait, Wakeup, Width};
+use mad_osal::{ClockSpec, ClockSpecError, Osal, Stamp, Ticks, Wait, Wakeup, Width};
+
+use self::counter::Counter;
 
 pub use embedded_time;
 pub use event::Event;
 pub use sleep::{Halt, Naps, Sleep};
 
-/// The bare-metal port.
+/// The bare-metal port. `T` is its second timer, if it has one.
 #[derive(Debug)]
-pub struct BareMetalOs<C, S> {
-    clock: C,
-    spec: ClockSpec,
-    last: Stamp,
+pub struct BareMetalOs<C, S, T = C> {
+    counter: Counter<C>,
+    timer: Option<Counter<T>>,
     sleep: S,
     event: &'static Event,
 }
@@ -58,6 +62,7 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> BareMetalOs<C, S> {
     /// A port on `clock`, which wraps at `width` and moves by `step` ticks at most.
     ///
     /// `embedded-time` states neither: a 24-bit timer's count also comes in a `u32`.
+    #[inline]
     pub fn new(
         clock: C,
         width: Width,
@@ -65,48 +70,66 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> BareMetalOs<C, S> {
         sleep: S,
         event: &'static Event,
     ) -> Result<Self, ClockSpecError> {
-        let period = C::SCALING_FACTOR;
-        let rate = Rate::ratio((*period.denominator()).into(), *period.numerator())?;
         Ok(Self {
-            clock,
-            spec: ClockSpec::new(width, rate, step)?,
-            last: Stamp(0),
+            counter: Counter::new(clock, width, step)?,
+            timer: None,
             sleep,
             event,
         })
     }
 
-    /// Sleeps until the counter, or failing that the sleeps themselves, account for `limit`.
+    /// Adds a second hardware timer, or a count of periodic interrupts, by which the first is
+    /// checked. With it, timeouts survive a clock that freezes or jumps, at any load.
+    #[inline]
+    pub fn with_timer<T: Clock<T: Into<u64>>>(
+        self,
+        timer: T,
+        width: Width,
+        step: Ticks,
+    ) -> Result<BareMetalOs<C, S, T>, ClockSpecError> {
+        Ok(BareMetalOs {
+            counter: self.counter,
+            timer: Some(Counter::new(timer, width, step)?),
+            sleep: self.sleep,
+            event: self.event,
+        })
+    }
+}
+
+impl<C: Clock<T: Into<u64>>, S: Sleep, T: Clock<T: Into<u64>>> BareMetalOs<C, S, T> {
+    /// Sleeps until the counter, the timer or the sleeps themselves account for `limit`.
     fn wait_for(&mut self, limit: Ticks) -> Wakeup {
-        let (start, rate) = (self.ticks(), self.spec.rate());
+        let (spec, start) = (self.counter.spec, self.counter.read());
+        let timer_start = self.timer_ticks();
         let (mut left, mut slept) = (limit, Duration::ZERO);
         while !self.event.take() {
             if left == Ticks(0) {
                 return Wakeup::Elapsed;
             }
-            slept = slept.saturating_add(self.sleep.sleep(self.event, Wait::For(left), rate));
-            match self.spec.left_to_wait(limit, start, self.ticks(), slept) {
+            let piece = self.sleep.sleep(self.event, Wait::For(left), spec.rate());
+            slept = slept.saturating_add(piece);
+            match spec.left_to_wait(limit, start, self.counter.read(), slept) {
                 Some(ticks) => left = ticks,
                 None => return Wakeup::Spurious,
+            }
+            if let Some(timer) = &mut self.timer {
+                let span = (timer_start, timer.read());
+                left = left.min(spec.left_by_timer(limit, &timer.spec, span));
             }
         }
         Wakeup::Event
     }
 }
 
-impl<C: Clock<T: Into<u64>>, S: Sleep> Osal for BareMetalOs<C, S> {
+impl<C: Clock<T: Into<u64>>, S: Sleep, T: Clock<T: Into<u64>>> Osal for BareMetalOs<C, S, T> {
     type Waker = &'static Event;
 
     fn clock(&self) -> ClockSpec {
-        self.spec
+        self.counter.spec
     }
 
-    /// A clock that cannot be read looks frozen, which the timebase reports.
     fn ticks(&mut self) -> Stamp {
-        if let Ok(now) = self.clock.try_now() {
-            self.last = Stamp(now.duration_since_epoch().integer().into());
-        }
-        self.last
+        self.counter.read()
     }
 
     fn wait(&mut self, limit: Wait) -> Wakeup {
@@ -115,7 +138,8 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> Osal for BareMetalOs<C, S> {
             Wait::For(ticks) => self.wait_for(ticks),
             Wait::Forever => {
                 while !self.event.take() {
-                    self.sleep.sleep(self.event, limit, self.spec.rate());
+                    self.sleep
+                        .sleep(self.event, limit, self.counter.spec.rate());
                 }
                 Wakeup::Event
             }
@@ -124,5 +148,13 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> Osal for BareMetalOs<C, S> {
 
     fn waker(&self) -> &'static Event {
         self.event
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.timer.as_ref().map(|timer| timer.spec)
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        self.timer.as_mut().map_or(Stamp(0), Counter::read)
     }
 }

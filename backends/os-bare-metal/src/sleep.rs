@@ -18,7 +18,7 @@ pub trait Sleep {
     fn sleep(&mut self, event: &Event, limit: Wait, rate: Rate) -> Duration;
 }
 
-/// Stops a single core until an interrupt. Only the port's clock times the wait.
+/// Stops a single core until an interrupt. Only the port's clocks time the wait.
 pub struct Halt<F>(F);
 
 impl<F: FnMut(Wait)> Halt<F> {

@@ -43,6 +43,11 @@ impl Board {
         BareMetalOs::new(self.clone(), Width::U24, Ticks(1), sleep, self.event).unwrap()
     }
 
+    fn port_with_timer<S: Sleep>(&self, sleep: S) -> BareMetalOs<Self, S, Milliseconds> {
+        let timer = Milliseconds(self.time.clone());
+        (self.port(sleep).with_timer(timer, Width::U32, Ticks(1))).unwrap()
+    }
+
     fn naps(&self) -> Naps<Self> {
         Naps::new(self.clone(), Duration::from_micros(300))
     }
@@ -70,6 +75,18 @@ impl Clock for Board {
     }
 }
 
+/// A count of periodic interrupts.
+struct Milliseconds(VirtualOs);
+
+impl Clock for Milliseconds {
+    type T = u32;
+    const SCALING_FACTOR: Fraction = Fraction::new(1, 1000);
+
+    fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
+        Ok(Instant::new(self.0.elapsed().as_millis() as u32))
+    }
+}
+
 impl DelayNs for Board {
     fn delay_ns(&mut self, nanos: u32) {
         self.time.advance(Duration::from_nanos(nanos.into()));
@@ -78,7 +95,7 @@ impl DelayNs for Board {
 }
 
 fn assert_conforms(board: &Board, sleep: impl Sleep) {
-    let report = kit::check(&mut board.port(sleep), &mut board.time.clone());
+    let report = kit::check(&mut board.port_with_timer(sleep), &mut board.time.clone());
     assert!(report.passed(), "{report}");
     let skipped: Vec<_> = report.skipped().collect();
     assert_eq!(skipped, [(Check::IdleWaitRests, Skip::NoProcessorTime)]);
@@ -110,10 +127,7 @@ fn napping_passes_the_kit() {
     assert_conforms(&board, board.naps());
 }
 
-#[test]
-fn naps_keep_timeouts_going_when_the_clock_cannot_be_read() {
-    let board = Board::new();
-    let mut os = board.port(board.naps());
+fn assert_times_out_with_no_clock(board: &Board, mut os: impl Osal) {
     let mut time = Timebase::new(&mut os);
     board.timer.set(Timer::Unreadable);
 
@@ -125,6 +139,22 @@ fn naps_keep_timeouts_going_when_the_clock_cannot_be_read() {
     }
     assert!(board.time.elapsed() >= timeout);
     assert_eq!(time.take_fault(), Some(ClockFault::Frozen));
+}
+
+#[test]
+fn naps_keep_timeouts_going_when_the_clock_cannot_be_read() {
+    let board = Board::new();
+    assert_times_out_with_no_clock(&board, board.port(board.naps()));
+}
+
+#[test]
+fn a_second_timer_ends_halts_and_keeps_timeouts_going_when_the_clock_cannot_be_read() {
+    let board = Board::new();
+    let halt = Halt::new(|limit| {
+        assert!(board.time.elapsed() < Duration::from_secs(1));
+        board.halt(limit);
+    });
+    assert_times_out_with_no_clock(&board, board.port_with_timer(halt));
 }
 
 #[test]

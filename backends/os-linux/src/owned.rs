@@ -62,6 +62,14 @@ impl Osal for LinuxOs {
     fn waker(&self) -> LinuxWaker {
         LinuxWaker(Arc::clone(&self.event))
     }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        (&*self.event).timer()
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        (&*self.event).timer_ticks()
+    }
 }
 
 /// Wakes a [`LinuxOs`]. It is safe to use in a signal handler.

@@ -7,10 +7,12 @@ use loom::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use mad_osal::{ClockSpec, ClockSpecError, Rate, Ticks, Width};
 
-use crate::{ChannelId, ConnectionId, Errno, Neutrino, PulseCode};
+use crate::{ChannelId, ConnectionId, Errno, Neutrino, PulseCode, TimerId};
 
 const WAKE: PulseCode = PulseCode(0x4d);
 const SEND_ATTEMPTS: u32 = 2;
+/// The timer is set once, for 50 years, and only read.
+const TIMER_NANOS: u64 = 50 * 365 * 24 * 60 * 60 * 1_000_000_000;
 
 /// Why a [`Channel`] could not be opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +31,7 @@ pub enum OpenError {
     Period(ClockSpecError),
 }
 
-/// A private channel and a connection to it. Dropping it releases both.
+/// A private channel, a connection to it and a timer. Dropping it releases them.
 ///
 /// The flag is the event, and a pulse only ends the sleep. Pulses are therefore never counted,
 /// and it does no harm if one is stale, merged or a stranger's.
@@ -39,6 +41,7 @@ pub struct Channel<K: Neutrino> {
     clock: ClockSpec,
     id: ChannelId,
     connection: ConnectionId,
+    timer: TimerId,
     raised: AtomicBool,
     /// Whether a pulse is on its way. One is enough, and each takes kernel memory.
     pulse_pending: AtomicBool,
@@ -48,7 +51,6 @@ pub struct Channel<K: Neutrino> {
 impl<K: Neutrino> Channel<K> {
     /// Creates the channel and attaches to it. The system tick must not grow afterwards.
     pub fn open(kernel: K) -> Result<Self, OpenError> {
-        let refused = |call| move |errno| OpenError::Refused { call, errno };
         let period = kernel.clock_period().map_err(refused("ClockPeriod"))?;
         let clock = ClockSpec::new(Width::U64, Rate::NANOSECONDS, Ticks(period.into()))
             .map_err(OpenError::Period)?;
@@ -57,11 +59,16 @@ impl<K: Neutrino> Channel<K> {
             let _ = kernel.channel_destroy(id);
             refused("ConnectAttach")(errno)
         })?;
+        let timer = start_timer(&kernel).inspect_err(|_| {
+            let _ = kernel.connect_detach(connection);
+            let _ = kernel.channel_destroy(id);
+        })?;
         Ok(Self {
             kernel,
             clock,
             id,
             connection,
+            timer,
             raised: AtomicBool::new(false),
             pulse_pending: AtomicBool::new(false),
             refused_pulses: AtomicU32::new(0),
@@ -80,6 +87,10 @@ impl<K: Neutrino> Channel<K> {
 
     pub(crate) fn clock(&self) -> ClockSpec {
         self.clock
+    }
+
+    pub(crate) fn timer_left(&self) -> Result<u64, Errno> {
+        self.kernel.timer_info(self.timer)
     }
 
     pub(crate) fn raise_event(&self) {
@@ -113,9 +124,23 @@ impl<K: Neutrino> Channel<K> {
     }
 }
 
+fn refused(call: &'static str) -> impl Fn(Errno) -> OpenError {
+    move |errno| OpenError::Refused { call, errno }
+}
+
+fn start_timer(kernel: &impl Neutrino) -> Result<TimerId, OpenError> {
+    let timer = kernel.timer_create().map_err(refused("TimerCreate"))?;
+    kernel.timer_settime(timer, TIMER_NANOS).map_err(|errno| {
+        let _ = kernel.timer_destroy(timer);
+        refused("TimerSettime")(errno)
+    })?;
+    Ok(timer)
+}
+
 impl<K: Neutrino> Drop for Channel<K> {
     fn drop(&mut self) {
         // These fail only if the objects are gone already.
+        let _ = self.kernel.timer_destroy(self.timer);
         let _ = self.kernel.connect_detach(self.connection);
         let _ = self.kernel.channel_destroy(self.id);
     }

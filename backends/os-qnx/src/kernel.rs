@@ -5,7 +5,7 @@
 use core::ffi::{c_int, c_uint, c_void};
 use core::ptr::{null, null_mut};
 
-use crate::{ChannelId, ConnectionId, Errno, Neutrino, PulseCode};
+use crate::{ChannelId, ConnectionId, Errno, Neutrino, PulseCode, TimerId};
 
 const CLOCK_MONOTONIC: c_int = 2;
 const NTO_CHF_FIXED_PRIORITY: c_uint = 0x1;
@@ -40,13 +40,39 @@ struct Period {
     fract: i32,
 }
 
-// SAFETY: these match <sys/neutrino.h> and <errno.h>. Those marked safe take only integers.
+/// `struct _itimer`.
+#[repr(C)]
+#[derive(Default)]
+struct Interval {
+    nsec: u64,
+    interval_nsec: u64,
+}
+
+/// `struct _timer_info`. What follows its two times takes 56 bytes, and has room to grow.
+#[repr(C)]
+#[derive(Default)]
+struct TimerState {
+    itime: Interval,
+    otime: Interval,
+    rest: [u64; 16],
+}
+
+/// A `struct sigevent` for `SIGEV_NONE`, which is zero in every release, unlike the other kinds.
+const NO_EVENT: [u64; 4] = [0; _];
+
+// SAFETY: these match <sys/neutrino.h>, <unistd.h> and <errno.h>. Those marked safe take only
+// integers.
 unsafe extern "C" {
     safe fn __get_errno_ptr() -> *mut c_int;
     safe fn ChannelCreate(flags: c_uint) -> c_int;
     safe fn ChannelDestroy(chid: c_int) -> c_int;
     safe fn ConnectAttach(nd: u32, pid: c_int, chid: c_int, index: c_uint, flags: c_int) -> c_int;
     safe fn ConnectDetach(coid: c_int) -> c_int;
+    safe fn getpid() -> c_int;
+    safe fn TimerDestroy(id: c_int) -> c_int;
+    fn TimerCreate(clock: c_int, notify: *const [u64; 4]) -> c_int;
+    fn TimerSettime(id: c_int, flags: c_int, new: *const Interval, old: *mut Interval) -> c_int;
+    fn TimerInfo(pid: c_int, id: c_int, flags: c_int, info: *mut TimerState) -> c_int;
     safe fn MsgSendPulse_r(coid: c_int, priority: c_int, code: c_int, value: c_int) -> c_int;
     fn ClockTime(id: c_int, new: *const u64, old: *mut u64) -> c_int;
     fn ClockPeriod(id: c_int, new: *const Period, old: *mut Period, reserved: c_int) -> c_int;
@@ -103,6 +129,31 @@ impl Neutrino for Kernel {
         // SAFETY: with no new period the call only writes `period`.
         checked(unsafe { ClockPeriod(CLOCK_MONOTONIC, null(), &mut period, 0) })?;
         Ok(period.nsec)
+    }
+
+    fn timer_create(&self) -> Result<TimerId, Errno> {
+        // SAFETY: the call only reads the event, which has a `sigevent`'s size and alignment.
+        checked(unsafe { TimerCreate(CLOCK_MONOTONIC, &NO_EVENT) }).map(TimerId)
+    }
+
+    fn timer_destroy(&self, timer: TimerId) -> Result<(), Errno> {
+        checked(TimerDestroy(timer.0)).map(drop)
+    }
+
+    fn timer_settime(&self, timer: TimerId, nanos: u64) -> Result<(), Errno> {
+        let once = Interval {
+            nsec: nanos,
+            interval_nsec: 0,
+        };
+        // SAFETY: with no place for the old setting, the call only reads `once`.
+        checked(unsafe { TimerSettime(timer.0, 0, &once, null_mut()) }).map(drop)
+    }
+
+    fn timer_info(&self, timer: TimerId) -> Result<u64, Errno> {
+        let mut state = TimerState::default();
+        // SAFETY: the call writes one `_timer_info`, and `state` is larger.
+        checked(unsafe { TimerInfo(getpid(), timer.0, 0, &mut state) })?;
+        Ok(state.otime.nsec)
     }
 
     fn timer_timeout(&self, nanos: u64) -> Result<(), Errno> {

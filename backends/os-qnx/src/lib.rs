@@ -1,7 +1,8 @@
 //! madstack on QNX Neutrino 7.1 and 8.0, with no heap.
 //!
-//! Time is `ClockTime(CLOCK_MONOTONIC)`, with the `ClockPeriod` as its step. A wait is
-//! `TimerTimeout` and then `MsgReceivePulse` on a private channel. The event is a flag and a pulse.
+//! Time is `ClockTime(CLOCK_MONOTONIC)`, with the `ClockPeriod` as its step, checked against a
+//! timer that `TimerInfo` reads. A wait is `TimerTimeout` and then `MsgReceivePulse` on a private
+//! channel. The event is a flag and a pulse.
 //!
 //! A [`Channel`] holds the kernel objects. [`QnxOs`] and its wakers share it through any pointer,
 //! such as a reference or an `Arc`. The calls go through the [`Neutrino`] trait: `Kernel` makes
@@ -39,7 +40,7 @@ use mad_osal::{ClockSpec, Osal, Stamp, Ticks, Wait, Wake, Wakeup};
 pub use channel::{Channel, OpenError};
 #[cfg(any(target_os = "nto", target_os = "qnx"))]
 pub use kernel::Kernel;
-pub use neutrino::{ChannelId, ConnectionId, Errno, Neutrino, PulseCode};
+pub use neutrino::{ChannelId, ConnectionId, Errno, Neutrino, PulseCode, TimerId};
 
 /// The longest that the port blocks, and so the longest that an event whose pulse the kernel
 /// refused can go unseen.
@@ -52,6 +53,7 @@ const BACKSTOP_STEPS: u64 = 16;
 pub struct QnxOs<P> {
     channel: P,
     last: Stamp,
+    last_timer: Stamp,
     backstop: Ticks,
 }
 
@@ -63,6 +65,7 @@ impl<K: Neutrino, P: Deref<Target = Channel<K>>> QnxOs<P> {
         Self {
             channel,
             last: Stamp(0),
+            last_timer: Stamp(0),
             backstop: clock.rate().ticks_covering(BACKSTOP).max(steps),
         }
     }
@@ -105,6 +108,18 @@ impl<K: Neutrino, P: Deref<Target = Channel<K>> + Clone + Send + Sync> Osal for 
 
     fn waker(&self) -> QnxWaker<P> {
         QnxWaker(self.channel.clone())
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        Some(self.channel.clock())
+    }
+
+    /// What is left counts down, so its negation counts up.
+    fn timer_ticks(&mut self) -> Stamp {
+        if let Ok(left) = self.channel.timer_left() {
+            self.last_timer = Stamp(left.wrapping_neg());
+        }
+        self.last_timer
     }
 }
 

@@ -17,7 +17,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use crate::{Channel, ChannelId, ConnectionId, Errno, Neutrino, OpenError, PulseCode, QnxOs};
+use crate::{
+    Channel, ChannelId, ConnectionId, Errno, Neutrino, OpenError, PulseCode, QnxOs, TimerId,
+};
 
 /// The nearest that a PC's interval timer comes to 1 ms.
 const PC_TICK_NANOS: u32 = 999_847;
@@ -58,7 +60,7 @@ pub struct Tally {
     pub failed_sends: u64,
     /// Timeouts that some call other than a receive used up.
     pub cleared_timeouts: u64,
-    /// Channels and connections that exist now.
+    /// Channels, connections and timers that exist now.
     pub open_objects: usize,
 }
 
@@ -80,6 +82,8 @@ struct State {
     channels: BTreeMap<ChannelId, VecDeque<PulseCode>>,
     connections: BTreeMap<ConnectionId, ChannelId>,
     timeouts: HashMap<ThreadId, u64>,
+    /// When each timer expires.
+    timers: BTreeMap<TimerId, u64>,
     signal_pending: bool,
     sends_to_fail: u32,
     tally: Tally,
@@ -139,7 +143,7 @@ impl Model {
     pub fn tally(&self) -> Tally {
         let state = self.state();
         Tally {
-            open_objects: state.channels.len() + state.connections.len(),
+            open_objects: state.channels.len() + state.connections.len() + state.timers.len(),
             ..state.tally
         }
     }
@@ -158,6 +162,11 @@ impl Model {
 
     fn true_nanos(&self) -> u64 {
         self.0.boot.elapsed().as_nanos() as u64
+    }
+
+    fn last_tick(&self) -> u64 {
+        let nanos = self.true_nanos();
+        nanos - nanos.checked_rem(self.0.tick_nanos.into()).unwrap_or(0)
     }
 
     /// The first tick that is at least `nanos` away.
@@ -202,13 +211,35 @@ impl Neutrino for Model {
 
     fn clock_time(&self) -> Result<u64, Errno> {
         drop(self.enter());
-        let nanos = self.true_nanos();
-        Ok(nanos - nanos.checked_rem(self.0.tick_nanos.into()).unwrap_or(0))
+        Ok(self.last_tick())
     }
 
     fn clock_period(&self) -> Result<u32, Errno> {
         drop(self.enter());
         Ok(self.0.tick_nanos)
+    }
+
+    fn timer_create(&self) -> Result<TimerId, Errno> {
+        let mut state = self.enter();
+        let mut ids = (0..i32::MAX).map(TimerId);
+        let id = (ids.find(|id| !state.timers.contains_key(id))).ok_or(Errno::EAGAIN)?;
+        state.timers.insert(id, 0);
+        Ok(id)
+    }
+
+    fn timer_destroy(&self, timer: TimerId) -> Result<(), Errno> {
+        let destroyed = self.enter().timers.remove(&timer);
+        destroyed.map(drop).ok_or(Errno::EINVAL)
+    }
+
+    fn timer_settime(&self, timer: TimerId, nanos: u64) -> Result<(), Errno> {
+        *self.enter().timers.get_mut(&timer).ok_or(Errno::EINVAL)? = self.expiry(nanos);
+        Ok(())
+    }
+
+    fn timer_info(&self, timer: TimerId) -> Result<u64, Errno> {
+        let expiry = *self.enter().timers.get(&timer).ok_or(Errno::EINVAL)?;
+        Ok(expiry.saturating_sub(self.last_tick()))
     }
 
     fn timer_timeout(&self, nanos: u64) -> Result<(), Errno> {

@@ -10,6 +10,10 @@ pub struct ChannelId(pub i32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ConnectionId(pub i32);
 
+/// What `TimerCreate` returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TimerId(pub i32);
+
 /// The code of a pulse. Negative ones are the system's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PulseCode(pub i8);
@@ -27,6 +31,8 @@ impl Errno {
     pub const EBADF: Self = Self(9);
     /// The kernel is out of something.
     pub const EAGAIN: Self = Self(11);
+    /// There is no such timer.
+    pub const EINVAL: Self = Self(22);
     /// A kernel timeout ended the call.
     pub const ETIMEDOUT: Self = Self(260);
 }
@@ -58,6 +64,18 @@ pub trait Neutrino: Send + Sync {
 
     /// `ClockPeriod`: nanoseconds in a system tick.
     fn clock_period(&self) -> Result<u32, Errno>;
+
+    /// `TimerCreate`, for a timer on `CLOCK_MONOTONIC` that notifies nobody.
+    fn timer_create(&self) -> Result<TimerId, Errno>;
+
+    /// `TimerDestroy`.
+    fn timer_destroy(&self, timer: TimerId) -> Result<(), Errno>;
+
+    /// `TimerSettime`: has the timer expire once, `nanos` from now.
+    fn timer_settime(&self, timer: TimerId, nanos: u64) -> Result<(), Errno>;
+
+    /// `TimerInfo`: the nanoseconds that the timer has left, up to a period stale.
+    fn timer_info(&self, timer: TimerId) -> Result<u64, Errno>;
 
     /// `TimerTimeout`: bounds this thread's next kernel call, if that blocks to receive.
     /// Any other call uses the timeout up.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use loom::sync::{Condvar, Mutex};
-use mad_os_qnx::{Channel, ChannelId, ConnectionId, Errno, Neutrino, PulseCode, QnxOs};
+use mad_os_qnx::{Channel, ChannelId, ConnectionId, Errno, Neutrino, PulseCode, QnxOs, TimerId};
 use mad_osal::{Osal, Wait, Wake, Wakeup};
 
 /// A kernel whose timeouts never fire, so a lost wake-up is a deadlock, which loom reports.
@@ -40,6 +40,22 @@ impl Neutrino for Timeless {
 
     fn clock_period(&self) -> Result<u32, Errno> {
         Ok(1)
+    }
+
+    fn timer_create(&self) -> Result<TimerId, Errno> {
+        Ok(TimerId(0))
+    }
+
+    fn timer_destroy(&self, _: TimerId) -> Result<(), Errno> {
+        Ok(())
+    }
+
+    fn timer_settime(&self, _: TimerId, _: u64) -> Result<(), Errno> {
+        Ok(())
+    }
+
+    fn timer_info(&self, _: TimerId) -> Result<u64, Errno> {
+        Ok(0)
     }
 
     fn timer_timeout(&self, _: u64) -> Result<(), Errno> {

@@ -153,7 +153,7 @@ fn a_wait_that_the_backstop_ends_is_not_reported_as_elapsed() {
 fn a_waker_keeps_the_connection_and_the_last_one_releases_it() {
     let kernel = Model::calm();
     let waker = port(&kernel).waker();
-    assert_eq!(kernel.tally().open_objects, 2);
+    assert_eq!(kernel.tally().open_objects, 3);
     drop(waker);
     assert_eq!(kernel.tally().open_objects, 0);
 }

@@ -138,6 +138,15 @@ impl Osal for VirtualOs {
     fn waker(&self) -> Self {
         self.clone()
     }
+
+    /// The timer is like the counter, and stays sound under a [`FaultyClock`](mad_osal::FaultyClock).
+    fn timer(&self) -> Option<ClockSpec> {
+        Some(self.clock)
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        self.ticks()
+    }
 }
 
 impl Wake for VirtualOs {

@@ -77,8 +77,14 @@ pub(super) fn step_is_as_declared(bench: &mut Bench<'_, impl Osal>) -> Outcome {
 }
 
 pub(super) fn rate_while_busy(bench: &mut Bench<'_, impl Osal>) -> Outcome {
-    let error = rate_error(bench, |bench, length| bench.pause(length))?;
-    error.map_or(Ok(()), |(counted, really)| {
+    rate_while(bench, |bench, length| bench.pause(length))
+}
+
+pub(super) fn rate_while<O: Osal>(
+    bench: &mut Bench<'_, O>,
+    pass_time: fn(&mut Bench<'_, O>, u64),
+) -> Outcome {
+    rate_error(bench, pass_time)?.map_or(Ok(()), |(counted, really)| {
         Err(Failure::WrongRate { counted, really }.into())
     })
 }

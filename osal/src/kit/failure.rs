@@ -41,13 +41,23 @@ pub enum Failure {
     EventNeverClears,
     /// The rig accepted a request to raise the event, and never said that it had.
     RigNeverWoke,
+    /// The timer stayed `at` one value.
+    TimerFrozen { at: Stamp },
+    /// The timer went `from` one value `to` a lower one.
+    TimerFell { from: Stamp, to: Stamp },
+    /// The timer wrapped at `seen` bits, short of the `declared` width.
+    TimerWidth { declared: u8, seen: u8 },
+    /// The timer stands still and then jumps by `seen`, which is over the `declared` step.
+    TimerStep { declared: Ticks, seen: Ticks },
+    /// At its declared rate the timer showed `counted`, in what was `really` another time.
+    TimerRate { counted: Duration, really: Duration },
 }
 
 impl Failure {
     /// What to fix.
     pub const fn remedy(self) -> &'static str {
         match self {
-            Self::Frozen { .. } => "start the timer, and make ticks() read it afresh each time",
+            Self::Frozen { .. } => "start the counter, and make ticks() read it afresh each time",
             Self::Fell { .. } => {
                 "use a counter that counts up and is never set, and read it in one piece"
             }
@@ -74,6 +84,13 @@ impl Failure {
             }
             Self::EventNeverClears => "clear the event in the wait that reports it",
             Self::RigNeverWoke => "make has_woken() true once wake() has returned",
+            Self::TimerFrozen { .. } => "start the timer, and make timer_ticks() read it afresh",
+            Self::TimerFell { .. } => "give a count that goes up, and that no wait or event resets",
+            Self::TimerWidth { .. } => "declare the width at which the timer really wraps",
+            Self::TimerStep { .. } => "declare the size of those jumps as the timer's step",
+            Self::TimerRate { .. } => {
+                "declare the timer's real frequency, and keep it running in and between waits"
+            }
         }
     }
 }
@@ -119,6 +136,19 @@ impl fmt::Display for Failure {
             Self::EventSleptThrough => f.write_str("waits ran to their end despite an event"),
             Self::EventNeverClears => f.write_str("waits report an event that nobody raised"),
             Self::RigNeverWoke => f.write_str("the rig did not raise the event as it agreed to"),
+            Self::TimerFrozen { at } => write!(f, "the timer is frozen at {}", at.0),
+            Self::TimerFell { from, to } => write!(f, "the timer fell from {} to {}", from.0, to.0),
+            Self::TimerWidth { declared, seen } => {
+                write!(f, "the timer wrapped at {seen} bits, not {declared}")
+            }
+            Self::TimerStep { declared, seen } => write!(
+                f,
+                "the timer moves {} ticks at a time, but its step is {}",
+                seen.0, declared.0
+            ),
+            Self::TimerRate { counted, really } => {
+                write!(f, "the timer showed {} in {}", Ms(counted), Ms(really))
+            }
         }?;
         write!(f, "; {}", self.remedy())
     }

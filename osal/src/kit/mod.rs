@@ -17,6 +17,7 @@ mod counter;
 mod events;
 mod failure;
 mod report;
+mod timer;
 mod waits;
 
 use core::time::Duration;
@@ -107,6 +108,10 @@ fn run(check: Check, bench: &mut Bench<'_, impl Osal>) -> Outcome {
         Check::LongestWait => events::ends_the_longest_wait(bench),
         Check::EndlessWait => events::ends_an_endless_wait(bench),
         Check::Wrap => counter::wraps(bench),
+        Check::TimerAdvances => timer::check(bench, |bench| timer::advances(bench)),
+        Check::TimerStep => timer::check(bench, |bench| counter::step_is_as_declared(bench)),
+        Check::TimerRate => timer::check(bench, |bench| counter::rate_while_idle(bench)),
+        Check::TimerUnderEvents => timer::check(bench, |bench| timer::rate_under_events(bench)),
     }
 }
 

@@ -51,6 +51,10 @@ checks! {
     LongestWait "longest-wait" "the longest wait blocks until an event",
     EndlessWait "endless-wait" "a wait for ever blocks until an event",
     Wrap "wrap" "the counter wraps at the declared width",
+    TimerAdvances "timer-advances" "the timer advances and never falls",
+    TimerStep "timer-step" "the timer is no staler than its declared step",
+    TimerRate "timer-rate" "the timer runs at its declared rate during waits",
+    TimerUnderEvents "timer-under-events" "the timer keeps its rate while events cut every wait short",
 }
 
 /// What became of one check.
@@ -93,6 +97,8 @@ pub enum Skip {
     WrapOutOfReach,
     /// A fault showed, but too seldom to tell from a stalled host or emulator.
     Inconclusive,
+    /// The port has no [`timer`](crate::Osal::timer).
+    NoTimer,
 }
 
 impl Skip {
@@ -106,6 +112,10 @@ impl Skip {
             Self::NeverElapsed => "no wait reported Elapsed, so a frozen counter would stop time",
             Self::WrapOutOfReach => "no wrap is due; start the counter just below its wrap",
             Self::Inconclusive => "a fault showed, but seldom; run again on a quiet machine",
+            Self::NoTimer => {
+                "the port has no timer apart from its counter, so a jump would be believed and a \
+                 busy stack would miss a freeze; add timer() and timer_ticks()"
+            }
         }
     }
 }

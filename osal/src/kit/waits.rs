@@ -1,4 +1,4 @@
-//! Checks of the timer.
+//! Checks of waits.
 
 use core::time::Duration;
 
@@ -111,12 +111,13 @@ pub(super) fn elapsed_is_honest(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     (any_elapsed.then_some(())).ok_or(Skip::NeverElapsed.into())
 }
 
-/// Runs timeouts as the stack does, through a [`Timebase`].
+/// Runs timeouts as the stack does, through a [`Timebase`], but with no timer to hide a fault of the
+/// counter.
 pub(super) fn no_timeout_is_early(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     at_every_phase(bench, |bench, length| {
         let timeout = Duration::from_nanos(length);
         let start = bench.mark()?;
-        let mut time = Timebase::new(bench.os);
+        let mut time = Timebase::starting_at(bench.spec, start.stamp);
         let deadline = time.now(bench.os).deadline(timeout);
         for _ in 0..RESTLESS_RETURNS {
             time.wait_until(bench.os, Some(deadline));

@@ -15,7 +15,7 @@ fn frozen_ticks_are_named_and_nothing_else_passes() {
     let report = Port::at_1_mhz().reading(|_| Stamp(7)).check();
     assert_fails!(&report, TicksAdvance, Frozen { at: Stamp(7) });
     assert_eq!(report.skipped().count(), Check::ALL.len() - 1);
-    let first_line = "FAILED   ticks-advance: the counter is frozen at 7; start the timer";
+    let first_line = "FAILED   ticks-advance: the counter is frozen at 7; start the counter";
     assert!(report.to_string().starts_with(first_line), "{report}");
 }
 

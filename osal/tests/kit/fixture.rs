@@ -18,12 +18,14 @@ pub(crate) fn about_to_wrap(spec: ClockSpec) -> VirtualOs {
 
 type WaitFn = dyn FnMut(&mut VirtualOs, Wait) -> Wakeup;
 
-/// A good port, and a flaw laid over its description, its counter or its wait.
+/// A good port, and a flaw laid over its description, its counter, its timer or its wait.
 pub(crate) struct Port {
     pub(crate) truth: VirtualOs,
     declared: ClockSpec,
     ticks: Box<dyn FnMut(&mut VirtualOs) -> Stamp>,
     wait: Box<WaitFn>,
+    timer: Option<ClockSpec>,
+    timer_ticks: Box<dyn FnMut(&mut VirtualOs) -> Stamp>,
 }
 
 impl Port {
@@ -33,6 +35,8 @@ impl Port {
             declared: spec,
             ticks: Box::new(Osal::ticks),
             wait: Box::new(Osal::wait),
+            timer: Some(spec),
+            timer_ticks: Box::new(Osal::timer_ticks),
         }
     }
 
@@ -47,6 +51,19 @@ impl Port {
     pub(crate) fn reading(self, ticks: impl FnMut(&mut VirtualOs) -> Stamp + 'static) -> Self {
         let ticks = Box::new(ticks);
         Self { ticks, ..self }
+    }
+
+    pub(crate) fn timing(
+        self,
+        timer: Option<ClockSpec>,
+        read: impl FnMut(&mut VirtualOs) -> Stamp + 'static,
+    ) -> Self {
+        let timer_ticks = Box::new(read);
+        Self {
+            timer,
+            timer_ticks,
+            ..self
+        }
     }
 
     pub(crate) fn waiting(
@@ -85,6 +102,14 @@ impl Osal for Port {
 
     fn waker(&self) -> VirtualOs {
         self.truth.waker()
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.timer
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        (self.timer_ticks)(&mut self.truth)
     }
 }
 

@@ -20,8 +20,8 @@ fn virtual_time_passes_at_every_width_rate_and_step() {
 }
 
 #[test]
-fn a_run_needs_under_a_second_of_the_ports_time_or_three_at_100_hz() {
-    for (hertz, most_seconds) in [(1_000_000, 1), (1000, 1), (100, 3)] {
+fn a_run_needs_under_two_seconds_of_the_ports_time_or_four_at_100_hz() {
+    for (hertz, most_seconds) in [(1_000_000, 2), (1000, 2), (100, 4)] {
         let mut os = about_to_wrap(spec(Width::U32, hertz, 1));
         assert!(kit::check(&mut os.clone(), &mut os).passed());
         assert!(os.elapsed() < Duration::from_secs(most_seconds), "{os:?}");
@@ -37,7 +37,7 @@ fn a_wrap_that_was_not_seen_is_skipped() {
     assert!(
         report
             .to_string()
-            .ends_with("14 passed, 2 skipped, 0 failed")
+            .ends_with("18 passed, 2 skipped, 0 failed")
     );
 }
 
@@ -82,6 +82,14 @@ impl Osal for Loaded {
 
     fn waker(&self) -> VirtualOs {
         self.time.waker()
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.time.timer()
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        self.stalled(Osal::timer_ticks)
     }
 }
 

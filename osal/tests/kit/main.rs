@@ -5,5 +5,6 @@ mod events;
 mod fixture;
 mod good_ports;
 mod rigs;
+mod timers;
 mod timings;
 mod waits;

@@ -30,6 +30,8 @@ fn checks_that_need_more_of_the_rig_are_skipped() {
         (Check::EventRacingWait, Skip::NoLaterWake),
         (Check::LongestWait, Skip::NoLaterWake),
         (Check::EndlessWait, Skip::NoLaterWake),
+        (Check::TimerRate, Skip::NoReference),
+        (Check::TimerUnderEvents, Skip::NoReference),
     ];
     assert_eq!(skips(&kit::check(&mut os, &mut rig)), expected);
 }

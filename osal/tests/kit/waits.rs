@@ -79,7 +79,7 @@ fn a_failure_says_what_was_asked_and_what_was_seen() {
     let verdicts: Vec<_> = report.iter().map(|(_, verdict)| verdict.name()).collect();
     assert_eq!(verdicts[8..11], ["passed", "failed", "skipped"]);
     assert!(
-        !report.passed() && text.ends_with("8 passed, 7 skipped, 1 failed"),
+        !report.passed() && text.ends_with("8 passed, 11 skipped, 1 failed"),
         "{text}"
     );
     assert!(

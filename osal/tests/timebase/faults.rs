@@ -1,4 +1,4 @@
-//! Timeouts on a counter that freezes, falls or leaps.
+//! Timeouts on a counter that freezes, falls or leaps, with no timer beside it.
 
 use std::time::Duration;
 
@@ -39,7 +39,7 @@ fn events_and_spurious_wakes_add_no_time_to_a_frozen_clock() {
 fn constant_events_do_not_stop_time_on_a_frozen_clock() {
     let truth = VirtualOs::default();
     let mut os = FaultyClock::new(truth.clone(), Some(InjectedFault::Frozen));
-    let mut time = Timebase::new(&mut os);
+    let mut time = Timebase::starting_at(os.clock(), os.ticks());
     let deadline = time.now(&mut os).deadline(ms(20));
     truth.wake_after(Duration::ZERO);
     while !time.now(&mut os).has_reached(deadline) {

@@ -25,3 +25,14 @@ fn a_backward_clock_runs_between_its_falls() {
     });
     assert_eq!(readings, [50_000, 40_000, 40_099, 30_099]);
 }
+
+#[test]
+fn a_jumping_clock_leaps_10_s_every_100_ms_and_its_timer_does_not() {
+    let truth = VirtualOs::new(ClockSpec::hertz(Width::U32, 1000).unwrap(), Stamp(0));
+    let mut os = FaultyClock::new(truth.clone(), Some(InjectedFault::Jump));
+    let readings = [0, 0, 99, 1].map(|millis| {
+        truth.advance(ms(millis));
+        (os.ticks().0, os.timer_ticks().0)
+    });
+    assert_eq!(readings, [(0, 0), (10_000, 0), (10_099, 99), (20_100, 100)]);
+}

@@ -1,4 +1,4 @@
-//! A timebase on a virtual machine whose clock a test can tamper with.
+//! A timebase with no timer, on a virtual machine whose clock a test can tamper with.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ impl Machine {
     pub(crate) fn new(spec: ClockSpec, start: Stamp) -> Self {
         let truth = VirtualOs::new(spec, start);
         let mut os = FaultyClock::new(truth.clone(), None);
-        let time = Timebase::new(&mut os);
+        let time = Timebase::starting_at(spec, os.ticks());
         let greatest_lag = i128::MIN;
         Self {
             truth,

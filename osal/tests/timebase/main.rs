@@ -6,3 +6,4 @@ mod machine;
 mod random;
 mod timeouts;
 mod trust;
+mod witnesses;

@@ -118,6 +118,7 @@ fn a_faults_text_contains_its_name() {
     for (fault, name) in [
         (ClockFault::Frozen, "frozen"),
         (ClockFault::Backward, "backward"),
+        (ClockFault::Jump, "jump"),
     ] {
         assert!(fault.name() == name && fault.to_string().contains(name));
     }

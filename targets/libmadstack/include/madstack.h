@@ -159,10 +159,15 @@ enum madstack_clock_health
  {
     /// It runs.
     MADSTACK_CLOCK_HEALTHY = 0,
-    /// Several waits ran to their end and it did not move.
+    /// It stood still, or nearly, while time passed.
     MADSTACK_CLOCK_FROZEN = 1,
     /// A reading was lower than the one before.
     MADSTACK_CLOCK_BACKWARD = 2,
+    /// It rose by much more than the time that passed.
+    MADSTACK_CLOCK_JUMP = 3,
+    /// The port's timer stood still, so the counter is no longer checked against it. This comes
+    /// only as an event.
+    MADSTACK_CLOCK_TIMER_STOPPED = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -325,8 +330,8 @@ enum madstack_wakeup
     MADSTACK_WAKEUP_SPURIOUS = 0,
     /// The event was raised, and is now clear again.
     MADSTACK_WAKEUP_EVENT = 1,
-    /// It lasted the ticks asked for, less one step at most. If the counter fails, time is kept by
-    /// adding up these waits.
+    /// It lasted the ticks asked for, less one step at most. If the counter fails and there is no
+    /// timer, time is kept by adding up these waits.
     MADSTACK_WAKEUP_ELAPSED = 2,
 };
 #ifndef __cplusplus
@@ -340,8 +345,8 @@ typedef int32_t madstack_wakeup;
 /// The MAD layer of one port. It lives in the memory that `madstack_open` was given.
 typedef struct madstack madstack;
 
-/// An OS port: a counter, a bounded wait and a latched event. It reports facts and does no time
-/// arithmetic. Each stack needs an event of its own.
+/// An OS port: a counter, a timer to check it by, a bounded wait and a latched event. It reports
+/// facts and does no time arithmetic. Each stack needs an event of its own.
 typedef struct madstack_os {
     /// `sizeof(madstack_os)`.
     uint32_t size;
@@ -365,6 +370,18 @@ typedef struct madstack_os {
     int32_t (*wait)(void *context, uint64_t limit);
     /// Raises the event, without blocking. It is called in every context that delivers or wakes.
     void (*wake)(void *context);
+    /// Reads the OS's own timer, such as its tick count, or any hardware timer other than the
+    /// counter. It counts up, runs during waits, and no wait or event resets it. If this is null, a
+    /// busy stack cannot tell that the counter has frozen, and no stack can tell that it has jumped.
+    uint64_t (*timer_ticks)(void *context);
+    /// The width at which the timer wraps: 16 to 64.
+    uint32_t timer_bits;
+    /// Its frequency is `timer_rate_ticks / timer_rate_seconds`. Default 1.
+    uint32_t timer_rate_seconds;
+    /// Below 2^62.
+    uint64_t timer_rate_ticks;
+    /// How many of its own ticks stale a reading of it can be. Default 1.
+    uint64_t timer_step;
 } madstack_os;
 
 /// What only the porter can give the kit. Every callback is optional, and a check that needs a
@@ -703,8 +720,7 @@ madstack_status madstack_modify(struct madstack *stack,
 
 /// Runs the stack, sleeping in the OS's `wait`, until it has an event. It gives
 /// `MADSTACK_NO_EVENT` if `timeout_ms` passes or `madstack_wake` is called first. With a timeout of
-/// 0 it never sleeps, and so cannot survive a frozen counter: a loop of your own that sleeps needs
-/// `madstack_poll`.
+/// 0 it never sleeps, and then only a port with a timer survives a frozen counter.
 ///
 /// Context: owner.
 madstack_status madstack_run(struct madstack *stack,
@@ -714,10 +730,12 @@ madstack_status madstack_run(struct madstack *stack,
 /// One turn of a loop of your own: does a bounded amount of work, and never sleeps. `limit` gets
 /// the ticks that you may sleep, as the OS's `wait` would. It is 0 while there are events, and
 /// holds only if you make no other owner's call before you sleep. `wakeup` is the
-/// `madstack_wakeup` of your last sleep, which keeps time if the counter fails.
+/// `madstack_wakeup` of your last sleep, which keeps time if the counter fails and there is no timer.
 ///
 /// Context: owner.
-madstack_status madstack_poll(struct madstack *stack, int32_t wakeup, uint64_t *limit);
+madstack_status madstack_poll(struct madstack *stack,
+                              int32_t wakeup,
+                              uint64_t *limit);
 
 /// Takes the oldest event without running the stack, or gives `MADSTACK_NO_EVENT`.
 ///

@@ -173,8 +173,7 @@ unsafe fn give_event(
 
 /// Runs the stack, sleeping in the OS's `wait`, until it has an event. It gives
 /// `MADSTACK_NO_EVENT` if `timeout_ms` passes or `madstack_wake` is called first. With a timeout of
-/// 0 it never sleeps, and so cannot survive a frozen counter: a loop of your own that sleeps needs
-/// `madstack_poll`.
+/// 0 it never sleeps, and then only a port with a timer survives a frozen counter.
 ///
 /// Context: owner.
 #[unsafe(no_mangle)]
@@ -192,7 +191,7 @@ pub unsafe extern "C" fn madstack_run(
 /// One turn of a loop of your own: does a bounded amount of work, and never sleeps. `limit` gets
 /// the ticks that you may sleep, as the OS's `wait` would. It is 0 while there are events, and
 /// holds only if you make no other owner's call before you sleep. `wakeup` is the
-/// `madstack_wakeup` of your last sleep, which keeps time if the counter fails.
+/// `madstack_wakeup` of your last sleep, which keeps time if the counter fails and there is no timer.
 ///
 /// Context: owner.
 #[unsafe(no_mangle)]

@@ -27,10 +27,15 @@ const _: () = assert!(DropReason::ALL.len() <= MADSTACK_DROP_REASONS);
 pub enum madstack_clock_health {
     /// It runs.
     MADSTACK_CLOCK_HEALTHY = 0,
-    /// Several waits ran to their end and it did not move.
+    /// It stood still, or nearly, while time passed.
     MADSTACK_CLOCK_FROZEN = 1,
     /// A reading was lower than the one before.
     MADSTACK_CLOCK_BACKWARD = 2,
+    /// It rose by much more than the time that passed.
+    MADSTACK_CLOCK_JUMP = 3,
+    /// The port's timer stood still, so the counter is no longer checked against it. This comes
+    /// only as an event.
+    MADSTACK_CLOCK_TIMER_STOPPED = 4,
 }
 
 impl madstack_clock_health {
@@ -38,7 +43,9 @@ impl madstack_clock_health {
         match fault {
             None => MADSTACK_CLOCK_HEALTHY,
             Some(ClockFault::Frozen) => MADSTACK_CLOCK_FROZEN,
-            Some(_) => MADSTACK_CLOCK_BACKWARD,
+            Some(ClockFault::Backward) => MADSTACK_CLOCK_BACKWARD,
+            Some(ClockFault::TimerStopped) => MADSTACK_CLOCK_TIMER_STOPPED,
+            Some(_) => MADSTACK_CLOCK_JUMP,
         }
     }
 }

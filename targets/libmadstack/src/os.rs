@@ -21,13 +21,13 @@ pub enum madstack_wakeup {
     MADSTACK_WAKEUP_SPURIOUS = 0,
     /// The event was raised, and is now clear again.
     MADSTACK_WAKEUP_EVENT = 1,
-    /// It lasted the ticks asked for, less one step at most. If the counter fails, time is kept by
-    /// adding up these waits.
+    /// It lasted the ticks asked for, less one step at most. If the counter fails and there is no
+    /// timer, time is kept by adding up these waits.
     MADSTACK_WAKEUP_ELAPSED = 2,
 }
 
-/// An OS port: a counter, a bounded wait and a latched event. It reports facts and does no time
-/// arithmetic. Each stack needs an event of its own.
+/// An OS port: a counter, a timer to check it by, a bounded wait and a latched event. It reports
+/// facts and does no time arithmetic. Each stack needs an event of its own.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct madstack_os {
@@ -53,6 +53,18 @@ pub struct madstack_os {
     pub wait: Option<unsafe extern "C" fn(context: *mut c_void, limit: u64) -> i32>,
     /// Raises the event, without blocking. It is called in every context that delivers or wakes.
     pub wake: Option<unsafe extern "C" fn(context: *mut c_void)>,
+    /// Reads the OS's own timer, such as its tick count, or any hardware timer other than the
+    /// counter. It counts up, runs during waits, and no wait or event resets it. If this is null, a
+    /// busy stack cannot tell that the counter has frozen, and no stack can tell that it has jumped.
+    pub timer_ticks: Option<unsafe extern "C" fn(context: *mut c_void) -> u64>,
+    /// The width at which the timer wraps: 16 to 64.
+    pub timer_bits: u32,
+    /// Its frequency is `timer_rate_ticks / timer_rate_seconds`. Default 1.
+    pub timer_rate_seconds: u32,
+    /// Below 2^62.
+    pub timer_rate_ticks: u64,
+    /// How many of its own ticks stale a reading of it can be. Default 1.
+    pub timer_step: u64,
 }
 
 // SAFETY: it has only integers and nullable pointers.
@@ -74,10 +86,13 @@ pub(crate) fn wakeup_from_c(code: i32) -> Wakeup {
     }
 }
 
+type Read = unsafe extern "C" fn(*mut c_void) -> u64;
+
 #[derive(Debug)]
 pub(crate) struct ForeignOs {
     clock: ClockSpec,
-    ticks: unsafe extern "C" fn(*mut c_void) -> u64,
+    ticks: Read,
+    timer: Option<(ClockSpec, Read)>,
     wait: unsafe extern "C" fn(*mut c_void, u64) -> i32,
     waker: ForeignWaker,
 }
@@ -101,20 +116,27 @@ impl ForeignOs {
             return Err(MADSTACK_E_NULL);
         };
         let context = os.context;
+        let timer = os.timer_ticks.map(|read| {
+            let rate = (os.timer_rate_ticks, os.timer_rate_seconds.into());
+            describe(os.timer_bits, rate, os.timer_step).map(|spec| (spec, read))
+        });
         Ok(Self {
-            clock: clock_of(&os).ok_or(MADSTACK_E_CLOCK)?,
+            clock: describe(os.counter_bits, (os.rate_ticks, os.rate_seconds), os.step)?,
             ticks,
+            timer: timer.transpose()?,
             wait,
             waker: ForeignWaker { context, wake },
         })
     }
 }
 
-fn clock_of(os: &madstack_os) -> Option<ClockSpec> {
-    let width = Width::new(os.counter_bits.try_into().ok()?)?;
-    let seconds = os.rate_seconds.max(1).try_into().ok()?;
-    let rate = Rate::ratio(os.rate_ticks, seconds).ok()?;
-    ClockSpec::new(width, rate, Ticks(os.step.max(1))).ok()
+fn describe(bits: u32, (ticks, seconds): (u64, u64), step: u64) -> Result<ClockSpec> {
+    let spec = || {
+        let width = Width::new(bits.try_into().ok()?)?;
+        let rate = Rate::ratio(ticks, seconds.max(1).try_into().ok()?).ok()?;
+        ClockSpec::new(width, rate, Ticks(step.max(1))).ok()
+    };
+    spec().ok_or(MADSTACK_E_CLOCK)
 }
 
 impl Osal for ForeignOs {
@@ -136,6 +158,18 @@ impl Osal for ForeignOs {
 
     fn waker(&self) -> ForeignWaker {
         self.waker
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.timer.map(|(spec, _)| spec)
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        // SAFETY: a callback, with its own context.
+        Stamp(
+            self.timer
+                .map_or(0, |(_, read)| unsafe { read(self.waker.context) }),
+        )
     }
 }
 

@@ -25,7 +25,7 @@ Exit status: 0 if no check failed, 1 if one did. A skipped check proves nothing.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Tamper with the backend's clock: frozen, backward or wrap
+    /// Tamper with the backend's clock: frozen, backward, jump or wrap
     #[arg(long, value_name = "clock=HOW", value_parser = parse_clock_fault)]
     fault: Option<InjectedFault>,
 

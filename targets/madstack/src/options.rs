@@ -50,8 +50,8 @@ pub(crate) struct FaultOptions {
     /// delay=MS     Hold each packet for a random time up to MS, which reorders them
     /// mute=NODE    That simulated node answers nothing
     /// overrun=N    Simulated nodes drop SMPs beyond N waiting
-    /// clock=HOW    The stack's clock is frozen, runs backward, or is about to wrap:
-    ///              frozen, backward or wrap
+    /// clock=HOW    The stack's clock is frozen, leaps back or forward, or is about to wrap:
+    ///              frozen, backward, jump or wrap
     #[arg(long = "fault", value_name = "KIND=VALUE", verbatim_doc_comment)]
     #[arg(value_parser = check_fault)]
     pub(crate) faults: Vec<String>,

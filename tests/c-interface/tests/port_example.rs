@@ -57,7 +57,7 @@ fn assert_requests_ended(output: &str) {
 }
 
 #[track_caller]
-fn assert_sound(finished: Finished) {
+fn assert_sound(finished: Finished) -> String {
     let output = finished.success();
     print!("{output}");
     for check in ["ticks-advance", "event-during-wait", "endless-wait"] {
@@ -65,12 +65,18 @@ fn assert_sound(finished: Finished) {
     }
     assert!(!output.contains("warning"), "{output}");
     assert_requests_ended(&output);
+    output
+}
+
+#[track_caller]
+fn assert_has_timer(output: &str) {
+    assert!(output.contains("passed   timer-advances"), "{output}");
 }
 
 #[track_caller]
 fn assert_frozen(finished: Finished) {
     let output = finished.exited(1).stdout;
-    let diagnosis = "FAILED   ticks-advance: the counter is frozen at 42; start the timer";
+    let diagnosis = "FAILED   ticks-advance: the counter is frozen at 42; start the counter";
     assert!(output.contains(diagnosis), "{output}");
     assert_eq!(
         output.matches("warning: the counter is frozen").count(),
@@ -83,13 +89,13 @@ fn assert_frozen(finished: Finished) {
 #[test]
 #[ignore = "needs valgrind"]
 fn a_posix_port_passes_the_kit_and_survives_loss() {
-    assert_sound(run(&mut valgrind(&for_host(""))));
+    assert_has_timer(&assert_sound(run(&mut valgrind(&for_host("")))));
 }
 
 #[test]
 #[ignore = "needs valgrind"]
 fn the_built_in_port_passes_the_kit_and_survives_loss() {
-    assert_sound(run(&mut valgrind(&for_host("-DBUILT_IN"))));
+    assert_has_timer(&assert_sound(run(&mut valgrind(&for_host("-DBUILT_IN")))));
 }
 
 #[test]
@@ -100,7 +106,10 @@ fn the_kit_names_a_constant_counter_and_requests_still_end() {
 #[test]
 #[ignore = "needs arm-none-eabi-gcc and qemu-system-arm"]
 fn a_cortex_m4_port_passes_the_kit_and_survives_loss() {
-    assert_sound(under_qemu(&mut arm_compiler(&BARE_METAL, "")));
+    assert_has_timer(&assert_sound(under_qemu(&mut arm_compiler(
+        &BARE_METAL,
+        "",
+    ))));
 }
 
 #[test]

@@ -11,14 +11,14 @@ use mad_osal::{Ticks, Wait, Width};
 
 static EVENT: Event = Event::new();
 
-struct Counter;
+struct Counter(fn() -> u32);
 
 impl Clock for Counter {
     type T = u32;
     const SCALING_FACTOR: Fraction = Fraction::new(1, mps2::HERTZ);
 
     fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
-        Ok(Instant::new(mps2::counter()))
+        Ok(Instant::new(self.0()))
     }
 }
 
@@ -33,9 +33,11 @@ fn halt(limit: Wait) {
 fn main() -> ! {
     mps2::init();
     // Half a second before the wrap, so that every run crosses it.
-    mps2::start_counter((mps2::HERTZ / 2).wrapping_neg());
-    let os = BareMetalOs::new(Counter, Width::U32, Ticks(1), Halt::new(halt), &EVENT);
-    let mut os = os.expect("the counter is sound");
+    mps2::start_counters((mps2::HERTZ / 2).wrapping_neg());
+    let (counter, timer) = (Counter(mps2::counter), Counter(mps2::second_counter));
+    let mut os = BareMetalOs::new(counter, Width::U32, Ticks(1), Halt::new(halt), &EVENT)
+        .and_then(|os| os.with_timer(timer, Width::U32, Ticks(1)))
+        .expect("the counters are sound");
     if Step::KIT.is_wanted() {
         mps2::INSTRUMENTS.check(&mut os);
     }

@@ -24,6 +24,9 @@ app::registers!(unsafe {
     DUAL_TIMER_LOAD: u32 = 0x4000_2000;
     DUAL_TIMER_VALUE: u32 = 0x4000_2004;
     DUAL_TIMER_CONTROL: u32 = 0x4000_2008;
+    SECOND_TIMER_LOAD: u32 = 0x4000_2020;
+    SECOND_TIMER_VALUE: u32 = 0x4000_2024;
+    SECOND_TIMER_CONTROL: u32 = 0x4000_2028;
     COUNTER: u32 = 0x4002_8018;
     COUNTER_PRESCALE: u32 = 0x4002_801c;
 });
@@ -80,15 +83,22 @@ pub fn init() {
     }
 }
 
-/// Starts a count at [`HERTZ`] from `first`.
-pub fn start_counter(first: u32) {
+/// Starts a count at [`HERTZ`] from `first`, and a second one on other hardware.
+pub fn start_counters(first: u32) {
+    SECOND_TIMER_LOAD.set(u32::MAX);
+    SECOND_TIMER_CONTROL.set(DUAL_TIMER_RUN_32_BITS);
     COUNTER_PRESCALE.set(0);
     COUNTER.set(first);
 }
 
-/// Reads that count.
+/// Reads the first count.
 pub fn counter() -> u32 {
     COUNTER.get()
+}
+
+/// Reads the second.
+pub fn second_counter() -> u32 {
+    !SECOND_TIMER_VALUE.get()
 }
 
 /// Starts the UART and its receive interrupt.

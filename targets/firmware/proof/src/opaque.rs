@@ -51,6 +51,8 @@ impl Osal for Opaque {
         fn ticks(self: &mut Self) -> Stamp;
         fn wait(self: &mut Self, limit: Wait) -> Wakeup;
         fn waker(self: &Self) -> Self;
+        fn timer(self: &Self) -> Option<ClockSpec>;
+        fn timer_ticks(self: &mut Self) -> Stamp;
     }
 }
 

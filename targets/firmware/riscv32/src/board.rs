@@ -111,7 +111,7 @@ pub(crate) fn take_external() -> Option<External> {
 }
 
 /// Reading the low half latches the high half.
-fn real_time() -> u64 {
+pub(crate) fn real_time() -> u64 {
     u64::from(RTC_LOW.get()) | u64::from(RTC_HIGH.get()) << 32
 }
 

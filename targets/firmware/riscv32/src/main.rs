@@ -27,6 +27,17 @@ impl Clock for Counter {
     }
 }
 
+struct RealTimeClock;
+
+impl Clock for RealTimeClock {
+    type T = u64;
+    const SCALING_FACTOR: Fraction = Fraction::new(1, 1_000_000_000);
+
+    fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
+        Ok(Instant::new(board::real_time()))
+    }
+}
+
 fn halt(limit: Wait) {
     if let Wait::For(ticks) = limit {
         board::start_alarm(ticks);
@@ -38,8 +49,9 @@ fn halt(limit: Wait) {
 fn main() -> ! {
     // Half a second before the wrap, so that every run crosses it.
     board::init((board::HERTZ / 2).wrapping_neg());
-    let os = BareMetalOs::new(Counter, Width::U32, Ticks(1), Halt::new(halt), &EVENT);
-    let mut os = os.expect("the counter is sound");
+    let mut os = BareMetalOs::new(Counter, Width::U32, Ticks(1), Halt::new(halt), &EVENT)
+        .and_then(|os| os.with_timer(RealTimeClock, Width::U64, Ticks(1)))
+        .expect("the counters are sound");
     if Step::KIT.is_wanted() {
         board::INSTRUMENTS.check(&mut os);
     }

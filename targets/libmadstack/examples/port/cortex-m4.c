@@ -1,5 +1,5 @@
 /*
- * A port to a Cortex-M4 with no operating system: a free-running counter, WFI and a flag. With
+ * A port to a Cortex-M4 with no operating system: two free-running counters, WFI and a flag. With
  * -DBUILT_IN it uses the library's FreeRTOS port instead, and main() must run in a task.
  *
  *     arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard --specs=rdimon.specs -I DIR \
@@ -40,6 +40,9 @@ static void open_port(madstack_os *os)
 
 static uint64_t port_ticks(void *context) { return (void)context, COUNTER; }
 
+/* It counts down. */
+static uint64_t port_timer_ticks(void *context) { return (void)context, ~SECOND_TIMER_VALUE; }
+
 static int32_t port_wait(void *context, uint64_t limit)
 {
     (void)context;
@@ -71,6 +74,11 @@ static void open_port(madstack_os *os)
     os->ticks = port_ticks;
     os->wait = port_wait;
     os->wake = port_wake;
+    SECOND_TIMER_LOAD = UINT32_MAX;
+    SECOND_TIMER_CONTROL = 0x82;
+    os->timer_bits = 32;
+    os->timer_rate_ticks = HERTZ;
+    os->timer_ticks = port_timer_ticks;
 }
 
 #endif

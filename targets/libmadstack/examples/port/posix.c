@@ -1,6 +1,6 @@
 /*
- * A port to any POSIX system: CLOCK_MONOTONIC in milliseconds, poll() and a pipe. A signal stands
- * in for the adapter's interrupt. With -DBUILT_IN it uses the library's own port instead.
+ * A port to any POSIX system: CLOCK_MONOTONIC in milliseconds, a timer, poll() and a pipe. A signal
+ * stands in for the adapter's interrupt. With -DBUILT_IN it uses the library's own port instead.
  */
 #define _POSIX_C_SOURCE 200809L
 #include <errno.h>
@@ -46,10 +46,19 @@ static void open_port(madstack_os *os)
 #else
 
 static int event[2];
+static timer_t timer;
 
 static uint64_t port_ticks(void *context)
 {
     return (void)context, read_clock(CLOCK_MONOTONIC) / 1000000;
+}
+
+/* What is left counts down, so its complement counts up. */
+static uint64_t port_timer_ticks(void *context)
+{
+    struct itimerspec left;
+    timer_gettime(timer, &left);
+    return (void)context, ~nanos(left.it_value);
 }
 
 static int32_t port_wait(void *context, uint64_t limit)
@@ -79,6 +88,11 @@ static void port_wake(void *context)
 
 static void open_port(madstack_os *os)
 {
+    /* The timer is only read. It would expire in 50 years, and tell nobody. */
+    struct sigevent silent = {.sigev_notify = SIGEV_NONE};
+    const struct itimerspec once = {.it_value = {.tv_sec = 50 * 365 * 86400}};
+    if (timer_create(CLOCK_MONOTONIC, &silent, &timer) || timer_settime(timer, 0, &once, NULL))
+        abort();
     if (pipe(event) || fcntl(event[0], F_SETFL, O_NONBLOCK) || fcntl(event[1], F_SETFL, O_NONBLOCK))
         abort();
     /* With 32 bits a limit always fits an int, and the counter wraps as jiffies does. */
@@ -88,6 +102,10 @@ static void open_port(madstack_os *os)
     os->ticks = port_ticks;
     os->wait = port_wait;
     os->wake = port_wake;
+    os->timer_bits = 64;
+    os->timer_rate_ticks = 1000000000;
+    os->timer_step = resolution_ns();
+    os->timer_ticks = port_timer_ticks;
 }
 
 #endif

@@ -4,7 +4,7 @@ use core::ffi::c_void;
 use core::ptr::{self, NonNull};
 use core::time::Duration;
 
-use mad_osal::{Osal, Ticks, Wait, Wake, Wakeup};
+use mad_osal::{ClockSpec, Osal, Ticks, Wait, Wake, Wakeup};
 
 use super::MADSTACK_OS_WORDS;
 use super::backend::{Objects, Os, open_objects, open_os};
@@ -40,7 +40,9 @@ pub(super) unsafe fn open(memory: *mut c_void, bytes: usize, out: *mut madstack_
     let objects = NonNull::from(objects.write(open_objects().ok_or(MADSTACK_E_SYSTEM)?));
     // SAFETY: the objects stay until `close`, which ends every use of the port.
     let os = open_os(unsafe { objects.as_ref() }).ok_or(MADSTACK_E_SYSTEM)?;
-    let clock = os.clock();
+    let (clock, timer) = (os.clock(), os.timer());
+    // Each built-in OS port counts at a whole number of hertz.
+    let hertz = |spec: ClockSpec| spec.rate().ticks_within(Duration::from_secs(1)).0;
     let resident = place.write(Resident {
         seal: seal_for(memory),
         objects,
@@ -50,14 +52,18 @@ pub(super) unsafe fn open(memory: *mut c_void, bytes: usize, out: *mut madstack_
     out.write(&madstack_os {
         size: 0,
         counter_bits: clock.width().bits().into(),
-        // Each built-in OS port counts at a whole number of hertz.
-        rate_ticks: clock.rate().ticks_within(Duration::from_secs(1)).0,
+        rate_ticks: hertz(clock),
         rate_seconds: 1,
         step: clock.step().0,
         context: ptr::from_mut(resident).cast(),
         ticks: Some(ticks),
         wait: Some(wait),
         wake: Some(wake),
+        timer_ticks: timer.and(Some(timer_ticks)),
+        timer_bits: timer.map_or(0, |timer| timer.width().bits().into()),
+        timer_rate_seconds: 1,
+        timer_rate_ticks: timer.map_or(0, hertz),
+        timer_step: timer.map_or(0, |timer| timer.step().0),
     });
     Ok(())
 }
@@ -78,6 +84,11 @@ pub(super) unsafe fn close(memory: *mut c_void) -> Result {
 unsafe extern "C" fn ticks(resident: *mut c_void) -> u64 {
     // SAFETY: the context is what `open` gave, and only the stack's owner calls this.
     unsafe { (*resident.cast::<Resident>()).os.ticks().0 }
+}
+
+unsafe extern "C" fn timer_ticks(resident: *mut c_void) -> u64 {
+    // SAFETY: the context is what `open` gave, and only the stack's owner calls this.
+    unsafe { (*resident.cast::<Resident>()).os.timer_ticks().0 }
 }
 
 unsafe extern "C" fn wait(resident: *mut c_void, limit: u64) -> i32 {

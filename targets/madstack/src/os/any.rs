@@ -58,6 +58,14 @@ impl Osal for AnyOs {
     fn waker(&self) -> AnyWaker {
         self.0.waker()
     }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.0.timer()
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        self.0.timer_ticks()
+    }
 }
 
 impl Wake for AnyWaker {
@@ -99,6 +107,14 @@ impl<O: Osal + 'static> Osal for Erased<O> {
     fn waker(&self) -> AnyWaker {
         let waker = self.os.waker();
         AnyWaker(Arc::new(move || waker.wake()))
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        self.os.timer()
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        self.os.timer_ticks()
     }
 }
 

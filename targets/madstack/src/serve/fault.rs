@@ -14,7 +14,7 @@ use crate::options::check_fault;
 #[command(group(ArgGroup::new("changes").required(true).multiple(true)))]
 pub(crate) struct FaultArgs {
     /// Faults to add: loss=P, duplicate=P, drop-nth=N, delay=MS, mute=NODE, overrun=N,
-    /// clock=frozen or clock=backward
+    /// clock=frozen, clock=backward or clock=jump
     #[arg(value_name = "KIND=VALUE", group = "changes", value_parser = check_fault)]
     faults: Vec<String>,
 

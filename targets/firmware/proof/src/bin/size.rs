@@ -1,5 +1,5 @@
 //! A node with transactions, directed routes, an SMA and 8 requests outstanding, on the bare-metal
-//! port. The link is left opaque, as it is the board's. `everything` adds each public operation of
+//! port with both its clocks. The link is left opaque, as it is the board's. `everything` adds each public operation of
 //! the optional features.
 
 #![no_std]
@@ -23,7 +23,7 @@ const RECEIVE_QUEUE: u16 = 1;
 
 static EVENT: Event = Event::new();
 
-type Node = Driver<BareMetalOs<Cycles, Halt<fn(Wait)>>, Hooked<Opaque, Sma<SimpleNode>>>;
+type Node = Driver<BareMetalOs<Cycles, Halt<fn(Wait)>, Timer>, Hooked<Opaque, Sma<SimpleNode>>>;
 
 struct Cycles;
 
@@ -33,6 +33,18 @@ impl Clock for Cycles {
 
     fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
         Ok(Instant::new(DWT::cycle_count()))
+    }
+}
+
+/// Some other timer of the board's.
+struct Timer;
+
+impl Clock for Timer {
+    type T = u32;
+    const SCALING_FACTOR: Fraction = Fraction::new(1, 1_000_000);
+
+    fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
+        Ok(Instant::new(any()))
     }
 }
 
@@ -73,6 +85,7 @@ fn make_stack() -> Option<&'static mut Stack<'static>> {
 fn make_driver() -> Option<&'static mut Node> {
     let halt = Halt::<fn(Wait)>::new(|_| cortex_m::asm::wfi());
     let os = BareMetalOs::new(Cycles, Width::U32, Ticks(1), halt, &EVENT).ok()?;
+    let os = os.with_timer(Timer, Width::U32, Ticks(1)).ok()?;
     let hook = Sma::new(SimpleNode::new(any(), "node"));
     singleton!(DRIVER: Node = Driver::new(os, Hooked { link: Opaque, hook }))
 }

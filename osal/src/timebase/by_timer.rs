@@ -1,0 +1,156 @@
+//! Judges the counter by a second witness: the OS's timer.
+//!
+//! Time never gains more than a tolerance on the timer, so no leap of the counter, and no run of
+//! leaps, can make a timeout early by more than that and a step of the timer. When the counter
+//! stands still, the timer carries time alone.
+
+use super::counter::Counter;
+use crate::health::FaultLog;
+use crate::{ClockFault, ClockSpec, Nanos, Stamp};
+
+/// Two sound witnesses can differ by a step of each. The third is a margin.
+const TOLERANCE_STEPS: u64 = 3;
+/// Fine witnesses also differ by the time between their readings.
+const LEAST_TOLERANCE: Nanos = Nanos(500_000);
+/// The timer has stopped if it stands still through this many tolerances.
+const TOLERANCES_TO_STOP: u64 = 16;
+/// A counter may gain one part in this many on a slow timer before that is called a jump.
+const DRIFT: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum TimerState {
+    Running,
+    /// Its next reading proves nothing, since it may have gone right round.
+    Unread,
+    Stopped,
+}
+
+#[derive(Debug)]
+pub(super) struct TimerCheck {
+    pub(super) timer: Counter,
+    pub(super) state: TimerState,
+    pub(super) reach: Nanos,
+    tolerance: Nanos,
+    /// How far time has gained on the timer.
+    lead: Nanos,
+    /// How far the timer has gained on twice the counter. A counter that is only slow is believed.
+    lag: Nanos,
+    /// The time that has seemed to pass since the timer last moved.
+    silence: Nanos,
+    /// The time that the counter has shown since it last misbehaved.
+    steady: Nanos,
+}
+
+impl TimerCheck {
+    pub(super) fn new(spec: ClockSpec, counter_step: Nanos) -> Self {
+        let timer = Counter::new(spec, Stamp(0));
+        let step = timer.step.max(counter_step);
+        Self {
+            state: TimerState::Unread,
+            reach: timer.reach(),
+            timer,
+            tolerance: step.times(TOLERANCE_STEPS).max(LEAST_TOLERANCE),
+            lead: Nanos::ZERO,
+            lag: Nanos::ZERO,
+            silence: Nanos::ZERO,
+            steady: Nanos::ZERO,
+        }
+    }
+
+    /// Whether two rises are too alike for it to matter if the reader was interrupted.
+    #[inline]
+    pub(super) fn are_close(&self, a: Option<Nanos>, b: Option<Nanos>) -> bool {
+        a.zip(b)
+            .is_some_and(|(a, b)| a.0.abs_diff(b.0) <= self.tolerance.0 / 2)
+    }
+
+    /// Whether the counter has gained so much on the timer that its next rise may not count.
+    #[inline]
+    pub(super) fn is_holding_time(&self) -> bool {
+        self.silence != Nanos::ZERO && self.lead.plus(self.timer.step) > self.tolerance
+    }
+
+    /// The time that has passed, given what the counter and the timer show and what a completed
+    /// wait proves. `None` is a fall, or no reading.
+    #[inline]
+    pub(super) fn judge(
+        &mut self,
+        (counted, timed): (Option<Nanos>, Option<Nanos>),
+        slept: Nanos,
+        log: &mut FaultLog,
+    ) -> Nanos {
+        self.state = TimerState::Running;
+        let Some(counted) = counted else {
+            self.distrust(ClockFault::Backward, log);
+            return timed.unwrap_or_default();
+        };
+        let Some(timed) = timed else {
+            return counted;
+        };
+        let lag = self.lag.plus(timed).minus(counted.times(2));
+        self.lag = lag.min(self.tolerance);
+        let is_ahead = self.lead.plus(counted).minus(timed) > self.tolerance;
+
+        let passed = if lag > self.tolerance {
+            self.pass_stall(counted, timed, slept, log)
+        } else if is_ahead {
+            if counted.minus(timed) > self.tolerance.plus(Nanos(timed.0 / DRIFT)) {
+                self.distrust(ClockFault::Jump, log);
+            }
+            timed
+        } else {
+            if log.is_distrusted() {
+                self.recover(counted, log);
+            }
+            counted
+        };
+        self.lead = self.lead.plus(passed).minus(timed);
+
+        if timed == Nanos::ZERO {
+            // One leap must not pass for a long silence.
+            self.note_silence(counted.minus(passed).min(self.tolerance).plus(slept), log);
+        } else {
+            self.silence = Nanos::ZERO;
+        }
+        passed
+    }
+
+    fn pass_stall(
+        &mut self,
+        counted: Nanos,
+        timed: Nanos,
+        slept: Nanos,
+        log: &mut FaultLog,
+    ) -> Nanos {
+        let is_certain = counted == Nanos::ZERO || log.health.fault == Some(ClockFault::Frozen);
+        self.distrust(ClockFault::Frozen, log);
+        if is_certain {
+            timed
+        } else {
+            // It may be the timer that leapt, so a wait has to bear it out.
+            timed.min(slept).max(counted)
+        }
+    }
+
+    fn note_silence(&mut self, length: Nanos, log: &mut FaultLog) {
+        self.silence = self.silence.plus(length);
+        if self.silence > self.tolerance.times(TOLERANCES_TO_STOP) {
+            (self.state, self.silence) = (TimerState::Stopped, Nanos::ZERO);
+            // The counter was judged by a witness that has now been dismissed.
+            log.health.fault = None;
+            log.report(ClockFault::TimerStopped);
+        }
+    }
+
+    fn recover(&mut self, counted: Nanos, log: &mut FaultLog) {
+        self.steady = self.steady.plus(counted);
+        if self.steady > self.tolerance {
+            log.health.fault = None;
+        }
+    }
+
+    fn distrust(&mut self, fault: ClockFault, log: &mut FaultLog) {
+        self.steady = Nanos::ZERO;
+        log.distrust(fault);
+    }
+}
