@@ -28,28 +28,39 @@ impl<O: Osal, L: Link> Driver<O, L> {
     }
 
     /// Runs the stack until it has an event. With nothing outstanding, that may be never.
+    #[inline]
     pub fn next_event(&mut self, stack: &mut Stack<'_>) -> Event {
         loop {
-            if let Some(event) = self.next_event_until(stack, None) {
+            self.run_until(stack, None);
+            if let Some(event) = stack.next_event() {
                 return event;
             }
         }
     }
 
     /// Runs the stack until it has an event, or until `deadline`.
+    #[inline]
     pub fn next_event_until(
         &mut self,
         stack: &mut Stack<'_>,
         deadline: Option<Instant>,
     ) -> Option<Event> {
+        self.run_until(stack, deadline);
+        stack.next_event()
+    }
+
+    fn run_until(&mut self, stack: &mut Stack<'_>, deadline: Option<Instant>) {
         while !stack.has_events() {
             let now = self.poll(stack);
-            if deadline.is_some_and(|deadline| now.has_reached(deadline)) {
-                break;
+            if stack.has_events() || deadline.is_some_and(|deadline| now.has_reached(deadline)) {
+                return;
             }
-            self.wait(stack, deadline);
+            // This reading follows all that the poll transmitted, so it saves a second poll.
+            let now = self.now();
+            stack.start_timers(now);
+            let limit = self.plan_from(now, earliest(stack.deadline(), deadline));
+            self.sleep(limit);
         }
-        stack.next_event()
     }
 
     /// Polls the stack once, and gives the time that it used.
@@ -63,10 +74,7 @@ impl<O: Osal, L: Link> Driver<O, L> {
     /// returns at once if the stack has an event, and may return early for no reason.
     pub fn wait(&mut self, stack: &Stack<'_>, deadline: Option<Instant>) {
         let limit = self.plan_wait(stack, deadline);
-        if limit != Wait::Poll {
-            let wakeup = self.os.wait(limit);
-            self.waited(wakeup);
-        }
+        self.sleep(limit);
     }
 
     /// How long [`wait`](Self::wait) would sleep, for a caller that sleeps elsewhere.
@@ -76,11 +84,25 @@ impl<O: Osal, L: Link> Driver<O, L> {
             return self.time.plan_wait(Some(Instant::ZERO));
         }
         let now = self.now();
+        self.plan_from(now, deadline)
+    }
+
+    #[inline]
+    fn plan_from(&mut self, now: Now, deadline: Option<Instant>) -> Wait {
         let deadline = earliest(deadline, self.link.deadline(now));
         self.time.plan_wait(deadline)
     }
 
-    /// Records how the wait that was planned last ended. This keeps time if the clock is broken.
+    #[inline]
+    fn sleep(&mut self, limit: Wait) {
+        if limit != Wait::Poll {
+            let wakeup = self.os.wait(limit);
+            self.waited(wakeup);
+        }
+    }
+
+    /// Records how the wait that was planned last ended. This keeps time if the clock is broken
+    /// and the port has no timer.
     pub fn waited(&mut self, wakeup: Wakeup) {
         if wakeup == Wakeup::Elapsed {
             self.time.wait_elapsed();

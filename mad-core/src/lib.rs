@@ -46,6 +46,7 @@
 //! | `sa` (default) | The subnet administration client. It needs `rmpp` |
 //! | `cm` (default) | The connection manager |
 //! | `rc` (default) | Reliable connections in software |
+//! | `large-tables` (default) | A hash table and a timer wheel, so that a request costs the same with 60,000 slots as with 8. Without it the stack is smaller, and scans its slots |
 //! | `log`, `defmt` | A line for each dropped packet and clock fault. Both may be on at once |
 
 #![no_std]

@@ -12,6 +12,7 @@ use mad_core::{
     AgentConfig, AgentId, AgentSlot, Config, Driver, Event, Outcome, Request, SendError, Slot,
     Stack,
 };
+use mad_os_virtual::VirtualOs;
 use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Wait, Wake, Wakeup};
 
 const PEER: Address = Address::general_services(Lid(2));
@@ -202,6 +203,36 @@ fn seats_take_turns_at_a_full_stack() {
     let _third = submit(3);
     assert_eq!(turn(&mut clerk, &mut stack), [2]);
     assert_eq!(turn(&mut clerk, &mut stack), [3]);
+}
+
+#[test]
+fn a_request_at_the_desk_needs_no_slot_to_be_cancelled_or_to_reach_its_deadline() {
+    let (desk, (mut stack, agent)) = (Desk::new([const { Seat::new() }; 2]), stack(1));
+    let (os, (wire, sent)) = (VirtualOs::default(), mpsc::channel());
+    let mut driver = Driver::new(os.clone(), Transmitter(wire));
+    let mut clerk = desk.open(agent, os.clone());
+    let mad = question(1);
+    let request = Request::new(PEER, &mad).timeout(Duration::from_secs(60));
+    stack.send(agent, request).unwrap();
+
+    let task = VirtualOs::default();
+    let deadline = driver.now().deadline(Duration::from_millis(5));
+    let cancelled = desk.submit(request.context(7), task.clone()).unwrap();
+    let hurried = desk.submit(request.deadline(deadline), task).unwrap();
+    cancelled.cancel();
+    clerk.admit(&mut stack);
+    let ended = cancelled.try_take().unwrap().unwrap();
+    assert_eq!((ended.outcome, ended.context), (Outcome::Cancelled, 7));
+
+    while !driver.now().has_reached(deadline) {
+        clerk.turn(&mut stack, &mut driver);
+    }
+    assert!(os.elapsed() < Duration::from_millis(6));
+    driver.poll(&mut stack);
+    clerk.admit(&mut stack);
+    let ended = hurried.try_take().unwrap().unwrap();
+    assert_eq!((ended.outcome, ended.attempts), (Outcome::TimedOut, 0));
+    assert_eq!(sent.try_iter().count(), 1);
 }
 
 #[test]

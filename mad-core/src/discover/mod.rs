@@ -48,7 +48,8 @@ use crate::{AgentId, Driver, Ended, Event, ReplyError, Request, Retries, SendErr
 
 /// One sweep, and what it has found so far.
 ///
-/// It keeps the stack's send slots full, and leaves the pace to [`Config::window`].
+/// It keeps [`Config::window`] full, and no more, so that another agent's SMP waits for one reply at
+/// most. If other agents are registered, it leaves as many send slots free as it holds.
 ///
 /// [`Config::window`]: crate::Config::window
 #[derive(Debug)]
@@ -110,12 +111,12 @@ impl<'a> Discovery<'a> {
         Ok((!self.handle(&event)).then_some(event))
     }
 
-    /// Sends as many requests as the stack has room for. Call it at the start, and after events.
+    /// Sends as many requests as it should have outstanding. Call it at the start, and after events.
     ///
     /// It fails if the agent is gone, or if the stack has no send slot that will ever be free.
     pub fn advance(&mut self, stack: &mut Stack<'_>) -> Result<(), SendError> {
         while let Some(question) = self.agenda.peek(&self.graph) {
-            if stack.send_capacity() == 0 && !stack.is_idle() {
+            if !stack.invites_smp(self.agent)? && !stack.is_idle() {
                 break;
             }
             match self.route_for(question) {

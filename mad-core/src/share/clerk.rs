@@ -1,21 +1,23 @@
 //! The side of a shared stack that its owner sees.
 
-use mad_osal::{Osal, Wake};
+use mad_osal::{Instant, Osal, Wake, earliest};
 
 use super::Seat;
 use crate::link::Link;
-use crate::{AgentId, Driver, Event, Stack};
+use crate::{AgentId, Driver, Event, Outcome, Stack};
 
 /// Carries requests from a [`Desk`](super::Desk) to a stack, and outcomes back.
 ///
 /// [`next_event`](Self::next_event) does all of it. A loop of the caller's own gives every event to
-/// [`sort`](Self::sort), and calls [`admit`](Self::admit) after that and before it sleeps.
+/// [`sort`](Self::sort), and calls [`admit`](Self::admit) after that and before it sleeps. It
+/// sleeps no later than [`deadline`](Self::deadline).
 #[derive(Debug)]
 pub struct Clerk<'a, W> {
     seats: &'a [Seat<W>],
     agent: AgentId,
     /// The seat that is served first, so that none starves while the stack is short of slots.
     first: usize,
+    deadline: Option<Instant>,
 }
 
 impl<'a, W: Wake> Clerk<'a, W> {
@@ -24,6 +26,7 @@ impl<'a, W: Wake> Clerk<'a, W> {
             seats,
             agent,
             first: 0,
+            deadline: None,
         }
     }
 
@@ -53,27 +56,53 @@ impl<'a, W: Wake> Clerk<'a, W> {
         }
         self.admit(stack);
         driver.poll(stack);
-        driver.wait(stack, None);
+        driver.wait(stack, self.deadline);
         None
     }
 
-    /// Sends what has been submitted and cancels what should be. This looks at every seat.
+    /// The first deadline of the requests that [`admit`](Self::admit) left waiting for a slot.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Sends what has been submitted and cancels what should be. A request needs no slot to be
+    /// cancelled, or to time out at its deadline. This looks at every seat.
     pub fn admit(&mut self, stack: &mut Stack<'_>) {
+        self.deadline = None;
         let (seats, first) = (self.seats.iter().enumerate(), self.first);
         for (index, seat) in seats.clone().skip(first).chain(seats.take(first)) {
-            if stack.send_capacity() > 0
-                && let Some(request) = seat.submitted()
-            {
-                self.first = index + 1;
-                match stack.send(self.agent, request.attach().context(index as u64)) {
-                    Ok(id) => seat.mark_sent(id, request.context()),
-                    Err(error) => seat.finish(Err(error)),
+            if let Some((deadline, wants_cancel)) = seat.waiting() {
+                if wants_cancel {
+                    self.end_at_desk(seat, Outcome::Cancelled);
+                } else if stack.has_passed(deadline) {
+                    self.end_at_desk(seat, Outcome::TimedOut);
+                } else if stack.send_capacity_for(self.agent) != Ok(0) {
+                    self.first = index + 1;
+                    self.send(stack, seat, index);
+                } else if deadline != Instant::NEVER {
+                    self.deadline = earliest(self.deadline, Some(deadline));
                 }
             }
             if let Some(id) = seat.take_cancel() {
                 // If it has ended already, that outcome stands.
                 let _ = stack.cancel(id);
             }
+        }
+    }
+
+    fn send(&self, stack: &mut Stack<'_>, seat: &Seat<W>, index: usize) {
+        let Some(request) = seat.submitted() else {
+            return;
+        };
+        match stack.send(self.agent, request.attach().context(index as u64)) {
+            Ok(id) => seat.mark_sent(id, request.context()),
+            Err(error) => seat.finish(Err(error)),
+        }
+    }
+
+    fn end_at_desk(&self, seat: &Seat<W>, outcome: Outcome) {
+        if let Some(request) = seat.submitted() {
+            seat.finish(Ok(request.end(self.agent, outcome)));
         }
     }
 

@@ -67,7 +67,7 @@ impl<S: AsRef<[Seat<W>]>, W: Wake> Desk<S, W> {
 /// The claim to one request's outcome. Dropping it cancels the request.
 ///
 /// The outcome is an error only if the stack refused the request. A full stack does not: the
-/// request waits at the desk.
+/// request waits at the desk, where it can still be cancelled or reach its deadline.
 #[derive(Debug)]
 #[must_use = "dropping a ticket cancels its request"]
 pub struct Ticket<'a, W: Wake> {

@@ -2,7 +2,7 @@
 
 use core::mem;
 
-use mad_osal::Wake;
+use mad_osal::{Instant, Wake};
 
 use super::guarded::Guarded;
 use crate::stack::Detached;
@@ -75,6 +75,14 @@ impl<W: Wake> Seat<W> {
             (state.wants_cancel, state.abandoned) = (true, true);
             state.collect().map(drop)
         });
+    }
+
+    /// The deadline of a request that waits for a slot, and whether its task has asked to cancel it.
+    pub(super) fn waiting(&self) -> Option<(Instant, bool)> {
+        self.0.with(|state| match &state.stage {
+            Stage::Submitted(request) => Some((request.deadline(), state.wants_cancel)),
+            _ => None,
+        })
     }
 
     pub(super) fn submitted(&self) -> Option<Detached> {

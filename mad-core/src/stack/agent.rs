@@ -1,17 +1,17 @@
-//! Agents, and the table of those that are registered.
+//! Agents: their ids, and what they are registered with.
 
 use super::Claim;
-use crate::wire::{Class, Mad};
+use super::slot::Flags;
+use super::tid::StackTag;
+use crate::wire::Class;
 
-/// Agent numbers fill 24 bits: some adapters use a TID's top byte themselves.
-const LAST_NUMBER: u32 = 0x00ff_ffff;
-
-/// Names a registered agent. It is refused once that agent is unregistered.
+/// Names a registered agent. It is refused once that agent is unregistered, and by any other stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct AgentId {
-    number: u32,
-    index: u16,
+    pub(super) number: u32,
+    pub(super) index: u16,
+    pub(super) stack: StackTag,
 }
 
 impl AgentId {
@@ -25,53 +25,42 @@ impl AgentId {
 
     /// The id as a number that is never zero, to pass through C.
     pub const fn to_bits(self) -> u64 {
-        (self.number as u64) << 16 | self.index as u64
+        (self.stack.0 as u64) << 48 | (self.number as u64) << 16 | self.index as u64
     }
 
     /// Undoes [`to_bits`](Self::to_bits). Other values give an id that the stack refuses.
     pub const fn from_bits(bits: u64) -> Self {
         Self {
-            number: if bits >> 48 == 0 {
-                (bits >> 16) as u32
-            } else {
-                0
-            },
+            number: (bits >> 16) as u32,
             index: bits as u16,
+            stack: StackTag((bits >> 48) as u16),
         }
     }
 }
 
-/// Whose reply may end a request. The TID and the class must always agree.
+/// Which reply may end a request. The TID and the class must always agree. Any other is dropped and
+/// counted, and the request goes on waiting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Responder {
-    /// Anyone's, as in Linux.
+    /// One that answers what was asked, and is not known to come from another address or route.
+    ///
+    /// It must have the request's attribute and modifier and the method that answers it, and a node or
+    /// path record must be the one asked for. Error replies, redirections and the SA's answers in
+    /// another attribute are allowed for, and so is the reply to a Set that moves a port's LID.
     #[default]
-    Any,
-    /// Only that of the LID or GID that the request went to. A directed route names no address,
-    /// so those replies are not checked.
+    Expected,
+    /// The same, but it must name the very LID or GID that was asked, with no exception.
     Addressed,
+    /// Any, as in Linux.
+    Any,
 }
 
 /// What an agent is registered with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AgentConfig {
-    claim: Option<Claim>,
-    traits: Traits,
-}
-
-/// How the stack treats an agent's traffic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Traits {
-    pub(super) responder: Responder,
-    pub(super) rmpp: bool,
-}
-
-impl Traits {
-    pub(super) const PLAIN: Self = Self {
-        responder: Responder::Any,
-        rmpp: false,
-    };
+    pub(super) claim: Option<Claim>,
+    pub(super) flags: Flags,
 }
 
 impl AgentConfig {
@@ -79,7 +68,7 @@ impl AgentConfig {
     pub const fn client() -> Self {
         Self {
             claim: None,
-            traits: Traits::PLAIN,
+            flags: Flags::empty(),
         }
     }
 
@@ -87,14 +76,18 @@ impl AgentConfig {
     pub const fn server(claim: Claim) -> Self {
         Self {
             claim: Some(claim),
-            traits: Traits::PLAIN,
+            flags: Flags::empty(),
         }
     }
 
-    /// Chooses whose replies are accepted.
+    /// Chooses which replies are accepted.
     #[must_use]
     pub const fn responder(mut self, responder: Responder) -> Self {
-        self.traits.responder = responder;
+        self.flags = self.flags.intersection(Flags::RMPP).union(match responder {
+            Responder::Expected => Flags::empty(),
+            Responder::Addressed => Flags::EXACT_SOURCE,
+            Responder::Any => Flags::ANY_REPLY,
+        });
         self
     }
 
@@ -105,7 +98,7 @@ impl AgentConfig {
     #[cfg(feature = "rmpp")]
     #[must_use]
     pub const fn rmpp(mut self) -> Self {
-        self.traits.rmpp = true;
+        self.flags = self.flags.union(Flags::RMPP);
         self
     }
 }
@@ -133,115 +126,3 @@ pub enum RegisterError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the agent is not registered: use an id that this stack gave and that still holds")]
 pub struct UnknownAgent;
-
-/// Room for one agent.
-#[derive(Clone, Copy, Debug)]
-pub struct AgentSlot {
-    /// Zero while the slot is free.
-    number: u32,
-    claim: Claim,
-    traits: Traits,
-}
-
-impl AgentSlot {
-    /// What to fill new storage with.
-    pub const EMPTY: Self = Self {
-        number: 0,
-        claim: Claim::NOTHING,
-        traits: Traits::PLAIN,
-    };
-}
-
-#[derive(Debug)]
-pub(super) struct Agents<'a> {
-    slots: &'a mut [AgentSlot],
-    last_number: u32,
-}
-
-impl<'a> Agents<'a> {
-    pub(super) fn new(slots: &'a mut [AgentSlot]) -> Self {
-        slots.fill(AgentSlot::EMPTY);
-        Self {
-            slots,
-            last_number: 0,
-        }
-    }
-
-    pub(super) fn register(&mut self, config: AgentConfig) -> Result<AgentId, RegisterError> {
-        config.claim.as_ref().map_or(Ok(()), Claim::check)?;
-        let claim = config.claim.unwrap_or(Claim::NOTHING);
-        if let Some((owner, _)) = self.find(|slot| slot.claim.overlaps(&claim)) {
-            return Err(RegisterError::Overlap(owner));
-        }
-        let number = self.unused_number();
-        let (slot, index) = (self.slots.iter_mut().zip(0..u16::MAX))
-            .find(|(slot, _)| slot.number == 0)
-            .ok_or(RegisterError::Full)?;
-        *slot = AgentSlot {
-            number,
-            claim,
-            traits: config.traits,
-        };
-        self.last_number = number;
-        Ok(AgentId { number, index })
-    }
-
-    pub(super) fn unregister(&mut self, id: AgentId) -> Result<(), UnknownAgent> {
-        self.traits(id)?;
-        if let Some(slot) = self.slots.get_mut(usize::from(id.index)) {
-            *slot = AgentSlot::EMPTY;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(super) fn traits(&self, id: AgentId) -> Result<Traits, UnknownAgent> {
-        match self.slots.get(usize::from(id.index)) {
-            Some(slot) if slot.number == id.number && id.number != 0 => Ok(slot.traits),
-            _ => Err(UnknownAgent),
-        }
-    }
-
-    /// The agent that a MAD is for: by TID if it is a response, otherwise by claim.
-    pub(super) fn addressee(&self, mad: &Mad) -> Option<(AgentId, Traits)> {
-        if mad.is_response() {
-            self.find(|slot| slot.number == mad.tid().high())
-        } else {
-            let wanted = Claim::for_request(mad);
-            self.find(|slot| slot.claim.overlaps(&wanted))
-        }
-    }
-
-    fn find(&self, wanted: impl Fn(&AgentSlot) -> bool) -> Option<(AgentId, Traits)> {
-        let mut slots = self.slots.iter().zip(0..u16::MAX);
-        let (slot, index) = slots.find(|(slot, _)| slot.number != 0 && wanted(slot))?;
-        let number = slot.number;
-        Some((AgentId { number, index }, slot.traits))
-    }
-
-    /// There are far more numbers than slots, so this ends.
-    fn unused_number(&self) -> u32 {
-        let mut number = self.last_number;
-        loop {
-            number = number % LAST_NUMBER + 1;
-            if self.find(|slot| slot.number == number).is_none() {
-                return number;
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_wrap_past_zero_and_those_in_use() {
-        let mut slots = [AgentSlot::EMPTY; 3];
-        let mut agents = Agents::new(&mut slots);
-        agents.register(AgentConfig::client()).unwrap();
-        agents.last_number = LAST_NUMBER - 1;
-        let mut next = || agents.register(AgentConfig::client()).unwrap().number();
-        assert_eq!([next(), next()], [LAST_NUMBER, 2]);
-    }
-}

@@ -20,7 +20,7 @@ crate::drop_reasons! {
         NoAgent = "no_agent",
         /// A response that no request waits for: late, repeated or stray.
         Unmatched = "unmatched",
-        /// A response from an address other than the one that was asked.
+        /// A response from an address or a route other than the one that was asked.
         WrongResponder = "wrong_responder",
         /// The receive queue is full.
         ReceiveQueueFull = "receive_queue_full",
@@ -34,6 +34,8 @@ crate::drop_reasons! {
         RmppNoRoom = "rmpp_no_room",
         /// A half-received request was abandoned by its sender, or took too long.
         RmppAbandoned = "rmpp_abandoned",
+        /// A response with the TID of a request, but about something that it did not ask.
+        WrongAnswer = "wrong_answer",
     }
     Drops(u64)
 }

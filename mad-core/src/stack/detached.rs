@@ -1,6 +1,9 @@
 //! A request that owns its MAD, so that it can wait for another task.
 
-use super::Request;
+use mad_osal::Instant;
+
+use super::rmpp::Loan;
+use super::{AgentId, Ended, Message, Outcome, Request, RequestId};
 use crate::wire::Mad;
 
 #[derive(Clone)]
@@ -13,7 +16,6 @@ pub(crate) struct Detached {
 impl Detached {
     /// Copies `request`, unless it has RMPP data.
     pub(crate) fn new(request: Request<'_>) -> Option<Self> {
-        #[cfg(feature = "rmpp")]
         if request.data.is_some() {
             return None;
         }
@@ -26,7 +28,6 @@ impl Detached {
             deadline: request.deadline,
             context: request.context,
             tid: request.tid,
-            #[cfg(feature = "rmpp")]
             data: None,
         };
         let mad = request.mad.clone();
@@ -42,5 +43,25 @@ impl Detached {
 
     pub(crate) fn context(&self) -> u64 {
         self.settings.context
+    }
+
+    pub(crate) fn deadline(&self) -> Instant {
+        self.settings.deadline
+    }
+
+    /// The end of a request that never reached a stack.
+    pub(crate) fn end(self, agent: AgentId, outcome: Outcome) -> Ended {
+        Ended {
+            agent,
+            id: RequestId::from_bits(0),
+            context: self.settings.context,
+            attempts: 0,
+            outcome,
+            message: Message {
+                peer: self.settings.peer,
+                mad: self.mad,
+                loan: Loan::NONE,
+            },
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! What the stack tells its caller.
 
 use core::fmt;
-use core::num::NonZeroU32;
 
+use super::rmpp::Loan;
 use super::{AgentId, DropReason, Request, RequestId};
 use crate::attr::Attribute;
 use crate::link::LinkError;
@@ -45,9 +45,10 @@ impl Incoming {
     #[inline]
     pub fn make_response(&mut self, status: Status) -> Request<'_> {
         let Message { peer, mad, .. } = &mut self.message;
-        match mad.is_response() {
-            true => mad.set_status(status),
-            false => mad.make_response(status),
+        if mad.is_response() {
+            mad.set_status(status);
+        } else {
+            mad.make_response(status);
         }
         Request::new(peer.for_reply(), mad)
     }
@@ -67,7 +68,7 @@ pub struct Ended {
     pub attempts: u32,
     /// How it ended.
     pub outcome: Outcome,
-    /// The reply if it was answered. Otherwise the MAD that was sent, with its TID.
+    /// The reply if it was answered. Otherwise the MAD that was sent, with its TID if a poll saw it.
     pub message: Message,
 }
 
@@ -119,20 +120,17 @@ pub struct Message {
     pub peer: Address,
     /// Its first packet. [`Stack::data`](super::Stack::data) gives the data of all of them.
     pub mad: Mad,
-    pub(super) reassembled_len: Option<NonZeroU32>,
-    /// Tells this message's buffer from that of a later one.
-    #[cfg(feature = "rmpp")]
-    pub(super) origin: RequestId,
+    pub(super) loan: Loan,
 }
 
 impl Message {
     /// Its length with one set of headers: 256, unless it came by RMPP.
     pub fn size(&self) -> usize {
-        (self.reassembled_len).map_or(Mad::LEN, |len| len.get() as usize)
+        self.loan.len().unwrap_or(Mad::LEN)
     }
 
     pub(crate) fn is_segment(&self) -> bool {
-        self.reassembled_len.is_none() && self.mad.is_rmpp()
+        self.loan.len().is_none() && self.mad.is_rmpp()
     }
 }
 

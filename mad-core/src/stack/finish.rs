@@ -1,8 +1,8 @@
-//! How a slot ends. Every outcome passes through [`Stack::finish`], and only once.
+//! How a slot ends. Every outcome passes through [`Stack::end_send`], and only once.
 
-use super::slot::{Kind, State};
+use super::slot::{Flags, State};
 use super::table::SlotIndex;
-use super::{DataError, DropReason, Ended, Event, Incoming, Message, Outcome, Stack};
+use super::{DataError, DropReason, Ended, Event, Incoming, Message, Outcome, RequestId, Stack};
 use crate::wire::Mad;
 
 impl Stack<'_> {
@@ -12,43 +12,39 @@ impl Stack<'_> {
     /// there is no event to give.
     #[inline]
     pub fn next_event(&mut self) -> Option<Event> {
-        #[cfg(feature = "rmpp")]
         self.rmpp.release_lent();
         let index = self.pool.first(State::Done)?;
-        let id = self.pool.id(index);
-        #[cfg(feature = "rmpp")]
-        let reassembled_len = self.lend_message(index);
-        #[cfg(not(feature = "rmpp"))]
-        let reassembled_len = None;
-        self.pool.release(index);
+        self.release(index);
 
-        let slot = &self.pool[index];
+        let slot = self.pool.get_mut(index)?;
+        let id = RequestId::new(index, slot.generation, self.agents.tag);
+        let loan = slot.lend_message(id, &mut self.rmpp);
         let message = || Message {
             peer: slot.packet.peer,
             mad: slot.packet.mad.clone(),
-            reassembled_len,
-            #[cfg(feature = "rmpp")]
-            origin: id,
+            loan,
         };
-        Some(match slot.kind {
-            Kind::Send => Event::Ended(Ended {
+        Some(if slot.is(Flags::SEND) {
+            Event::Ended(Ended {
                 agent: slot.agent,
                 id,
                 context: slot.context,
                 attempts: slot.attempts,
                 outcome: slot.outcome,
                 message: message(),
-            }),
-            Kind::Incoming | Kind::Internal => Event::Received(Incoming {
+            })
+        } else {
+            Event::Received(Incoming {
                 agent: slot.agent,
                 message: message(),
-            }),
+            })
         })
     }
 
     /// Whether [`next_event`](Self::next_event) has something to give.
+    #[inline]
     pub fn has_events(&self) -> bool {
-        self.pool.first(State::Done).is_some()
+        self.pool.holds(State::Done)
     }
 
     /// The whole of a message: one set of headers, then all its data.
@@ -58,10 +54,7 @@ impl Stack<'_> {
     pub fn bytes<'m>(&'m self, message: &'m Message) -> Result<&'m [u8], DataError> {
         let whole = match message.size() {
             ..=Mad::LEN => Some(&message.mad.as_bytes()[..]),
-            #[cfg(feature = "rmpp")]
-            _ => self.rmpp.lent(message.origin),
-            #[cfg(not(feature = "rmpp"))]
-            _ => None,
+            _ => self.rmpp.lent(message.loan),
         };
         (whole.and_then(|bytes| bytes.get(..message.size()))).ok_or(DataError::Freed)
     }
@@ -80,20 +73,33 @@ impl Stack<'_> {
     }
 
     /// Ends a live send, or one of the stack's own packets.
-    #[inline]
+    #[inline(never)]
     pub(super) fn finish(&mut self, index: SlotIndex, outcome: Outcome) {
-        debug_assert!(self.pool[index].state.is_live());
-        if self.pool[index].kind != Kind::Send {
-            return match outcome {
-                Outcome::Sent => self.pool.release(index),
-                _ => self.discard(index, DropReason::NotSent),
-            };
+        if self
+            .pool
+            .get(index)
+            .is_some_and(|slot| slot.is(Flags::SEND))
+        {
+            self.end_send(index, outcome);
+        } else if outcome == Outcome::Sent {
+            self.release(index);
+        } else {
+            self.discard(index, DropReason::NotSent);
         }
+    }
+
+    /// Gives a live send its outcome.
+    #[inline]
+    pub(super) fn end_send(&mut self, index: SlotIndex, outcome: Outcome) {
+        let Some(slot) = self.pool.get_mut(index) else {
+            return;
+        };
+        debug_assert!(slot.is_live_send());
+        let (was_in_window, has_transfer) = (slot.is(Flags::IN_WINDOW), slot.has_transfer());
+        slot.flags.remove(Flags::IN_WINDOW | Flags::WANTS_REPLY);
+        slot.outcome = outcome;
         self.pool.detach(index);
         self.pool.enter(index, State::Done);
-        self.pool[index].outcome = outcome;
-        #[cfg(feature = "rmpp")]
-        self.end_transfer(index, outcome);
         *match outcome {
             Outcome::Answered => &mut self.counters.answered,
             Outcome::Sent => &mut self.counters.sent,
@@ -101,28 +107,43 @@ impl Stack<'_> {
             Outcome::Cancelled => &mut self.counters.cancelled,
             Outcome::Failed(_) => &mut self.counters.failed,
         } += 1;
-        self.leave_window(index);
+        if has_transfer {
+            self.end_transfer(index, outcome);
+        }
+        if was_in_window {
+            self.leave_window();
+        }
     }
 
     /// Frees a slot that is not a send, with no event.
     pub(super) fn discard(&mut self, index: SlotIndex, reason: DropReason) {
         self.counters.count_drop(reason);
         self.pool.detach(index);
-        #[cfg(feature = "rmpp")]
         self.drop_transfer(index);
-        self.pool.release(index);
+        self.release(index);
     }
 
-    /// Hands the slot's place in the window, if it has one, to the first request that is queued.
+    /// Gives a slot back to its share. One that packets can still find remembers its transfer.
     #[inline]
-    fn leave_window(&mut self, index: SlotIndex) {
-        if !core::mem::take(&mut self.pool[index].in_window) {
+    pub(super) fn release(&mut self, index: SlotIndex) {
+        let Some(slot) = self.pool.get(index) else {
             return;
+        };
+        self.agents.give_back(slot.agent, slot.flags);
+        if slot.has_transfer() && slot.entry.is_present() {
+            self.pool.enter(index, State::Lingering);
+        } else {
+            self.pool.enter(index, State::Free);
         }
-        match self.pool.first(State::Queued) {
-            Some(next) => {
-                self.pool[next].in_window = true;
-                self.pool.enter(next, State::Ready);
+    }
+
+    /// Hands a place in the window to the first request that is queued.
+    fn leave_window(&mut self) {
+        let next = self.pool.first(State::Queued).unwrap_or(SlotIndex::NONE);
+        match self.pool.get_mut(next) {
+            Some(slot) => {
+                slot.flags |= Flags::IN_WINDOW;
+                self.pool.make_ready(next);
             }
             None => self.in_window -= 1,
         }

@@ -1,44 +1,60 @@
 //! The MAD layer of one port, as a state machine.
 
 mod agent;
+mod agents;
 mod claim;
 mod config;
 mod counters;
 mod detached;
 mod event;
 mod finish;
-mod index;
+#[cfg(feature = "large-tables")]
+mod large;
+mod matching;
 mod outstanding;
 mod pool;
 mod receive;
+mod record_keys;
 mod request;
 #[cfg(feature = "rmpp")]
 pub mod rmpp;
+mod share;
 mod slot;
+#[cfg(not(feature = "large-tables"))]
+mod small;
 mod submit;
 mod table;
+mod tid;
 mod timers;
 mod transmit;
-mod wheel;
-#[cfg(test)]
-mod wheel_tests;
+#[cfg(not(feature = "rmpp"))]
+mod without_rmpp;
 
-use mad_osal::{Instant, Now, earliest};
+use mad_osal::{Instant, Now};
 
-use self::agent::Agents;
-pub use self::agent::{AgentConfig, AgentId, AgentSlot, RegisterError, Responder, UnknownAgent};
+pub use self::agent::{AgentConfig, AgentId, RegisterError, Responder, UnknownAgent};
+pub use self::agents::AgentSlot;
+use self::agents::Agents;
 pub use self::claim::{Claim, MethodMask};
 pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason, Drops};
 pub(crate) use self::detached::Detached;
 pub use self::event::{DataError, Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
+#[cfg(feature = "large-tables")]
+use self::large as lookup;
 pub use self::outstanding::{Outstanding, Phase};
 use self::pool::Pool;
+use self::receive::Backlog;
 pub use self::request::{Request, RequestId, Retries, SendError, UnknownRequest};
 pub use self::slot::Slot;
 use self::slot::State;
+#[cfg(not(feature = "large-tables"))]
+use self::small as lookup;
 use self::table::Table;
+use self::tid::{StackTag, Tids};
 use self::transmit::Backpressure;
+#[cfg(not(feature = "rmpp"))]
+use self::without_rmpp as rmpp;
 use crate::link::Link;
 use crate::wire::Packet;
 
@@ -58,14 +74,11 @@ pub struct Stack<'a> {
     pool: Pool<'a>,
     agents: Agents<'a>,
     counters: Counters,
-    last_tid: u32,
-    /// The count has wrapped, or a caller has chosen a TID, so a new one may be in use.
-    tids_may_clash: bool,
+    tids: Tids,
     in_window: u16,
-    backpressure: Option<Backpressure>,
-    /// The last poll stopped receiving because its budget ran out.
-    more_to_receive: bool,
-    #[cfg(feature = "rmpp")]
+    /// For QP0 and for QP1.
+    backpressure: [Backpressure; 2],
+    backlog: Backlog,
     rmpp: rmpp::Resources<'a>,
 }
 
@@ -88,20 +101,20 @@ impl<'a> Stack<'a> {
         u16::try_from(agents.len()).map_err(|_| StorageError::AgentCount)?;
         let table = Table::new(slots).ok_or(StorageError::SlotCount)?;
         let quarter = table.len().div_ceil(4).min(table.len() - 1);
-        let receive_room = config.receive_queue.unwrap_or(quarter);
-        let send_room =
-            (table.len().checked_sub(receive_room)).ok_or(StorageError::ReceiveQueue)?;
+        let receive_slots = config.receive_queue.unwrap_or(quarter);
+        let send_slots = table.len().checked_sub(receive_slots);
+        let send_slots = send_slots.ok_or(StorageError::ReceiveQueue)?;
+        let tag = StackTag::next();
         Ok(Self {
             config,
-            pool: Pool::new(table, send_room, receive_room),
-            agents: Agents::new(agents),
+            // A link may still hold the tokens of the stack that had it before.
+            pool: Pool::new(table, u32::from(tag.0) << 16),
+            agents: Agents::new(agents, tag, config.seed, (send_slots, receive_slots)),
             counters: Counters::default(),
-            last_tid: 0,
-            tids_may_clash: false,
+            tids: Tids::new(config.seed),
             in_window: 0,
-            backpressure: None,
-            more_to_receive: false,
-            #[cfg(feature = "rmpp")]
+            backpressure: [Backpressure::NONE; 2],
+            backlog: Backlog::NONE,
             rmpp: rmpp::Resources::default(),
         })
     }
@@ -113,30 +126,28 @@ impl<'a> Stack<'a> {
     pub fn poll(&mut self, now: Now, link: &mut dyn Link) {
         let port = &mut Port { now, link };
         let mut scratch = Packet::EMPTY;
-        if self.backpressure.is_some() && self.pool.first(State::Ready).is_none() {
-            // What the link refused has ended, and new packets are owed their own patience.
-            self.backpressure = None;
-        }
         self.start_timers(now);
-        self.admit(port);
         self.transmit(port, &mut scratch);
-        // A reply that is already here beats its timeout.
         self.receive(port, &mut scratch);
         self.expire(port, &mut scratch);
     }
 
     /// When to poll next, if no packet arrives first. It is in the past if work is waiting.
+    #[inline]
     pub fn deadline(&self) -> Option<Instant> {
-        let holds = |state| self.pool.first(state).is_some();
-        let has_new = holds(State::Accepted) || holds(State::Handed) || holds(State::Starting);
-        if self.more_to_receive || has_new {
+        let holds = |state| self.pool.holds(state);
+        if holds(State::Starting)
+            || holds(State::New)
+            || holds(State::Handed)
+            || self.backlog.has_more()
+        {
             return Some(Instant::ZERO);
         }
-        let transmit = match self.backpressure {
-            Some(busy) => Some(busy.retry_at),
-            None => holds(State::Ready).then_some(Instant::ZERO),
-        };
-        earliest(transmit, self.pool.wheel.deadline(&self.pool.table))
+        let mut deadline = self.pool.timers.deadline(&self.pool.table);
+        if self.is_congested() {
+            deadline = deadline.min(self.transmit_deadline());
+        }
+        (deadline != Instant::NEVER).then_some(deadline)
     }
 
     /// Totals since the stack was made.
@@ -145,6 +156,7 @@ impl<'a> Stack<'a> {
     }
 
     /// One turn for each step that a stage of a poll may take.
+    #[inline]
     fn budget(&self) -> core::ops::Range<u16> {
         0..self.config.poll_budget.get()
     }

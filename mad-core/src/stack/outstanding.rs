@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use mad_osal::Now;
+use mad_osal::{Instant, Now};
 
 use super::slot::State;
 use super::{AgentId, RequestId, Retries, Stack};
@@ -61,27 +61,34 @@ impl Stack<'_> {
         c.requests == ended && !self.has_events()
     }
 
+    /// Whether a poll has found that `deadline` has passed.
+    pub(crate) fn has_passed(&self, deadline: Instant) -> bool {
+        deadline <= self.backlog.read_until
+    }
+
     /// Lists the sends that have not ended, in no particular order. This looks at every slot.
     pub fn outstanding(&self, now: Now) -> impl Iterator<Item = Outstanding<'_>> {
-        self.pool.table.indices().filter_map(move |index| {
-            let slot = Some(&self.pool[index]).filter(|slot| slot.is_live_send())?;
-            Some(Outstanding {
-                id: self.pool.id(index),
-                agent: slot.agent,
-                context: slot.context,
-                packet: &slot.packet,
-                phase: match slot.state {
-                    State::Accepted | State::Queued => Phase::Queued,
-                    State::Ready | State::Handed | State::OnLink => Phase::Sending,
-                    _ => Phase::Waiting,
-                },
-                age: match slot.state {
-                    State::Accepted => Duration::ZERO,
-                    _ => now.since(slot.accepted),
-                },
-                attempts: slot.attempts,
-                retries_left: slot.retries_left,
-            })
+        let sends = self
+            .pool
+            .table
+            .iter()
+            .filter(|(_, slot)| slot.is_live_send());
+        sends.map(move |(index, slot)| Outstanding {
+            id: RequestId::new(index, slot.generation, self.agents.tag),
+            agent: slot.agent,
+            context: slot.context,
+            packet: &slot.packet,
+            phase: match slot.state {
+                State::New | State::Queued => Phase::Queued,
+                State::Starting | State::Waiting => Phase::Waiting,
+                _ => Phase::Sending,
+            },
+            age: match slot.state {
+                State::New => Duration::ZERO,
+                _ => now.since(slot.accepted),
+            },
+            attempts: slot.attempts,
+            retries_left: slot.retries_left,
         })
     }
 }

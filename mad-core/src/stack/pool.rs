@@ -1,157 +1,142 @@
-//! Moves slots between states, and keeps each use of them within its share.
+//! Moves slots between states.
 
 use core::mem;
-use core::ops::{Index, IndexMut};
 
 use mad_osal::Instant;
 
-use super::slot::{Kind, State};
-use super::table::{Anchor, Queue, SlotIndex, Table};
-use super::wheel::Wheel;
-use super::{RequestId, Slot};
+use super::Slot;
+use super::lookup::Timers;
+use super::slot::{Flags, State};
+use super::table::{Links, List, SlotIndex, Table};
 
 #[derive(Debug)]
 pub(super) struct Pool<'a> {
     pub(super) table: Table<'a>,
-    pub(super) wheel: Wheel,
-    queues: [Queue; State::COUNT],
+    pub(super) timers: Timers,
+    queues: [List; State::QUEUES],
     /// The free slots, last freed first: that one is the most likely to be in the cache.
-    free: Anchor,
-    /// The two shares are apart, so a flood of MADs cannot take the room for an outcome.
-    send_room: u16,
-    receive_room: u16,
+    free: SlotIndex,
 }
 
-#[allow(clippy::indexing_slicing, reason = "there is a queue for each state")]
+#[inline]
+fn links(slot: &mut Slot) -> &mut Links {
+    &mut slot.links
+}
+
 impl<'a> Pool<'a> {
-    pub(super) fn new(mut table: Table<'a>, send_room: u16, receive_room: u16) -> Self {
-        let mut free = Anchor::NONE;
-        for index in table.indices().rev() {
-            table[index].chain_next = mem::replace(&mut free, Anchor::to(index));
+    pub(super) fn new(mut table: Table<'a>, first_generation: u32) -> Self {
+        let mut index = 0;
+        while let Some(slot) = table.get_mut(SlotIndex(index)) {
+            // The last slot's successor is beyond the table, which ends the list.
+            index += 1;
+            (slot.links.next, slot.generation) = (SlotIndex(index), first_generation);
         }
         Self {
             table,
-            wheel: Wheel::EMPTY,
-            queues: [Queue::EMPTY; State::COUNT],
-            free,
-            send_room,
-            receive_room,
+            timers: Timers::EMPTY,
+            queues: [List::EMPTY; _],
+            free: SlotIndex(0),
         }
     }
 
     #[inline]
-    pub(super) fn send_room(&self) -> u16 {
-        self.send_room
+    pub(super) fn get(&self, index: SlotIndex) -> Option<&Slot> {
+        self.table.get(index)
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, index: SlotIndex) -> Option<&mut Slot> {
+        self.table.get_mut(index)
     }
 
     /// The slot that has been longest in `state`.
     #[inline]
     pub(super) fn first(&self, state: State) -> Option<SlotIndex> {
-        self.queues[state as usize].front()
+        self.queues.get(state as usize)?.front()
+    }
+
+    #[inline]
+    pub(super) fn holds(&self, state: State) -> bool {
+        self.first(state).is_some()
     }
 
     /// Puts the slot at the back of the queue of `state`, even if it is in that state already.
     #[inline]
     pub(super) fn enter(&mut self, index: SlotIndex, state: State) {
-        let left = mem::replace(&mut self.table[index].state, state);
-        if left.has_queue() {
-            self.queues[left as usize].remove(&mut self.table, index);
+        let Some(slot) = self.table.get_mut(index) else {
+            return;
+        };
+        let (left, neighbours) = (mem::replace(&mut slot.state, state), slot.links);
+        if state == State::Free {
+            slot.links.next = mem::replace(&mut self.free, index);
         }
-        if state.has_queue() {
-            self.queues[state as usize].push_back(&mut self.table, index);
-        } else if state == State::Free {
-            self.table[index].chain_next = mem::replace(&mut self.free, Anchor::to(index));
+        if let Some(queue) = self.queues.get_mut(left as usize) {
+            queue.remove(&mut self.table, neighbours, links);
+        }
+        if let Some(queue) = self.queues.get_mut(state as usize) {
+            queue.push_back(&mut self.table, index, links);
         }
     }
 
-    /// Takes a slot from the share of `kind`, with no timer and no deadline, and queues it.
+    /// Takes a slot, with no timer and no deadline, and queues it. The shares ensure that there is one.
     #[inline]
-    pub(super) fn allocate(&mut self, kind: Kind, state: State) -> Option<SlotIndex> {
-        let room = self.room(kind);
-        *room = room.checked_sub(1)?;
-        #[cfg(feature = "rmpp")]
-        if let (None, Some(oldest)) = (self.free.get(), self.first(State::Lingering)) {
-            self.forget_transfer(oldest);
+    pub(super) fn allocate(
+        &mut self,
+        flags: Flags,
+        state: State,
+    ) -> Option<(SlotIndex, &mut Slot)> {
+        if self.table.get(self.free).is_none() {
+            self.forget_oldest_transfer();
         }
-        let index = self.free.get()?;
-        self.queues[state as usize].push_back(&mut self.table, index);
-        let slot = &mut self.table[index];
-        (self.free, slot.state) = (slot.chain_next, state);
-        slot.kind = kind;
+        let index = self.free;
+        self.free = self.table.get(index)?.links.next;
+        (self.queues.get_mut(state as usize)?).push_back(&mut self.table, index, links);
+        let slot = self.table.get_mut(index)?;
+        (slot.state, slot.flags, slot.attempts) = (state, flags, 0);
         slot.generation = slot.generation.wrapping_add(1).max(1);
         slot.deadline = Instant::NEVER;
-        (slot.attempts, slot.has_timeout, slot.is_local) = (0, false, false);
-        Some(index)
-    }
-
-    /// Gives a slot back to its share.
-    #[inline]
-    pub(super) fn release(&mut self, index: SlotIndex) {
-        *self.room(self.table[index].kind) += 1;
-        #[cfg(feature = "rmpp")]
-        if self.table[index].is_indexed() {
-            return self.enter(index, State::Lingering);
-        }
-        self.enter(index, State::Free);
+        Some((index, slot))
     }
 
     /// Stops the slot's timer, and stops packets from finding it.
     #[inline]
     pub(super) fn detach(&mut self, index: SlotIndex) {
-        self.wheel.cancel(&mut self.table, index);
+        self.timers.cancel(&mut self.table, index);
         self.table.remove_from_index(index);
     }
 
     /// Sets the slot's timer to `expiry`, or to its overall deadline if that is sooner.
     #[inline]
     pub(super) fn arm(&mut self, index: SlotIndex, expiry: Instant) {
-        let expiry = expiry.min(self.table[index].deadline);
-        self.wheel.arm(&mut self.table, index, expiry);
+        if let Some(&Slot { deadline, .. }) = self.table.get(index) {
+            (self.timers).arm(&mut self.table, index, expiry.min(deadline));
+        }
     }
 
     /// Enters a state in which only the overall deadline runs.
     #[inline]
     pub(super) fn enter_untimed(&mut self, index: SlotIndex, state: State) {
-        let slot = &self.table[index];
-        if slot.bucket.is_some() || slot.deadline != Instant::NEVER {
-            self.arm(index, Instant::NEVER);
+        if self
+            .table
+            .get(index)
+            .is_some_and(|slot| slot.timer.is_running())
+        {
+            self.run_to_deadline(index);
         }
         self.enter(index, state);
     }
 
-    #[inline]
-    pub(super) fn id(&self, index: SlotIndex) -> RequestId {
-        let generation = self.table[index].generation;
-        RequestId { index, generation }
-    }
-
-    /// The slot that `id` names, if its occupant has not yet ended.
-    pub(super) fn live(&self, id: RequestId) -> Option<SlotIndex> {
-        let index = Some(id.index).filter(|index| index.0 < self.table.len())?;
-        (self.id(index) == id && self.table[index].state.is_live()).then_some(index)
-    }
-
-    #[inline]
-    fn room(&mut self, kind: Kind) -> &mut u16 {
-        match kind {
-            Kind::Send => &mut self.send_room,
-            Kind::Incoming | Kind::Internal => &mut self.receive_room,
+    /// Has the slot wait its turn to send.
+    pub(super) fn make_ready(&mut self, index: SlotIndex) {
+        if let Some(state) = self.table.get(index).map(Slot::ready_state) {
+            self.run_to_deadline(index);
+            self.enter(index, state);
         }
     }
-}
 
-impl Index<SlotIndex> for Pool<'_> {
-    type Output = Slot;
-
-    #[inline]
-    fn index(&self, index: SlotIndex) -> &Slot {
-        &self.table[index]
-    }
-}
-
-impl IndexMut<SlotIndex> for Pool<'_> {
-    #[inline]
-    fn index_mut(&mut self, index: SlotIndex) -> &mut Slot {
-        &mut self.table[index]
+    /// Replaces the slot's timer with its overall deadline, if it has one.
+    #[inline(never)]
+    pub(super) fn run_to_deadline(&mut self, index: SlotIndex) {
+        self.arm(index, Instant::NEVER);
     }
 }

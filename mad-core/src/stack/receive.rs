@@ -1,16 +1,42 @@
 //! The way in: checks, directed routes, the hook, and then a request or an agent.
 
-use super::slot::{Kind, State};
+use mad_osal::Instant;
+
+use super::slot::{Flags, State};
 use super::table::SlotIndex;
-use super::{AgentId, DropReason, Outcome, Port, Responder, Stack};
+use super::{AgentId, DropReason, Outcome, Port, Stack};
 use crate::link::{Received, Routing, Verdict};
 use crate::route::Next;
 use crate::wire::{AttributeId, Class, Mad, Method, Packet, Qpn, Rmpp, Status};
 
+/// How far the stack has read what the link holds. A timer expires only once all that arrived
+/// before it has been read, so a reply that came in time beats its timeout however late the poll.
+#[derive(Debug)]
+pub(super) struct Backlog {
+    /// Everything that arrived before this has been read.
+    pub(super) read_until: Instant,
+    /// When the link was found with more than a poll could read, or `NEVER` if it has been emptied.
+    since: Instant,
+    /// The most that can be left of what it held then. A flood cannot add to this.
+    unread: u32,
+}
+
+impl Backlog {
+    pub(super) const NONE: Self = Self {
+        read_until: Instant::ZERO,
+        since: Instant::NEVER,
+        unread: 0,
+    };
+
+    #[inline]
+    pub(super) fn has_more(&self) -> bool {
+        self.since != Instant::NEVER
+    }
+}
+
 impl Stack<'_> {
     #[inline]
     pub(super) fn receive(&mut self, port: &mut Port<'_>, packet: &mut Packet) {
-        self.more_to_receive = true;
         for _ in self.budget() {
             match port.link.receive(port.now, packet) {
                 Some(Received::Packet) => {
@@ -23,11 +49,31 @@ impl Stack<'_> {
                 Some(Received::Damaged) => self.counters.count_drop(DropReason::Damaged),
                 Some(Received::Other) => {}
                 None => {
-                    self.more_to_receive = false;
+                    self.backlog.read_until = port.now.instant();
+                    self.backlog.since = Instant::NEVER;
                     return;
                 }
             }
         }
+        self.note_backlog(port.now.instant());
+    }
+
+    /// A poll's budget ran out before the link did.
+    #[cold]
+    fn note_backlog(&mut self, now: Instant) {
+        let backlog = &mut self.backlog;
+        if backlog.has_more() {
+            let read = self.config.poll_budget.get();
+            backlog.unread = backlog.unread.saturating_sub(read.into());
+            if backlog.unread > 0 {
+                return;
+            }
+            backlog.read_until = backlog.since;
+        }
+        // Each send in the stack may add a completion and a reply.
+        let sends = self.pool.table.len() - self.agents.free_slots();
+        backlog.since = now;
+        backlog.unread = u32::from(self.config.link_backlog) + 2 * u32::from(sends);
     }
 
     #[inline]
@@ -50,6 +96,7 @@ impl Stack<'_> {
     }
 
     /// Finds a taker for a MAD that has reached this port.
+    #[inline]
     pub(super) fn deliver(
         &mut self,
         port: &mut Port<'_>,
@@ -64,9 +111,8 @@ impl Stack<'_> {
             Verdict::NotMine => false,
         };
         let is_segment = packet.mad.is_rmpp();
-        #[cfg(feature = "rmpp")]
-        if is_segment && self.runs_rmpp_for(packet) {
-            return self.receive_rmpp(port, packet);
+        if is_segment && let Some(result) = self.receive_rmpp(port, packet) {
+            return result;
         }
         if packet.mad.is_response() {
             match self.end_request(packet) {
@@ -75,6 +121,16 @@ impl Stack<'_> {
                 result => return result,
             }
         }
+        self.offer_to_agents(port, packet, hook_failed)
+    }
+
+    #[inline(never)]
+    fn offer_to_agents(
+        &mut self,
+        port: &mut Port<'_>,
+        packet: &mut Packet,
+        hook_failed: bool,
+    ) -> Result<(), DropReason> {
         match self.agents.addressee(&packet.mad) {
             Some((agent, _)) => self.enqueue(agent, packet, State::Done).map(|_| ()),
             None if packet.mad.is_response() => Err(DropReason::Unmatched),
@@ -82,7 +138,7 @@ impl Stack<'_> {
             None if matches!(packet.mad.method(), Method::GET | Method::SET) => {
                 self.counters.unsupported += 1;
                 packet.mad.make_response(Status::UNSUPPORTED);
-                if let Some(mut rmpp) = Rmpp::new(&mut packet.mad).filter(|_| is_segment) {
+                if let Some(mut rmpp) = Rmpp::new(&mut packet.mad).filter(Rmpp::is_active) {
                     // An echoed segment would pass for the start of a long reply.
                     rmpp.clear();
                 }
@@ -93,6 +149,7 @@ impl Stack<'_> {
     }
 
     /// Sends back a request that has been turned into its response.
+    #[inline(never)]
     fn answer(&mut self, port: &mut Port<'_>, packet: &mut Packet) -> Result<(), DropReason> {
         packet.peer = packet.peer.for_reply();
         match port.route(packet).map_err(|_| DropReason::BadRoute)? {
@@ -107,24 +164,23 @@ impl Stack<'_> {
     #[inline]
     fn end_request(&mut self, reply: &Packet) -> Result<(), DropReason> {
         let index = self.request_answered_by(reply)?;
-        self.finish(index, Outcome::Answered);
-        self.pool[index].packet.clone_from(reply);
+        self.end_send(index, Outcome::Answered);
+        if let Some(slot) = self.pool.get_mut(index) {
+            slot.packet.clone_from(reply);
+        }
         Ok(())
     }
 
     /// A reply to any attempt will do, even one whose completion is still to come.
     #[inline]
     pub(super) fn request_answered_by(&self, reply: &Packet) -> Result<SlotIndex, DropReason> {
-        let index = (self.pool.table)
-            .find(&reply.mad, |slot| slot.wants_reply() && slot.attempts > 0)
-            .ok_or(DropReason::Unmatched)?;
-        let request = &self.pool[index];
-        let checked = request.traits.responder == Responder::Addressed
-            && reply.mad.class() != Class::SUBNET_DIRECTED;
-        if checked && !request.packet.peer.is_same_peer(&reply.peer) {
-            return Err(DropReason::WrongResponder);
-        }
-        Ok(index)
+        let mut reason = DropReason::Unmatched;
+        let request = self.pool.table.find(&reply.mad, |slot| {
+            slot.wants_reply()
+                && slot.attempts > 0
+                && slot.check_reply(reply).map_err(|why| reason = why).is_ok()
+        });
+        request.ok_or(reason)
     }
 
     /// Keeps an unsolicited MAD for `agent`.
@@ -134,12 +190,22 @@ impl Stack<'_> {
         packet: &Packet,
         state: State,
     ) -> Result<SlotIndex, DropReason> {
-        let index =
-            (self.pool.allocate(Kind::Incoming, state)).ok_or(DropReason::ReceiveQueueFull)?;
-        let slot = &mut self.pool[index];
+        (self.hold(agent, packet, Flags::INCOMING, state)).ok_or(DropReason::ReceiveQueueFull)
+    }
+
+    /// Copies `packet` into a slot of the receive queue, if `agent` may have one.
+    pub(super) fn hold(
+        &mut self,
+        agent: AgentId,
+        packet: &Packet,
+        flags: Flags,
+        state: State,
+    ) -> Option<SlotIndex> {
+        self.agents.take_to_receive(agent).then_some(())?;
+        let (index, slot) = self.pool.allocate(flags, state)?;
         slot.agent = agent;
         slot.packet.clone_from(packet);
-        Ok(index)
+        Some(index)
     }
 }
 

@@ -2,42 +2,58 @@
 
 use core::time::Duration;
 
-use mad_osal::Instant;
+use mad_osal::{Instant, Nanos};
 
 use super::UnknownAgent;
+use super::rmpp::Data;
 use super::table::SlotIndex;
+use super::tid::StackTag;
+use crate::link::SendToken;
 use crate::wire::{Address, Mad, Method};
 
 /// How many times to send again: `n` retries allow `n + 1` transmissions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Retries(pub u16);
 
-/// Names an accepted send. It is refused once the send has ended.
+/// Names an accepted send. It is refused once the send has ended, and by any other stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RequestId {
     pub(super) index: SlotIndex,
     /// Never zero in an id that the stack gave out.
-    pub(super) generation: u32,
+    generation: u32,
+    stack: StackTag,
 }
 
 impl RequestId {
-    pub(super) const BITS: u32 = 48;
+    #[inline]
+    pub(super) const fn new(index: SlotIndex, generation: u32, stack: StackTag) -> Self {
+        Self {
+            index,
+            generation,
+            stack,
+        }
+    }
 
     /// The id as a number that is never zero, to pass through C.
     pub const fn to_bits(self) -> u64 {
-        (self.generation as u64) << 16 | self.index.0 as u64
+        Self::token(self.index, self.generation, self.stack.0).0
     }
 
     /// Undoes [`to_bits`](Self::to_bits). Other values give an id that the stack refuses.
     pub const fn from_bits(bits: u64) -> Self {
-        Self {
-            index: SlotIndex(bits as u16),
-            generation: if bits >> Self::BITS == 0 {
-                (bits >> 16) as u32
-            } else {
-                0
-            },
-        }
+        Self::from_token(SendToken(bits), StackTag((bits >> 48) as u16)).0
+    }
+
+    /// Names one transmission of a send.
+    #[inline]
+    pub(super) const fn token(index: SlotIndex, generation: u32, serial: u16) -> SendToken {
+        SendToken((serial as u64) << 48 | (generation as u64) << 16 | index.0 as u64)
+    }
+
+    /// The send and the serial that a token names.
+    pub(super) const fn from_token(SendToken(bits): SendToken, stack: StackTag) -> (Self, u16) {
+        let id = Self::new(SlotIndex(bits as u16), (bits >> 16) as u32, stack);
+        (id, (bits >> 48) as u16)
     }
 }
 
@@ -58,14 +74,13 @@ pub(super) enum TidSource {
 pub struct Request<'a> {
     pub(super) peer: Address,
     pub(super) mad: &'a Mad,
-    pub(super) timeout: Option<Duration>,
+    pub(super) timeout: Option<Nanos>,
     pub(super) retries: Retries,
     pub(super) doublings: u8,
     pub(super) deadline: Instant,
     pub(super) context: u64,
     pub(super) tid: TidSource,
-    #[cfg(feature = "rmpp")]
-    pub(super) data: Option<&'a [u8]>,
+    pub(super) data: Data<'a>,
 }
 
 impl<'a> Request<'a> {
@@ -81,20 +96,19 @@ impl<'a> Request<'a> {
         Self {
             peer,
             mad,
-            timeout: (!one_way).then_some(Self::DEFAULT_TIMEOUT),
+            timeout: (!one_way).then_some(Nanos::of(Self::DEFAULT_TIMEOUT)),
             retries: Self::DEFAULT_RETRIES,
             doublings: 0,
             deadline: Instant::NEVER,
             context: 0,
             tid: TidSource::Allocate,
-            #[cfg(feature = "rmpp")]
             data: None,
         }
     }
 
     /// Waits this long for a reply after each transmission has left the link.
     pub const fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.timeout = Some(Nanos::of(timeout));
         self
     }
 
@@ -116,8 +130,8 @@ impl<'a> Request<'a> {
         self
     }
 
-    /// Times out at `deadline` even if retries are left or the request is still queued. Take it
-    /// from [`Now::deadline`](mad_osal::Now::deadline).
+    /// Times out at `deadline` even if retries are left or the request is still queued, and is not
+    /// transmitted after it. Take it from [`Now::deadline`](mad_osal::Now::deadline).
     pub const fn deadline(mut self, deadline: Instant) -> Self {
         self.deadline = deadline;
         self
@@ -161,8 +175,8 @@ pub enum SendError {
     /// The agent is not registered.
     #[error("{}", UnknownAgent)]
     UnknownAgent,
-    /// Every slot for sends is in use.
-    #[error("every send slot is in use: take some outcomes first, or give the stack more slots")]
+    /// Every slot for sends is in use, or is kept for another agent.
+    #[error("no send slot is left: take some outcomes first, or give the stack more slots")]
     Full,
     /// A reply could not be told from that of an unfinished send.
     #[error("an unfinished send has the same TID and class: let it end, or cancel it")]
@@ -186,5 +200,5 @@ impl From<UnknownAgent> for SendError {
 
 /// The send has ended already, or belongs to another stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the request has already ended: its outcome is among the stack's events")]
+#[error("the request has already ended, or belongs to another stack")]
 pub struct UnknownRequest;

@@ -1,70 +1,96 @@
 //! The record of one send, or of one received MAD.
 
-use core::time::Duration;
+use mad_osal::{Instant, Nanos};
 
-use mad_osal::Instant;
-
-use super::agent::Traits;
-use super::table::{Anchor, Links};
+use super::lookup::{IndexEntry, Timer};
+use super::rmpp::Transfer;
+use super::table::Links;
 use super::{AgentId, Outcome, Retries};
-use crate::wire::Packet;
+use crate::wire::{Mad, Packet};
 
 /// Where a slot is in its life. A state that the stack works through has a queue of its slots.
 ///
 /// ```text
-/// Free -> Accepted -> (Queued) -> Ready -> (Handed -> OnLink) -> Starting -> Waiting -> Done
-///                                   ^--------------------- retry --------------'
+/// Free -> New -> (Queued) -> (For...) -> (Handed -> OnLink) -> Starting -> Waiting -> Done
+///                               ^---------------------- retry ---------------'
 /// ```
 ///
 /// A send can go to `Done` from anywhere. An unsolicited MAD goes there straight from `Free`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
-    Free,
+    /// Has a packet for QP0.
+    ForQp0,
+    /// Has a packet for QP1.
+    ForQp1,
+    /// Has an SMP for this port.
+    ForLocal,
     /// Not yet seen by a poll.
-    Accepted,
+    New,
     /// Behind the window.
     Queued,
-    /// Has a packet for the link.
-    Ready,
     /// The link will report its completion. Its patience starts at the next poll.
     Handed,
-    /// The link has not yet reported its completion.
-    OnLink,
     /// Its timer starts at the next poll. The time given to this one may predate the transmission.
     Starting,
-    /// Its timer runs.
-    Waiting,
     /// Holds an event for the caller.
     Done,
     /// Free, but remembers a finished transfer until the slot is needed.
-    #[cfg(feature = "rmpp")]
     Lingering,
+    /// The link has not yet reported its completion.
+    OnLink,
+    /// Its timer runs.
+    Waiting,
+    Free,
 }
 
 impl State {
-    pub(super) const COUNT: usize = 10;
+    /// The states before this one have queues. A slot that waits for something is found by its TID,
+    /// token or timer instead.
+    pub(super) const QUEUES: usize = Self::OnLink as usize;
 
-    /// A slot that waits for something is found by its TID, token or timer instead.
+    /// The queue for the queue pair that carries `mad`.
     #[inline]
-    pub(super) fn has_queue(self) -> bool {
-        !matches!(self, Self::Free | Self::OnLink | Self::Waiting)
+    pub(super) fn for_wire(mad: &Mad) -> Self {
+        if mad.class().is_subnet_management() {
+            Self::ForQp0
+        } else {
+            Self::ForQp1
+        }
     }
 
     /// Whether the slot has yet to reach `Done`.
+    #[inline]
     pub(super) fn is_live(self) -> bool {
-        (Self::Accepted as u8..Self::Done as u8).contains(&(self as u8))
+        !matches!(self, Self::Done | Self::Lingering | Self::Free)
     }
 }
 
-/// What a slot is used for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// A caller's send, which ends in an outcome.
-    Send,
-    /// An unsolicited message.
-    Incoming,
-    /// A packet of the stack's own that waits for the link.
-    Internal,
+bitflags::bitflags! {
+    /// What a slot is used for, and how. One with neither of the first two holds a packet of the
+    /// stack's own that waits for the link.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(super) struct Flags: u16 {
+        /// A caller's send, which ends in an outcome.
+        const SEND = 1 << 0;
+        /// An unsolicited message.
+        const INCOMING = 1 << 1;
+        /// It counts against the share for sends, and not the receive queue.
+        const IN_SEND_SHARE = 1 << 2;
+        const HAS_TIMEOUT = 1 << 3;
+        /// A reply would end it.
+        const WANTS_REPLY = 1 << 4;
+        /// The stack chooses its TID, at the first poll that sees it.
+        const OWN_TID = 1 << 5;
+        const IN_WINDOW = 1 << 6;
+        /// An SMP whose route ends at this port.
+        const LOCAL = 1 << 7;
+        /// Its agent has the stack run RMPP.
+        const RMPP = 1 << 8;
+        /// Its agent chose [`Responder::Any`](super::Responder::Any).
+        const ANY_REPLY = 1 << 9;
+        /// Its agent chose [`Responder::Addressed`](super::Responder::Addressed).
+        const EXACT_SOURCE = 1 << 10;
+    }
 }
 
 /// Room for one send with its outcome, or for one received MAD.
@@ -73,15 +99,13 @@ pub struct Slot {
     /// What is sent, until a reply replaces it.
     pub(super) packet: Packet,
     pub(super) state: State,
-    pub(super) kind: Kind,
+    pub(super) flags: Flags,
     pub(super) outcome: Outcome,
     pub(super) generation: u32,
     pub(super) agent: AgentId,
-    pub(super) traits: Traits,
     pub(super) context: u64,
 
-    pub(super) has_timeout: bool,
-    pub(super) timeout: Duration,
+    pub(super) timeout: Nanos,
     pub(super) doublings: u8,
     pub(super) retries_left: Retries,
     pub(super) attempts: u32,
@@ -89,23 +113,12 @@ pub struct Slot {
     pub(super) serial: u16,
     pub(super) accepted: Instant,
     pub(super) deadline: Instant,
-    pub(super) in_window: bool,
-    /// An SMP whose route ends at this port.
-    pub(super) is_local: bool,
 
-    /// Its place in its state's queue, and in a bucket of the timer wheel.
-    pub(super) links: [Links; 2],
-    pub(super) expiry: Instant,
-    pub(super) bucket: Option<u8>,
-    /// The head of one chain of the TID index. It belongs to the place, not to its occupant.
-    pub(super) chain_head: Anchor,
-    /// The next in its chain, or the next free slot.
-    pub(super) chain_next: Anchor,
-    /// The place that heads its chain, while it is in the index.
-    pub(super) home: Anchor,
-
-    #[cfg(feature = "rmpp")]
-    pub(super) transfer: super::rmpp::Transfer,
+    /// Its place in its state's queue, or among the free slots.
+    pub(super) links: Links,
+    pub(super) timer: Timer,
+    pub(super) entry: IndexEntry,
+    pub(super) transfer: Transfer,
 }
 
 impl Slot {
@@ -113,50 +126,53 @@ impl Slot {
     pub const EMPTY: Self = Self {
         packet: Packet::EMPTY,
         state: State::Free,
-        kind: Kind::Send,
+        flags: Flags::empty(),
         outcome: Outcome::Answered,
         generation: 0,
         agent: AgentId::NOBODY,
-        traits: Traits::PLAIN,
         context: 0,
-        has_timeout: false,
-        timeout: Duration::ZERO,
+        timeout: Nanos::ZERO,
         doublings: 0,
         retries_left: Retries(0),
         attempts: 0,
         serial: 0,
         accepted: Instant::ZERO,
         deadline: Instant::ZERO,
-        in_window: false,
-        is_local: false,
-        links: [Links::NONE; 2],
-        expiry: Instant::ZERO,
-        bucket: None,
-        chain_head: Anchor::NONE,
-        chain_next: Anchor::NONE,
-        home: Anchor::NONE,
-        #[cfg(feature = "rmpp")]
-        transfer: super::rmpp::Transfer::None,
+        links: Links::NONE,
+        timer: Timer::STOPPED,
+        entry: IndexEntry::ABSENT,
+        transfer: Transfer::None,
     };
 
     #[inline]
-    pub(super) fn is_indexed(&self) -> bool {
-        self.home.get().is_some()
-    }
-
-    /// Whether the link has yet to report on the slot's last packet.
-    pub(super) fn is_on_link(&self) -> bool {
-        matches!(self.state, State::Handed | State::OnLink)
+    pub(super) fn is(&self, flags: Flags) -> bool {
+        self.flags.contains(flags)
     }
 
     #[inline]
     pub(super) fn is_live_send(&self) -> bool {
-        self.kind == Kind::Send && self.state.is_live()
+        self.is(Flags::SEND) && self.state.is_live()
     }
 
     /// Whether this is an unfinished request that a reply would end.
     #[inline]
     pub(super) fn wants_reply(&self) -> bool {
-        self.is_live_send() && self.has_timeout && !self.packet.mad.is_response()
+        self.is(Flags::WANTS_REPLY)
+    }
+
+    #[inline]
+    pub(super) fn shares_transaction(&self, mad: &Mad) -> bool {
+        let ours = &self.packet.mad;
+        ours.tid() == mad.tid() && ours.class() == mad.class()
+    }
+
+    /// The state in which the slot waits its turn to send.
+    #[inline]
+    pub(super) fn ready_state(&self) -> State {
+        if self.is(Flags::LOCAL) {
+            State::ForLocal
+        } else {
+            State::for_wire(&self.packet.mad)
+        }
     }
 }

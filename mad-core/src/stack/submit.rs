@@ -2,18 +2,20 @@
 
 use core::time::Duration;
 
-use super::agent::Traits;
+use mad_osal::{Instant, Nanos};
+
 use super::request::TidSource;
-use super::slot::{Kind, State};
+use super::slot::{Flags, State};
 use super::table::SlotIndex;
 use super::{
-    AgentConfig, AgentId, DropReason, Outcome, RegisterError, Request, RequestId, SendError, Slot,
-    Stack, UnknownAgent, UnknownRequest,
+    AgentConfig, AgentId, DropReason, Outcome, RegisterError, Request, RequestId, SendError, Stack,
+    UnknownAgent, UnknownRequest,
 };
 use crate::wire::Tid;
 
 impl Stack<'_> {
-    /// Adds an agent.
+    /// Adds an agent. One slot for sends is kept for it whenever it holds none, and so is one of the
+    /// receive queue if it is a server, as long as that leaves half of the queue for bursts.
     pub fn register(&mut self, config: AgentConfig) -> Result<AgentId, RegisterError> {
         self.agents.register(config)
     }
@@ -22,14 +24,13 @@ impl Stack<'_> {
     /// not yet taken are dropped. This looks at every slot.
     pub fn unregister(&mut self, agent: AgentId) -> Result<(), UnknownAgent> {
         self.agents.unregister(agent)?;
-        for index in self.pool.table.indices() {
-            let slot = &self.pool[index];
-            if slot.agent != agent {
+        for index in (0..self.pool.table.len()).map(SlotIndex) {
+            let Some(slot) = self.pool.get(index).filter(|slot| slot.agent == agent) else {
                 continue;
-            }
+            };
             if slot.is_live_send() {
                 self.finish(index, Outcome::Cancelled);
-            } else if slot.kind == Kind::Incoming
+            } else if slot.is(Flags::INCOMING)
                 && (slot.state.is_live() || slot.state == State::Done)
             {
                 self.discard(index, DropReason::NoAgent);
@@ -40,33 +41,62 @@ impl Stack<'_> {
 
     /// Accepts a MAD for sending, and with it the duty to give exactly one [`Event::Ended`].
     /// That holds for a response too, whose slot is in use until its event is taken. Nothing is
-    /// transmitted until the next poll.
+    /// transmitted, and the stack chooses no TID, until the next poll.
+    ///
+    /// If no slot for sends is left, a response takes one of the receive queue. So there is always
+    /// room for a response that is sent between taking its request and the next poll.
     ///
     /// [`Event::Ended`]: super::Event::Ended
     #[inline]
     pub fn send(&mut self, agent: AgentId, request: Request<'_>) -> Result<RequestId, SendError> {
-        let traits = self.agents.traits(agent)?;
-        let index = (self.pool.allocate(Kind::Send, State::Accepted)).ok_or(SendError::Full)?;
-        let slot = &mut self.pool[index];
+        let is_response = request.mad.is_response();
+        let mut flags = self.agents.take_to_send(agent, is_response)?;
+        if request.timeout.is_some() {
+            flags |= Flags::HAS_TIMEOUT;
+            flags.set(Flags::WANTS_REPLY, !is_response);
+        }
+        flags.set(
+            Flags::OWN_TID,
+            request.tid == TidSource::Allocate && !is_response,
+        );
+
+        let (index, slot) = (self.pool.allocate(flags, State::New)).ok_or(SendError::Full)?;
         slot.packet.peer = request.peer;
         slot.packet.mad.clone_from(request.mad);
-        (slot.agent, slot.traits, slot.context) = (agent, traits, request.context);
-        slot.has_timeout = request.timeout.is_some();
+        (slot.agent, slot.context) = (agent, request.context);
         slot.timeout = request.timeout.unwrap_or_default();
         (slot.retries_left, slot.doublings) = (request.retries, request.doublings);
         slot.deadline = request.deadline;
+        let id = RequestId::new(index, slot.generation, self.agents.tag);
 
-        if let Err(error) = self.prepare(index, traits, &request) {
-            self.pool.release(index);
-            return Err(error);
+        let is_plain = flags.intersection(Flags::OWN_TID | Flags::RMPP) == Flags::OWN_TID
+            && request.deadline == Instant::NEVER
+            && request.data.is_none();
+        if !is_plain {
+            self.prepare(index, request.tid, request.data)?;
         }
         self.counters.requests += 1;
-        Ok(self.pool.id(index))
+        Ok(id)
     }
 
-    /// How many more sends would be accepted now.
+    /// How many more sends would be accepted now, whichever agent made them.
     pub fn send_capacity(&self) -> usize {
-        self.pool.send_room().into()
+        self.agents.room_for_any().into()
+    }
+
+    /// How many more sends would be accepted now from `agent`. It may be more than
+    /// [`send_capacity`](Self::send_capacity), since a slot is kept for an agent that holds none.
+    pub fn send_capacity_for(&self, agent: AgentId) -> Result<usize, UnknownAgent> {
+        Ok(self.agents.usage(agent)?.room.into())
+    }
+
+    /// Whether an agent with no end of SMPs to send should add one. Any more would wait behind the
+    /// window, or leave other agents less than it has, and either would hold them up.
+    pub(crate) fn invites_smp(&self, agent: AgentId) -> Result<bool, UnknownAgent> {
+        let usage = self.agents.usage(agent)?;
+        let fits_window = (self.config.window).is_none_or(|window| usage.held < window.get());
+        let kept = if usage.is_alone { 0 } else { usage.held };
+        Ok(fits_window && usage.room > kept)
     }
 
     /// Ends a send as [`Outcome::Cancelled`]. Its packet may have left already.
@@ -79,106 +109,67 @@ impl Stack<'_> {
     /// It has no effect on a send that expects no reply.
     pub fn modify(&mut self, id: RequestId, timeout: Duration) -> Result<(), UnknownRequest> {
         let index = self.live_send(id)?;
-        let slot = &mut self.pool[index];
-        slot.timeout = timeout;
-        #[cfg(feature = "rmpp")]
+        let slot = self.pool.get_mut(index).ok_or(UnknownRequest)?;
+        slot.timeout = Nanos::of(timeout);
         slot.restart_ack_wait();
-        if slot.has_timeout && slot.state == State::Waiting {
+        if slot.is(Flags::HAS_TIMEOUT) && slot.state == State::Waiting {
             self.pool.enter_untimed(index, State::Starting);
         }
         Ok(())
     }
 
-    fn live_send(&self, id: RequestId) -> Result<SlotIndex, UnknownRequest> {
-        (self.pool.live(id))
-            .filter(|&index| self.pool[index].kind == Kind::Send)
+    pub(super) fn live_send(&self, id: RequestId) -> Result<SlotIndex, UnknownRequest> {
+        let slot = self.pool.get(id.index).ok_or(UnknownRequest)?;
+        let is_it = id == RequestId::new(id.index, slot.generation, self.agents.tag);
+        (is_it && slot.is_live_send())
+            .then_some(id.index)
             .ok_or(UnknownRequest)
     }
 
-    /// Gives the send its TID and its transfer, and lets packets find it.
-    #[inline]
+    /// Sees to a TID that the caller chose, a transfer and a deadline, or else frees the slot.
+    #[inline(never)]
     fn prepare(
         &mut self,
         index: SlotIndex,
-        traits: Traits,
-        request: &Request<'_>,
+        source: TidSource,
+        data: super::rmpp::Data<'_>,
     ) -> Result<(), SendError> {
-        let mad = request.mad;
-        self.tids_may_clash |= request.tid != TidSource::Allocate;
-        let clashes = match request.tid {
-            _ if mad.is_response() => self.is_duplicate(index),
-            TidSource::Verbatim => false,
-            TidSource::LowHalf => {
-                self.set_low_tid(index, mad.tid().low());
-                self.is_duplicate(index)
-            }
-            TidSource::Allocate => {
-                self.allocate_tid(index);
-                false
-            }
-        };
-        // An agent that runs RMPP itself sends many packets with one TID.
-        if clashes && (traits.rmpp || !mad.is_rmpp()) {
-            return Err(SendError::DuplicateTid);
+        let prepared = self.keep_tid(index, source);
+        if let Err(error) = prepared.and_then(|()| self.begin_sending(index, data)) {
+            self.release(index);
+            return Err(error);
         }
-        let findable = self.pool[index].wants_reply();
-        #[cfg(feature = "rmpp")]
-        let findable = self.begin_sending(index, request.data)? || findable;
-        if findable {
-            self.pool.table.add_to_index(index);
+        if let Some(slot) = self.pool.get(index)
+            && !slot.is(Flags::OWN_TID)
+            && slot.expects_packets()
+        {
+            self.pool.table.add_to_index(index, slot.packet.mad.tid());
         }
+        self.pool.run_to_deadline(index);
         Ok(())
     }
 
-    /// One count serves all agents, so the lower half alone is unique. Links that rewrite the
-    /// upper half rely on that. There are far more TIDs than slots, so this ends.
-    #[inline]
-    fn allocate_tid(&mut self, index: SlotIndex) {
-        loop {
-            self.last_tid = self.last_tid.wrapping_add(1);
-            self.set_low_tid(index, self.last_tid);
-            self.tids_may_clash |= self.last_tid == 0;
-            if !(self.tids_may_clash && self.is_duplicate(index)) {
-                return;
+    fn keep_tid(&mut self, index: SlotIndex, source: TidSource) -> Result<(), SendError> {
+        let Some(slot) = self
+            .pool
+            .get_mut(index)
+            .filter(|slot| !slot.is(Flags::OWN_TID))
+        else {
+            return Ok(());
+        };
+        // An agent that runs RMPP itself sends many packets with one TID.
+        let may_repeat = !slot.is(Flags::RMPP) && slot.packet.mad.is_rmpp();
+        let mad = &mut slot.packet.mad;
+        if !mad.is_response() {
+            self.tids.may_clash = true;
+            if source == TidSource::Verbatim {
+                return Ok(());
             }
+            mad.set_tid(Tid::from_halves(slot.agent.number(), mad.tid().low()));
         }
-    }
-
-    #[inline]
-    fn set_low_tid(&mut self, index: SlotIndex, low: u32) {
-        let slot = &mut self.pool[index];
-        (slot.packet.mad).set_tid(Tid::from_halves(slot.agent.number(), low));
-    }
-
-    /// Requests clash whatever their destinations; responses only if they go to the same peer.
-    fn is_duplicate(&self, index: SlotIndex) -> bool {
-        let new = &self.pool[index].packet;
-        let clashes = |old: &Slot| {
-            old.is_live_send()
-                && old.packet.mad.is_response() == new.mad.is_response()
-                && (!new.mad.is_response() || old.packet.peer.is_same_peer(&new.peer))
-        };
-        self.pool.table.find(&new.mad, clashes).is_some()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::wire::{Address, Mad};
-    use crate::{AgentConfig, AgentSlot, Config, Request, Slot, Stack};
-
-    #[test]
-    fn a_tid_that_is_still_in_use_when_the_count_wraps_is_skipped() {
-        let (mut slots, mut agents) = ([Slot::EMPTY; 4], [AgentSlot::EMPTY]);
-        let mut stack = Stack::new(Config::default(), &mut slots, &mut agents).unwrap();
-        let agent = stack.register(AgentConfig::client()).unwrap();
-        let request = Request::new(Address::DIRECTED, &Mad::ZERO);
-        stack.send(agent, request).unwrap();
-        stack.last_tid = u32::MAX;
-        let mut next = || {
-            let id = stack.send(agent, request).unwrap();
-            stack.pool[id.index].packet.mad.tid().low()
-        };
-        assert_eq!([next(), next()], [0, 2]);
+        if !may_repeat && self.is_duplicate(index) {
+            return Err(SendError::DuplicateTid);
+        }
+        Ok(())
     }
 }

@@ -1,151 +1,114 @@
 //! The caller's slots, and the lists that are threaded through them.
 
-use core::ops::{Index, IndexMut};
-
 use super::Slot;
 
+/// A place in the table. No table has a place [`NONE`](Self::NONE), so one comparison serves as both
+/// the check of bounds and the test for the end of a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SlotIndex(pub(super) u16);
 
-/// The slots. There is at least one, which lets indexing be total and so free of panics.
-#[derive(Debug)]
-pub(super) struct Table<'a> {
-    rest: &'a mut [Slot],
-    last: &'a mut Slot,
+impl SlotIndex {
+    pub(super) const NONE: Self = Self(u16::MAX);
 }
+
+#[derive(Debug)]
+pub(super) struct Table<'a>(&'a mut [Slot]);
 
 impl<'a> Table<'a> {
     /// Wipes `slots`. `None` unless there are 1 to 65,535.
     pub(super) fn new(slots: &'a mut [Slot]) -> Option<Self> {
-        u16::try_from(slots.len()).ok()?;
-        slots.fill(Slot::EMPTY);
-        let (last, rest) = slots.split_last_mut()?;
-        Some(Self { rest, last })
+        u16::try_from(slots.len()).ok().filter(|&len| len > 0)?;
+        for slot in &mut *slots {
+            *slot = Slot::EMPTY;
+        }
+        Some(Self(slots))
     }
 
     #[inline]
     pub(super) fn len(&self) -> u16 {
-        self.rest.len() as u16 + 1
-    }
-
-    pub(super) fn indices(&self) -> impl DoubleEndedIterator<Item = SlotIndex> + use<> {
-        (0..self.len()).map(SlotIndex)
-    }
-}
-
-impl Index<SlotIndex> for Table<'_> {
-    type Output = Slot;
-
-    #[inline]
-    fn index(&self, index: SlotIndex) -> &Slot {
-        debug_assert!(index.0 < self.len());
-        self.rest.get(usize::from(index.0)).unwrap_or(self.last)
-    }
-}
-
-impl IndexMut<SlotIndex> for Table<'_> {
-    #[inline]
-    fn index_mut(&mut self, index: SlotIndex) -> &mut Slot {
-        debug_assert!(index.0 < self.len());
-        self.rest.get_mut(usize::from(index.0)).unwrap_or(self.last)
-    }
-}
-
-/// An `Option<SlotIndex>` in two bytes.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Anchor(u16);
-
-impl Anchor {
-    pub(super) const NONE: Self = Self(0);
-
-    #[inline]
-    pub(super) fn to(index: SlotIndex) -> Self {
-        Self(index.0 + 1)
+        self.0.len() as u16
     }
 
     #[inline]
-    pub(super) fn get(self) -> Option<SlotIndex> {
-        self.0.checked_sub(1).map(SlotIndex)
+    pub(super) fn get(&self, index: SlotIndex) -> Option<&Slot> {
+        self.0.get(usize::from(index.0))
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, index: SlotIndex) -> Option<&mut Slot> {
+        self.0.get_mut(usize::from(index.0))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (SlotIndex, &Slot)> {
+        (self.0.iter().enumerate()).map(|(index, slot)| (SlotIndex(index as u16), slot))
     }
 }
 
-/// A slot's neighbours in a [`Ring`].
+/// A slot's neighbours in a [`List`].
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Links {
-    next: SlotIndex,
-    previous: SlotIndex,
+    pub(super) next: SlotIndex,
+    pub(super) previous: SlotIndex,
 }
 
 impl Links {
     pub(super) const NONE: Self = Self {
-        next: SlotIndex(0),
-        previous: SlotIndex(0),
+        next: SlotIndex::NONE,
+        previous: SlotIndex::NONE,
     };
 }
 
-/// The queue of one state.
-pub(super) type Queue = Ring<false>;
-/// The timers of one bucket of the wheel.
-pub(super) type Bucket = Ring<true>;
-
-/// A circular, doubly linked list of slots. A slot can be in one queue and one bucket at once.
+/// A doubly linked list of slots. Its methods are told which of a slot's links are this list's.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ring<const TIMERS: bool> {
-    front: Anchor,
+pub(super) struct List {
+    front: SlotIndex,
+    back: SlotIndex,
 }
 
-impl<const TIMERS: bool> Ring<TIMERS> {
+impl List {
     pub(super) const EMPTY: Self = Self {
-        front: Anchor::NONE,
+        front: SlotIndex::NONE,
+        back: SlotIndex::NONE,
     };
 
     #[inline]
     pub(super) fn front(self) -> Option<SlotIndex> {
-        self.front.get()
+        (self.front != SlotIndex::NONE).then_some(self.front)
     }
 
     #[inline]
-    pub(super) fn push_back(&mut self, table: &mut Table<'_>, index: SlotIndex) {
-        let (next, previous) = match self.front() {
-            Some(front) => {
-                let back = core::mem::replace(&mut Self::links(table, front).previous, index);
-                Self::links(table, back).next = index;
-                (front, back)
-            }
-            None => {
-                self.front = Anchor::to(index);
-                (index, index)
-            }
-        };
-        *Self::links(table, index) = Links { next, previous };
-    }
-
-    /// `index` must be in this ring.
-    #[inline]
-    pub(super) fn remove(&mut self, table: &mut Table<'_>, index: SlotIndex) {
-        let Links { next, previous } = *Self::links(table, index);
-        if next == index {
-            self.front = Anchor::NONE;
+    pub(super) fn push_back(
+        &mut self,
+        table: &mut Table<'_>,
+        index: SlotIndex,
+        links: impl Fn(&mut Slot) -> &mut Links,
+    ) {
+        let Some(slot) = table.get_mut(index) else {
             return;
-        }
-        Self::links(table, previous).next = next;
-        Self::links(table, next).previous = previous;
-        if self.front() == Some(index) {
-            self.front = Anchor::to(next);
+        };
+        let (next, previous) = (SlotIndex::NONE, core::mem::replace(&mut self.back, index));
+        *links(slot) = Links { next, previous };
+        match table.get_mut(previous) {
+            Some(slot) => links(slot).next = index,
+            None => self.front = index,
         }
     }
 
-    pub(super) fn iter<'t>(self, table: &'t Table<'_>) -> impl Iterator<Item = SlotIndex> + 't {
-        core::iter::successors(self.front(), move |&index| {
-            let [queue, timer] = table[index].links;
-            let next = if TIMERS { timer.next } else { queue.next };
-            (Some(next) != self.front()).then_some(next)
-        })
-    }
-
+    /// Closes the gap that a slot with these neighbours leaves.
     #[inline]
-    fn links<'t>(table: &'t mut Table<'_>, index: SlotIndex) -> &'t mut Links {
-        let [queue, timer] = &mut table[index].links;
-        if TIMERS { timer } else { queue }
+    pub(super) fn remove(
+        &mut self,
+        table: &mut Table<'_>,
+        Links { next, previous }: Links,
+        links: impl Fn(&mut Slot) -> &mut Links,
+    ) {
+        match table.get_mut(previous) {
+            Some(slot) => links(slot).next = next,
+            None => self.front = next,
+        }
+        match table.get_mut(next) {
+            Some(slot) => links(slot).previous = previous,
+            None => self.back = previous,
+        }
     }
 }

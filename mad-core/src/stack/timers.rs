@@ -4,72 +4,90 @@ use mad_osal::Now;
 
 use super::slot::State;
 use super::table::SlotIndex;
-use super::wheel::Step;
 use super::{Failure, Outcome, Port, Stack};
 use crate::wire::Packet;
 
+/// One unit of the work of expiring timers.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Expired(SlotIndex),
+    #[cfg(feature = "large-tables")]
+    Moved,
+}
+
 impl Stack<'_> {
+    /// Starts the timers of packets that left before `now` was read.
     #[inline]
-    pub(super) fn start_timers(&mut self, now: Now) {
-        for _ in self.budget() {
-            let Some(index) = self.pool.first(State::Handed) else {
-                break;
-            };
-            self.pool.enter(index, State::OnLink);
-            (self.pool).arm(index, now.deadline(self.config.link_patience));
+    pub(crate) fn start_timers(&mut self, now: Now) {
+        if self.pool.holds(State::Handed) {
+            self.start_patience(&now);
+        }
+        if !self.pool.holds(State::Starting) {
+            return;
         }
         for _ in self.budget() {
             let Some(index) = self.pool.first(State::Starting) else {
                 return;
             };
-            #[cfg(feature = "rmpp")]
-            let expiry = self.pool[index].next_expiry(now, &self.rmpp.config);
-            #[cfg(not(feature = "rmpp"))]
-            let expiry = now.deadline(self.pool[index].timeout);
+            let Some(slot) = self.pool.get_mut(index) else {
+                return;
+            };
+            let expiry = slot.next_expiry(&now, &self.rmpp);
             self.pool.enter(index, State::Waiting);
             self.pool.arm(index, expiry);
         }
     }
 
-    #[inline]
-    #[cfg_attr(
-        not(feature = "rmpp"),
-        expect(unused, reason = "RMPP builds ACKs in `scratch`")
-    )]
-    pub(super) fn expire(&mut self, port: &mut Port<'_>, scratch: &mut Packet) {
+    #[inline(never)]
+    fn start_patience(&mut self, now: &Now) {
         for _ in self.budget() {
-            let index = match self.pool.wheel.step(&mut self.pool.table, port.now) {
-                Some(Step::Expired(index)) => index,
-                Some(Step::Moved) => continue,
-                None => return,
+            let Some(index) = self.pool.first(State::Handed) else {
+                return;
             };
-            let slot = &self.pool[index];
-            if slot.is_live_send() && port.now.has_reached(slot.deadline) {
-                self.finish(index, Outcome::TimedOut);
-            } else if slot.state == State::OnLink {
-                self.finish(index, Outcome::Failed(Failure::LinkStalled));
-            } else {
-                #[cfg(feature = "rmpp")]
-                if self.transfer_timer_expired(port, index, scratch) {
-                    continue;
-                }
-                self.retry(index);
+            self.pool.enter(index, State::OnLink);
+            self.pool.arm(index, now.after(self.config.link_patience));
+        }
+    }
+
+    /// Expires the timers that no unread packet could have stopped.
+    #[inline]
+    pub(super) fn expire(&mut self, port: &mut Port<'_>, scratch: &mut Packet) {
+        let until = self.backlog.read_until;
+        for _ in self.budget() {
+            match self.pool.timers.step(&mut self.pool.table, until) {
+                Some(Step::Expired(index)) => self.timer_expired(port, index, scratch),
+                #[cfg(feature = "large-tables")]
+                Some(Step::Moved) => {}
+                None => return,
             }
         }
     }
 
     /// The next wait runs from the next transmission, however late this is: there is no catching up.
-    fn retry(&mut self, index: SlotIndex) {
-        let slot = &mut self.pool[index];
-        let Some(left) = slot.retries_left.0.checked_sub(1) else {
+    #[inline(never)]
+    fn timer_expired(&mut self, port: &mut Port<'_>, index: SlotIndex, scratch: &mut Packet) {
+        let Some(slot) = self.pool.get(index) else {
+            return;
+        };
+        if slot.is_live_send() && self.has_passed(slot.deadline) {
+            return self.finish(index, Outcome::TimedOut);
+        } else if slot.state == State::OnLink {
+            return self.finish(index, Outcome::Failed(Failure::LinkStalled));
+        } else if self.transfer_timer_expired(port, index, scratch) {
+            return;
+        }
+        let Some(slot) = self
+            .pool
+            .get_mut(index)
+            .filter(|slot| slot.retries_left.0 > 0)
+        else {
             return self.finish(index, Outcome::TimedOut);
         };
-        slot.retries_left.0 = left;
+        slot.retries_left.0 -= 1;
         if let Some(doublings) = slot.doublings.checked_sub(1) {
-            slot.doublings = doublings;
-            slot.timeout = slot.timeout.saturating_add(slot.timeout);
+            (slot.doublings, slot.timeout) = (doublings, slot.timeout.times(2));
         }
         self.counters.retries += 1;
-        self.pool.enter_untimed(index, State::Ready);
+        self.pool.make_ready(index);
     }
 }

@@ -1,33 +1,51 @@
 //! The way out: routing, the window, and a link that may be busy, slow or broken.
+//!
+//! QP0, QP1 and the local port each have a queue of their own, so none holds up another.
 
-use core::time::Duration;
+use mad_osal::{Instant, Nanos, Now};
 
-use mad_osal::Instant;
-
-use super::slot::{Kind, State};
+use super::slot::{Flags, State};
 use super::table::SlotIndex;
-use super::{DropReason, Failure, Outcome, Port, RequestId, Stack};
+use super::{DropReason, Failure, Outcome, Port, RequestId, Slot, Stack};
 use crate::link::{LinkError, Routing, SendToken, Sent, TransmitError};
 use crate::route::Next;
-use crate::wire::{Address, Packet};
+use crate::wire::{Address, DirectedSmp, Packet};
 
+const QUEUES: [State; 3] = [State::ForLocal, State::ForQp0, State::ForQp1];
 /// How soon to try a busy link again, in case it raises no event when it has room.
-const BUSY_RETRY: Duration = Duration::from_millis(1);
+const BUSY_RETRY: Nanos = Nanos::of(core::time::Duration::from_millis(1));
 
-/// The link has refused every packet for some time.
+/// For how long the link has refused every packet for one queue pair.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Backpressure {
-    pub(super) retry_at: Instant,
+    /// `NEVER` unless it has refused one.
+    retry_at: Instant,
     /// `NEVER` until the poll after the first refusal, since that refusal came after its own poll's
     /// time was read.
     give_up_at: Instant,
 }
 
 impl Backpressure {
-    const BEGUN: Self = Self {
-        retry_at: Instant::ZERO,
+    pub(super) const NONE: Self = Self {
+        retry_at: Instant::NEVER,
         give_up_at: Instant::NEVER,
     };
+
+    #[inline]
+    fn has_begun(&self) -> bool {
+        self.retry_at != Instant::NEVER
+    }
+
+    /// Notes a refusal, and says whether they have gone on for too long.
+    fn has_stalled(&mut self, now: &Now, patience: Nanos) -> bool {
+        if self.has_begun() {
+            self.give_up_at = self.give_up_at.min(now.after(patience));
+            self.retry_at = now.after(BUSY_RETRY).min(self.give_up_at);
+        } else {
+            self.retry_at = Instant::ZERO;
+        }
+        now.has_reached(self.give_up_at)
+    }
 }
 
 impl Port<'_> {
@@ -44,148 +62,240 @@ impl Port<'_> {
     }
 }
 
-impl Stack<'_> {
-    /// Routes new sends, and gives each a place in the window or in the queue behind it.
+impl Slot {
+    /// Whether packets must be able to find this send.
     #[inline]
-    pub(super) fn admit(&mut self, port: &mut Port<'_>) {
+    pub(super) fn expects_packets(&self) -> bool {
+        self.wants_reply() || self.has_transfer()
+    }
+
+    /// The window protects the fabric's nodes, so it leaves out SMPs that do not leave this one.
+    fn needs_window(&self) -> bool {
+        let mad = &self.packet.mad;
+        self.wants_reply()
+            && self.ready_state() == State::ForQp0
+            && DirectedSmp::new(mad).is_none_or(|route| !route.stays_here())
+    }
+}
+
+impl Stack<'_> {
+    /// Sends what has been waiting its turn, and then what is new.
+    #[inline]
+    pub(super) fn transmit(&mut self, port: &mut Port<'_>, scratch: &mut Packet) {
+        if self.is_congested() {
+            self.transmit_queued(port, scratch);
+        }
+        if !self.pool.holds(State::New) {
+            return;
+        }
         for _ in self.budget() {
-            let Some(index) = self.pool.first(State::Accepted) else {
+            let Some(index) = self.pool.first(State::New) else {
                 return;
             };
-            let slot = &mut self.pool[index];
-            slot.accepted = port.now.instant();
-            match port.route(&mut slot.packet) {
-                Ok(next) => slot.is_local = next == Next::Local,
-                Err(failure) => {
-                    self.finish(index, Outcome::Failed(failure));
-                    continue;
-                }
-            }
-            let state = match self.config.window {
-                Some(window) if slot.wants_reply() => {
-                    slot.in_window = self.in_window < window.get();
-                    self.in_window += u16::from(slot.in_window);
-                    if slot.in_window {
-                        State::Ready
-                    } else {
-                        State::Queued
-                    }
-                }
-                _ => State::Ready,
+            let Some(queue) = self.admit(port, index) else {
+                continue;
             };
-            self.pool.enter_untimed(index, state);
+            if self.pool.holds(queue) || !self.send_one(port, index, queue, scratch) {
+                self.pool.enter(index, queue);
+            }
         }
     }
 
+    /// Whether any packet waits its turn, or was waiting at the last poll.
     #[inline]
-    pub(super) fn transmit(&mut self, port: &mut Port<'_>, scratch: &mut Packet) {
-        for _ in self.budget() {
-            let Some(index) = self.pool.first(State::Ready) else {
-                self.backpressure = None;
-                return;
-            };
-            if self.pool[index].is_local {
-                self.loop_back(port, index, scratch);
-                continue;
+    pub(super) fn is_congested(&self) -> bool {
+        QUEUES.iter().any(|&queue| self.pool.holds(queue))
+            || self.backpressure.iter().any(Backpressure::has_begun)
+    }
+
+    /// When to offer the link what waits its turn.
+    #[inline(never)]
+    pub(super) fn transmit_deadline(&self) -> Instant {
+        let of_queue = |queue| match self.backpressure.get(queue as usize) {
+            Some(busy) if busy.has_begun() => busy.retry_at,
+            _ if self.pool.holds(queue) => Instant::ZERO,
+            _ => Instant::NEVER,
+        };
+        QUEUES
+            .into_iter()
+            .map(of_queue)
+            .fold(Instant::NEVER, Ord::min)
+    }
+
+    #[inline(never)]
+    fn transmit_queued(&mut self, port: &mut Port<'_>, scratch: &mut Packet) {
+        for queue in QUEUES {
+            for _ in self.budget() {
+                let Some(index) = self.pool.first(queue) else {
+                    // What the link refused has ended, and later packets are owed their own patience.
+                    self.relieve(queue);
+                    break;
+                };
+                if !self.send_one(port, index, queue, scratch) {
+                    break;
+                }
             }
-            let failure = match self.offer(port, index, scratch) {
-                Ok(()) => continue,
-                Err(TransmitError::Failed(error)) => Failure::Link(error),
-                Err(TransmitError::Busy) if self.link_has_stalled(port) => Failure::LinkStalled,
-                Err(TransmitError::Busy) => return,
-            };
-            self.finish(index, Outcome::Failed(failure));
+        }
+    }
+
+    /// Gives a new send its TID, its route and a place in the window. The result is the queue for its
+    /// packet, unless it has failed or must wait behind the window.
+    #[inline]
+    fn admit(&mut self, port: &mut Port<'_>, index: SlotIndex) -> Option<State> {
+        if self.pool.get(index)?.is(Flags::OWN_TID) {
+            let tid = self.allocate_tid(&port.now, index)?;
+            if self.pool.get(index)?.expects_packets() {
+                self.pool.table.add_to_index(index, tid);
+            }
+        }
+        let slot = self.pool.get_mut(index)?;
+        slot.accepted = port.now.instant();
+        match port.route(&mut slot.packet) {
+            Ok(Next::Wire) => {}
+            Ok(Next::Local) => slot.flags |= Flags::LOCAL,
+            Err(failure) => {
+                self.finish(index, Outcome::Failed(failure));
+                return None;
+            }
+        }
+        if let Some(window) = self.config.window
+            && slot.needs_window()
+        {
+            if self.in_window >= window.get() {
+                self.pool.enter(index, State::Queued);
+                return None;
+            }
+            slot.flags |= Flags::IN_WINDOW;
+            self.in_window += 1;
+        }
+        Some(slot.ready_state())
+    }
+
+    /// Sends the slot's next packet and moves the slot on, or returns `false` if the link is busy.
+    #[inline]
+    fn send_one(
+        &mut self,
+        port: &mut Port<'_>,
+        index: SlotIndex,
+        queue: State,
+        scratch: &mut Packet,
+    ) -> bool {
+        let Some(slot) = self.pool.get_mut(index) else {
+            return false;
+        };
+        if port.now.has_reached(slot.deadline) {
+            // Its timer is due, and ends it unless the reply to an earlier attempt has come.
+            self.pool.enter(index, State::Waiting);
+            return true;
+        } else if queue == State::ForLocal {
+            self.loop_back(port, index, scratch);
+            return true;
+        }
+        let serial = slot.serial.wrapping_add(1);
+        let token = if slot.is(Flags::SEND) {
+            RequestId::token(index, slot.generation, serial)
+        } else {
+            SendToken::UNTRACKED
+        };
+        let packet = slot.outgoing_packet(&self.rmpp, scratch);
+        let sent = match port.link.transmit(port.now, packet, token) {
+            Ok(sent) => sent,
+            Err(error) => return self.refused(port, index, queue, error),
+        };
+        slot.serial = serial;
+        let has_more = slot.count_packet();
+        self.counters.packets_sent += 1;
+        self.relieve(queue);
+        if has_more {
+            // To the back of the queue, so that a long transfer does not hold up others.
+            self.pool.make_ready(index);
+        } else if sent == Sent::Pending && token != SendToken::UNTRACKED {
+            self.pool.enter_untimed(index, State::Handed);
+        } else {
+            self.departed(index);
+        }
+        true
+    }
+
+    /// Ends the send and returns `true`, unless the link is only busy and has not been for long.
+    #[cold]
+    fn refused(
+        &mut self,
+        port: &Port<'_>,
+        index: SlotIndex,
+        queue: State,
+        error: TransmitError,
+    ) -> bool {
+        let patience = self.config.link_patience;
+        let has_stalled = |busy: &mut Backpressure| busy.has_stalled(&port.now, patience);
+        let failure = match error {
+            TransmitError::Failed(error) => Failure::Link(error),
+            TransmitError::Busy
+                if self
+                    .backpressure
+                    .get_mut(queue as usize)
+                    .is_some_and(has_stalled) =>
+            {
+                Failure::LinkStalled
+            }
+            TransmitError::Busy => return false,
+        };
+        self.finish(index, Outcome::Failed(failure));
+        true
+    }
+
+    #[inline]
+    fn relieve(&mut self, queue: State) {
+        if let Some(backpressure) = self.backpressure.get_mut(queue as usize) {
+            *backpressure = Backpressure::NONE;
         }
     }
 
     /// Sends a packet of the stack's own, which is already routed and has no outcome.
     pub(super) fn emit(&mut self, port: &mut Port<'_>, packet: &Packet) {
         match port.link.transmit(port.now, packet, SendToken::UNTRACKED) {
-            Ok(_) => self.count_transmission(),
-            Err(TransmitError::Busy) => self.emit_later(|queued| queued.clone_from(packet)),
+            Ok(_) => {
+                self.counters.packets_sent += 1;
+                self.relieve(State::for_wire(&packet.mad));
+            }
+            Err(TransmitError::Busy) => self.emit_later(packet),
             Err(TransmitError::Failed(_)) => self.counters.count_drop(DropReason::NotSent),
         }
     }
 
     /// Queues a packet of the stack's own, if the receive queue can lend it a slot.
-    pub(super) fn emit_later(&mut self, fill: impl FnOnce(&mut Packet)) {
-        match self.pool.allocate(Kind::Internal, State::Ready) {
-            Some(index) => fill(&mut self.pool[index].packet),
-            None => self.counters.count_drop(DropReason::NotSent),
+    pub(super) fn emit_later(&mut self, packet: &Packet) {
+        let queue = State::for_wire(&packet.mad);
+        if (self.hold(super::AgentId::NOBODY, packet, Flags::empty(), queue)).is_none() {
+            self.counters.count_drop(DropReason::NotSent);
         }
     }
 
     /// Takes the link's report on a transmission that was pending.
     pub(super) fn complete(&mut self, token: SendToken, result: Result<(), LinkError>) {
-        let serial = (token.0 >> RequestId::BITS) as u16;
-        let id = RequestId::from_bits(token.0 & ((1 << RequestId::BITS) - 1));
+        let (id, serial) = RequestId::from_token(token, self.agents.tag);
         // If the reply came first, or the send was cancelled, there is nothing left to do.
-        let Some(index) = self.pool.live(id) else {
+        let Ok(index) = self.live_send(id) else {
             if token == SendToken::UNTRACKED && result.is_err() {
                 self.counters.count_drop(DropReason::NotSent);
             }
             return;
         };
-        let slot = &self.pool[index];
+        let is_awaited = |slot: &Slot| {
+            matches!(slot.state, State::Handed | State::OnLink) && slot.serial == serial
+        };
         match result {
             Err(error) => self.finish(index, Outcome::Failed(Failure::Link(error))),
-            Ok(()) if slot.is_on_link() && slot.serial == serial => self.departed(index),
+            Ok(()) if self.pool.get(index).is_some_and(is_awaited) => self.departed(index),
             Ok(()) => {}
         }
-    }
-
-    /// Offers the slot's next packet to the link, and moves the slot on if the link takes it.
-    #[inline]
-    fn offer(
-        &mut self,
-        port: &mut Port<'_>,
-        index: SlotIndex,
-        #[cfg_attr(
-            not(feature = "rmpp"),
-            expect(unused, reason = "segments are built in it")
-        )]
-        scratch: &mut Packet,
-    ) -> Result<(), TransmitError> {
-        let slot = &self.pool[index];
-        let serial = slot.serial.wrapping_add(1);
-        let token = match slot.kind {
-            Kind::Send => {
-                SendToken(u64::from(serial) << RequestId::BITS | self.pool.id(index).to_bits())
-            }
-            Kind::Incoming | Kind::Internal => SendToken::UNTRACKED,
-        };
-        #[cfg(feature = "rmpp")]
-        let packet = self.outgoing_packet(index, scratch);
-        #[cfg(not(feature = "rmpp"))]
-        let packet = &slot.packet;
-        let sent = port.link.transmit(port.now, packet, token)?;
-
-        self.count_transmission();
-        self.pool[index].serial = serial;
-        #[cfg(feature = "rmpp")]
-        let more = self.pool[index].count_packet();
-        #[cfg(not(feature = "rmpp"))]
-        let more = {
-            self.pool[index].attempts += 1;
-            false
-        };
-        if more {
-            // To the back of the queue, so that a long transfer does not hold up others.
-            self.pool.enter(index, State::Ready);
-        } else if sent == Sent::Pending && token != SendToken::UNTRACKED {
-            self.pool.enter_untimed(index, State::Handed);
-        } else {
-            self.departed(index);
-        }
-        Ok(())
     }
 
     /// The slot's packet has left.
     #[inline]
     fn departed(&mut self, index: SlotIndex) {
-        let slot = &self.pool[index];
-        // Only a slot that expects some packet is in the index.
-        if slot.has_timeout || slot.is_indexed() {
+        let waits = |slot: &Slot| slot.is(Flags::HAS_TIMEOUT) || slot.has_transfer();
+        if self.pool.get(index).is_some_and(waits) {
             self.pool.enter_untimed(index, State::Starting);
         } else {
             self.finish(index, Outcome::Sent);
@@ -194,8 +304,11 @@ impl Stack<'_> {
 
     /// Delivers an SMP to this port. It stays in the table like any other request, so it gets its
     /// retries and its timeout if an agent takes it and never answers.
+    #[inline(never)]
     fn loop_back(&mut self, port: &mut Port<'_>, index: SlotIndex, scratch: &mut Packet) {
-        let slot = &mut self.pool[index];
+        let Some(slot) = self.pool.get_mut(index) else {
+            return;
+        };
         slot.attempts += 1;
         scratch.mad.clone_from(&slot.packet.mad);
         scratch.peer = Address::DIRECTED;
@@ -207,32 +320,11 @@ impl Stack<'_> {
             self.counters.count_drop(reason);
         }
         match delivery {
-            _ if self.pool[index].state != State::Ready => {}
+            _ if !self.pool.get(index).is_some_and(Slot::is_live_send) => {}
             Err(reason) if !is_response => {
                 self.finish(index, Outcome::Failed(Failure::Undelivered(reason)));
             }
             _ => self.departed(index),
         }
-    }
-
-    fn count_transmission(&mut self) {
-        self.counters.packets_sent += 1;
-        self.backpressure = None;
-    }
-
-    /// Notes a refusal, and says whether they have gone on for too long.
-    fn link_has_stalled(&mut self, port: &Port<'_>) -> bool {
-        let give_up_at = match self.backpressure {
-            Some(busy) => (busy.give_up_at).min(port.now.deadline(self.config.link_patience)),
-            None => {
-                self.backpressure = Some(Backpressure::BEGUN);
-                return false;
-            }
-        };
-        self.backpressure = Some(Backpressure {
-            retry_at: port.now.deadline(BUSY_RETRY).min(give_up_at),
-            give_up_at,
-        });
-        port.now.has_reached(give_up_at)
     }
 }

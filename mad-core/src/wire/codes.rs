@@ -170,6 +170,11 @@ impl Status {
         self.0 & Self::BUSY.0 != 0
     }
 
+    /// Whether the reply holds a ClassPortInfo that says where to ask instead.
+    pub const fn is_redirect(self) -> bool {
+        self.0 & Self::REDIRECT != 0
+    }
+
     /// The upper byte, whose meaning depends on the class.
     pub const fn class_specific(self) -> u8 {
         (self.0 >> 8) as u8
@@ -180,7 +185,7 @@ impl Status {
         match Self(self.0 & Self::CODE) {
             _ if self.is_ok() => "success",
             _ if self.is_busy() => "busy",
-            _ if self.0 & Self::REDIRECT != 0 => "redirected",
+            _ if self.is_redirect() => "redirected",
             Self::BAD_VERSION => "unsupported class version",
             Self::UNSUPPORTED_METHOD => "unsupported method",
             Self::UNSUPPORTED => "unsupported method or attribute",

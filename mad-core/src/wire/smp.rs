@@ -136,6 +136,25 @@ impl<M: Borrow<Mad>> DirectedSmp<M> {
         DirectedPath::new(self.initial_path().get(1..=usize::from(self.hop_count()))?).ok()
     }
 
+    /// Whether both have the same hops. What lies beyond the hop count means nothing.
+    #[inline]
+    pub(crate) fn has_route_of(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.initial_path(), other.initial_path());
+        let mut hop = usize::from(self.hop_count());
+        while hop > 0 && ours.get(hop) == theirs.get(hop) {
+            hop -= 1;
+        }
+        hop == 0 && self.hop_count() == other.hop_count()
+    }
+
+    /// Whether the route ends where it starts.
+    pub(crate) fn stays_here(&self) -> bool {
+        let is_directed = |lid| lid == Lid::PERMISSIVE;
+        self.hop_count() == 0
+            && is_directed(self.source_lid())
+            && is_directed(self.destination_lid())
+    }
+
     fn bytes(&self) -> &[u8; Mad::LEN] {
         self.0.borrow().as_bytes()
     }

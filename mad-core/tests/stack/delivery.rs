@@ -81,7 +81,7 @@ fn malformed_mads_are_dropped_by_name() {
 
 #[test]
 fn a_full_receive_queue_drops_unsolicited_mads_and_never_an_outcome() {
-    let mut host = Host::with(Config::default().receive_queue(2), 4);
+    let mut host = Host::with(Config::default().receive_queue(2), 5);
     host.serve(vendor_claim(&[Method::SEND]));
     host.get(|r| r);
     host.get(|r| r.retries(Retries(0)));

@@ -121,7 +121,7 @@ fn a_refused_attribute_is_a_gap_and_the_sweep_goes_on() {
 fn a_node_that_lies_is_left_out() {
     // The attribute id, the last byte of the GUID, and the entry port twice.
     for (byte, value, problem) in [
-        (17, 0x99, Problem::Malformed),
+        (17, 0x99, Problem::NoReply(mad_core::Outcome::TimedOut)),
         (64 + 19, 1, Problem::DuplicateGuid),
         (64 + 36, 0, Problem::Malformed),
         (64 + 36, 3, Problem::Malformed),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
 use mad_core::route::Role;
 use mad_core::wire::{
-    Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Oui, Packet, PortNumber, Smp,
+    Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Oui, Packet, PortNumber, Qpn, Smp,
     Status,
 };
 use mad_core::{
@@ -70,6 +70,8 @@ pub(crate) struct TestLink {
     pub(crate) routing: Routing,
     /// What `transmit` answers.
     pub(crate) response: Result<Sent, TransmitError>,
+    /// A queue pair for which it is busy whatever the response.
+    pub(crate) busy: Option<Qpn>,
     pub(crate) sent: Vec<Transmission>,
     pub(crate) arriving: VecDeque<(Received, Packet)>,
     pub(crate) hook: fn(&mut Packet) -> Verdict,
@@ -80,6 +82,7 @@ impl Default for TestLink {
         Self {
             routing: Routing::Stack(ENDPOINT),
             response: Ok(Sent::Done),
+            busy: None,
             sent: Vec::new(),
             arriving: VecDeque::new(),
             hook: |_| Verdict::NotMine,
@@ -98,6 +101,9 @@ impl Link for TestLink {
         packet: &Packet,
         token: SendToken,
     ) -> Result<Sent, TransmitError> {
+        if self.busy == Some(packet.peer.qpn) {
+            return Err(TransmitError::Busy);
+        }
         self.response.inspect(|_| {
             self.sent.push(Transmission {
                 packet: packet.clone(),
@@ -197,6 +203,15 @@ impl Host {
     /// Sends a vendor Get with whatever options `options` adds.
     pub(crate) fn get(&mut self, options: impl FnOnce(Request<'_>) -> Request<'_>) -> RequestId {
         self.send(options(Request::new(PEER, &vendor_mad(Method::GET))))
+    }
+
+    /// Sends an SMP by LID, with whatever options `options` adds.
+    pub(crate) fn smp(&mut self, options: impl FnOnce(Request<'_>) -> Request<'_>) -> RequestId {
+        let get = Smp::lid_routed(Method::GET, AttributeId::NODE_INFO, 0).into_inner();
+        self.send(options(Request::new(
+            Address::subnet_management(PEER.lid),
+            &get,
+        )))
     }
 
     /// Hands the stack a vendor Get, and does not poll.

@@ -116,16 +116,3 @@ fn a_link_that_routes_gets_smps_untouched() {
     host.answer(0);
     assert_eq!(host.outcomes(), [Outcome::Answered]);
 }
-
-#[test]
-fn a_flood_does_not_hold_up_timers() {
-    let mut host = Host::new();
-    host.get(|r| r.deadline(at(1)));
-    (host.link.arriving).extend(vec![(Received::Damaged, Packet::EMPTY); 1000]);
-    host.time = at(1);
-    host.poll();
-    assert_eq!(host.outcomes(), [Outcome::TimedOut]);
-    assert_eq!(host.drops(), [(DropReason::Damaged, 64)]);
-    host.settle();
-    assert_eq!(host.drops(), [(DropReason::Damaged, 1000)]);
-}

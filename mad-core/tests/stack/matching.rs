@@ -50,11 +50,15 @@ fn a_reply_needs_the_whole_tid_and_the_class() {
 }
 
 #[test]
-fn the_responder_is_checked_only_on_request() {
+fn the_responder_is_checked_unless_the_agent_takes_any() {
     let global = |byte| Address::global(Gid([byte; 16]));
     let stranger = Address::general_services(Lid(3));
     for (asked, other) in [(PEER, stranger), (global(1), global(2))] {
-        for (policy, taken) in [(Responder::Any, 1), (Responder::Addressed, 0)] {
+        for (policy, taken) in [
+            (Responder::Any, 1),
+            (Responder::Addressed, 0),
+            (Responder::default(), 0),
+        ] {
             let mut host = Host::new();
             host.agent = (host.stack.register(AgentConfig::client().responder(policy))).unwrap();
             host.send(Request::new(asked, &vendor_mad(Method::GET)));
@@ -100,8 +104,8 @@ fn a_callers_tid_keeps_its_low_half_and_may_not_be_in_use() {
 #[test]
 fn a_reply_cannot_end_a_request_that_has_not_been_sent() {
     let mut host = Host::with(Config::default().window(1), 8);
-    host.get(|r| r);
-    host.get(|r| r);
+    host.smp(|r| r);
+    host.smp(|r| r);
     let mut early = reply_to(host.last_sent());
     early.mad.set_tid(Tid(early.mad.tid().0 + 1));
     host.arrive(early);

@@ -19,12 +19,12 @@ fn a_busy_link_delays_a_request_without_using_its_retries() {
 fn a_link_that_stays_busy_fails_what_waits_for_it() {
     let mut host = Host::with(Config::default().window(1).link_patience(ms(50)), 8);
     host.link.response = Err(TransmitError::Busy);
-    host.get(|r| r);
-    host.get(|r| r);
+    host.smp(|r| r);
+    host.smp(|r| r);
     assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(50)));
     assert_eq!(host.outcomes(), [STALLED]);
 
-    host.get(|r| r);
+    host.smp(|r| r);
     assert_eq!((host.run_to_end().outcome, host.time), (STALLED, at(100)));
 }
 
@@ -57,10 +57,10 @@ fn an_old_refusal_does_not_count_against_a_new_send() {
 #[test]
 fn an_old_refusal_does_not_count_against_a_request_that_enters_the_window() {
     let mut host = Host::with(Config::default().window(1), 8);
-    let first = host.get(|request| request.timeout(ms(60_000)));
-    host.get(|request| request);
+    let first = host.smp(|request| request.timeout(ms(60_000)));
+    host.smp(|request| request);
     host.link.response = Err(TransmitError::Busy);
-    let refused = host.get(|request| request.no_reply());
+    let refused = host.smp(|request| request.no_reply());
     host.stack.cancel(refused).unwrap();
 
     // The caller polls only if the stack asks.

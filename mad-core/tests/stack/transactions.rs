@@ -72,7 +72,7 @@ fn cancel_ends_a_request_once_and_its_id_goes_stale() {
         0,
         u64::MAX,
         successor.to_bits() + 1,
-        successor.to_bits() | 1 << 48,
+        successor.to_bits() ^ 1 << 48,
     ] {
         let stale = RequestId::from_bits(bits);
         assert_eq!(host.stack.cancel(stale), Err(UnknownRequest));
@@ -118,9 +118,9 @@ fn ten_thousand_requests_due_on_one_tick_each_end_once_over_bounded_polls() {
 fn outstanding_requests_are_listed_with_their_age_and_attempts() {
     let mut host = Host::with(Config::default().window(1), 8);
     host.run_until(at(50));
-    let first = host.get(|r| r);
+    let first = host.smp(|r| r);
     host.run_until(at(300));
-    let second = host.get(|r| r);
+    let second = host.smp(|r| r);
     host.run_until(at(310));
     let third = host.queue_get();
 

@@ -1,7 +1,8 @@
-//! The limit on requests in flight.
+//! The limit on SMPs in flight.
 
+use mad_core::link::Routing;
 use mad_core::link::{LinkError, TransmitError};
-use mad_core::wire::Method;
+use mad_core::wire::{Address, AttributeId, Method};
 use mad_core::{Config, Failure, Outcome, Request, Retries};
 
 use crate::fixture::*;
@@ -9,7 +10,7 @@ use crate::fixture::*;
 fn full_window(window: u16, requests: u64) -> Host {
     let mut host = Host::with(Config::default().window(window), 16);
     for context in 0..requests {
-        host.get(|r| r.retries(Retries(0)).context(context));
+        host.smp(|r| r.retries(Retries(0)).context(context));
     }
     host
 }
@@ -45,9 +46,9 @@ fn every_outcome_frees_its_place_and_is_counted() {
 
     // The window is whole again, and no larger.
     host.link = TestLink::default();
-    host.get(|r| r.no_reply());
-    host.get(|r| r);
-    host.get(|r| r);
+    host.smp(|r| r.no_reply());
+    host.smp(|r| r);
+    host.smp(|r| r);
     assert_eq!(host.link.sent.len(), 2);
     host.run_until(at(400));
     let c = host.stack.counters();
@@ -62,9 +63,9 @@ fn every_outcome_frees_its_place_and_is_counted() {
 #[test]
 fn ending_a_queued_request_frees_no_place() {
     let mut host = full_window(1, 1);
-    let cancelled = host.get(|r| r);
-    host.get(|r| r.deadline(at(50)));
-    host.get(|r| r);
+    let cancelled = host.smp(|r| r);
+    host.smp(|r| r.deadline(at(50)));
+    host.smp(|r| r);
     host.stack.cancel(cancelled).unwrap();
     host.run_until(at(50));
     assert_eq!(host.outcomes(), [Outcome::Cancelled, Outcome::TimedOut]);
@@ -74,16 +75,34 @@ fn ending_a_queued_request_frees_no_place() {
 #[test]
 fn responses_pass_a_full_window() {
     let mut host = full_window(1, 3);
-    host.send(Request::new(PEER, &vendor_mad(Method::GET_RESPONSE)));
+    let response = reply_to(host.last_sent());
+    host.send(Request::new(response.peer, &response.mad));
     assert_eq!(host.outcomes(), [Outcome::Sent]);
 }
 
 #[test]
 fn a_retry_keeps_its_place() {
     let mut host = Host::with(Config::default().window(1), 8);
-    host.get(|r| r.retries(Retries(1)));
-    host.get(|r| r);
+    host.smp(|r| r.retries(Retries(1)));
+    host.smp(|r| r);
     host.run_to_end();
     let tids: Vec<_> = (host.link.sent.iter().map(|s| s.packet.mad.tid().low())).collect();
     assert_eq!(tids, [1, 1, 2]);
+}
+
+#[test]
+fn other_classes_and_local_smps_pass_a_full_window_and_take_no_place_in_it() {
+    let mut host = full_window(1, 0);
+    let local = directed(Method::GET, AttributeId::NODE_INFO, &[]);
+    host.link.routing = Routing::Link;
+    for _ in 0..2 {
+        host.get(|r| r);
+        host.send(Request::new(Address::DIRECTED, &local));
+        host.smp(|r| r);
+    }
+    assert_eq!(host.link.sent.len(), 5);
+
+    host.link.routing = Routing::Stack(ENDPOINT);
+    host.send(Request::new(Address::DIRECTED, &local));
+    assert_eq!(host.outcomes(), [Outcome::Answered]);
 }

@@ -9,7 +9,7 @@ use mad_core::wire::{
     Address, AttributeId, DirectedPath, Mad, Method, Packet, PortNumber, Smp, Status,
 };
 use mad_core::{AgentConfig, AgentId, AgentSlot, Config, Slot, Stack};
-use mad_osal::Now;
+use mad_osal::{Instant, Now};
 
 const ROLE: Role = Role::Endpoint {
     port: PortNumber(1),
@@ -20,6 +20,8 @@ const ROLE: Role = Role::Endpoint {
 pub(crate) struct Echo {
     unanswered: VecDeque<Mad>,
     pub(crate) replies_due: usize,
+    /// How many more fall due during each wait of a driver.
+    pub(crate) replies_per_wait: usize,
 }
 
 impl Echo {
@@ -52,6 +54,11 @@ impl Link for Echo {
         packet.mad.make_response(Status::OK);
         ROLE.send(packet).ok()?;
         Some(Received::Packet)
+    }
+
+    fn deadline(&mut self, _: Now) -> Option<Instant> {
+        self.replies_due += self.replies_per_wait;
+        None
     }
 }
 

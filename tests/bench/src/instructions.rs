@@ -6,13 +6,15 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use mad_core::wire::{Address, Mad};
-use mad_core::{AgentId, Event, Outcome, Request, Stack};
-use mad_osal::{Instant, Now};
+use mad_core::{AgentId, Driver, Event, Outcome, Request, Stack};
+use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Wait, Wake, Wakeup};
 
 use crate::echo::{Echo, one_hop_get, with_stack};
 
 const LINK: &str = "<mad_bench::echo::Echo as mad_core::link::Link>";
 const REQUESTS: u64 = 100_000;
+/// As a number of polls: a driver decides.
+const BY_DRIVER: u16 = 0;
 
 pub(crate) fn report() -> Result<()> {
     println!("\nCore instructions for a directed-route request and its reply");
@@ -20,10 +22,10 @@ pub(crate) fn report() -> Result<()> {
         let count = count(outstanding, 1)?;
         println!("  {outstanding:>6} outstanding, a poll each   {count:>5.0}");
     }
+    println!("       1 outstanding, three polls   {:>5.0}", count(1, 3)?);
     println!(
-        "  {:>6} outstanding, three polls   {:>5.0}",
-        1,
-        count(1, 3)?
+        "       1 outstanding, by a Driver   {:>5.0}",
+        count(1, BY_DRIVER)?
     );
     Ok(())
 }
@@ -35,7 +37,7 @@ fn count(outstanding: u16, polls: u16) -> Result<f64> {
         .args([
             "--tool=callgrind",
             "--quiet",
-            "--toggle-collect=mad_bench::instructions::counted",
+            "--toggle-collect=mad_bench::instructions::counted*",
         ])
         .arg("--dump-after=mad_bench::instructions::fill")
         .args(["transmit", "receive"].map(|method| format!("--toggle-collect={LINK}::{method}")))
@@ -58,8 +60,14 @@ fn count(outstanding: u16, polls: u16) -> Result<f64> {
 pub(crate) fn workload(outstanding: u16, polls: u16) -> Result<()> {
     with_stack(usize::from(outstanding) + 1, |stack, agent| {
         let (mad, mut link) = (one_hop_get()?, Echo::default());
-        fill(stack, agent, &mad, &mut link, outstanding)?;
-        let answered = counted(stack, agent, &mad, &mut link, polls);
+        let answered = if polls == BY_DRIVER {
+            fill(stack, agent, &mad, &mut link, outstanding - 1)?;
+            link.replies_per_wait = 1;
+            counted_by_driver(stack, agent, &mad, &mut Driver::new(Ticker(0), link))
+        } else {
+            fill(stack, agent, &mad, &mut link, outstanding)?;
+            counted(stack, agent, &mad, &mut link, polls)
+        };
         ensure!(answered == REQUESTS, "only {answered} were answered");
         Ok(())
     })
@@ -96,4 +104,59 @@ fn counted(stack: &mut Stack<'_>, agent: AgentId, mad: &Mad, link: &mut Echo, po
         }
     }
     answered
+}
+
+/// Each reply comes during a wait, as it does from a real fabric.
+#[inline(never)]
+fn counted_by_driver(
+    stack: &mut Stack<'_>,
+    agent: AgentId,
+    mad: &Mad,
+    driver: &mut Driver<Ticker, Echo>,
+) -> u64 {
+    let mut answered = 0;
+    for _ in 0..REQUESTS {
+        let _ = stack.send(agent, Request::new(Address::DIRECTED, black_box(mad)));
+        if let Event::Ended(ended) = black_box(&driver.next_event(stack)) {
+            answered += u64::from(ended.outcome == Outcome::Answered);
+        }
+    }
+    answered
+}
+
+/// A port with a counter and a timer that cost next to nothing, and whose every wait an event ends.
+#[derive(Clone)]
+struct Ticker(u64);
+
+impl Osal for Ticker {
+    type Waker = Self;
+
+    fn clock(&self) -> ClockSpec {
+        black_box(ClockSpec::NANOSECONDS)
+    }
+
+    fn ticks(&mut self) -> Stamp {
+        self.0 += 300;
+        Stamp(black_box(self.0))
+    }
+
+    fn wait(&mut self, limit: Wait) -> Wakeup {
+        black_box((limit, Wakeup::Event)).1
+    }
+
+    fn waker(&self) -> Self {
+        self.clone()
+    }
+
+    fn timer(&self) -> Option<ClockSpec> {
+        Some(self.clock())
+    }
+
+    fn timer_ticks(&mut self) -> Stamp {
+        Stamp(black_box(self.0))
+    }
+}
+
+impl Wake for Ticker {
+    fn wake(&self) {}
 }

@@ -6,6 +6,7 @@ mod fabrics;
 mod instructions;
 mod latency;
 mod measure;
+mod stack;
 mod timers;
 
 use anyhow::Result;

@@ -2,11 +2,13 @@
 
 use core::time::Duration;
 
+use mad_osal::Nanos;
+
 /// How a stack runs RMPP. Start from `Config::default()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
-    pub(super) transfer_limit: Duration,
-    pub(super) first_probe: Option<Duration>,
+    pub(super) transfer_limit: Nanos,
+    pub(super) first_probe: Option<Nanos>,
 }
 
 impl Config {
@@ -14,7 +16,7 @@ impl Config {
     /// request's timeout if that is longer. The default is 40 s, as in Linux.
     #[must_use]
     pub const fn transfer_limit(mut self, limit: Duration) -> Self {
-        self.transfer_limit = limit;
+        self.transfer_limit = Nanos::of(limit);
         self
     }
 
@@ -23,11 +25,18 @@ impl Config {
     /// The receiver acknowledges as soon as it sees a gap, and the sender repeats only the segment
     /// that is missing. After `first_probe` of silence, and then at doubling intervals, the sender
     /// repeats one segment to draw an ACK. None of this uses up retries or shortens a timeout.
-    /// It is safe with any peer, but gains little unless both ends do it. Choose a few round trips.
-    /// It is off by default.
+    /// It is safe with any peer, but gains little unless both ends do it. It is on by default, with
+    /// 2 ms. On a slower link the interval grows to fit.
     #[must_use]
     pub const fn fast_repair(mut self, first_probe: Duration) -> Self {
-        self.first_probe = Some(first_probe);
+        self.first_probe = Some(Nanos::of(first_probe));
+        self
+    }
+
+    /// Repairs a loss only as Linux does, so that no packet is sent that Linux would not send.
+    #[must_use]
+    pub const fn without_fast_repair(mut self) -> Self {
+        self.first_probe = None;
         self
     }
 
@@ -39,8 +48,8 @@ impl Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            transfer_limit: Duration::from_secs(40),
-            first_probe: None,
+            transfer_limit: Nanos::of(Duration::from_secs(40)),
+            first_probe: Some(Nanos::of(Duration::from_millis(2))),
         }
     }
 }

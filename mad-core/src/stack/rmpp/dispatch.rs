@@ -2,7 +2,7 @@
 
 use super::Transfer;
 use super::receiver::Segment;
-use crate::stack::agent::Traits;
+use crate::stack::slot::Flags;
 use crate::stack::table::SlotIndex;
 use crate::stack::{DropReason, Failure, Port, Stack};
 use crate::wire::{Packet, Rmpp, RmppHeader, RmppStatus};
@@ -29,11 +29,11 @@ impl From<RmppStatus> for Refusal {
 impl Stack<'_> {
     /// Whether an active RMPP packet is the stack's business, and not that of an agent that runs
     /// RMPP itself, or of nobody.
-    pub(in crate::stack) fn runs_rmpp_for(&self, packet: &Packet) -> bool {
+    fn runs_rmpp_for(&self, packet: &Packet) -> bool {
         self.sender_for(packet).is_some()
             || self.unfinished_receiver_for(packet).is_some()
-            || match self.traits_of_taker(packet) {
-                Some(traits) => traits.rmpp,
+            || match self.flags_of_taker(packet) {
+                Some(flags) => flags.contains(Flags::RMPP),
                 None if self.finished_receiver_for(packet).is_some() => true,
                 // An ACK looks like a Get, and must not be answered as one.
                 None => !matches!(header_of(packet), Ok(RmppHeader::Data { .. }) | Err(_)),
@@ -41,20 +41,26 @@ impl Stack<'_> {
     }
 
     /// A waiting request comes first, since a TID that was kept need not name its agent.
-    fn traits_of_taker(&self, packet: &Packet) -> Option<Traits> {
+    fn flags_of_taker(&self, packet: &Packet) -> Option<Flags> {
         if packet.mad.is_response()
             && let Ok(request) = self.request_answered_by(packet)
         {
-            return Some(self.pool[request].traits);
+            return self.pool.get(request).map(|slot| slot.flags);
         }
-        self.agents.addressee(&packet.mad).map(|(_, traits)| traits)
+        self.agents.addressee(&packet.mad).map(|(_, flags)| flags)
     }
 
+    /// Takes an active RMPP packet, unless it is not the stack's business.
+    #[inline(never)]
     pub(in crate::stack) fn receive_rmpp(
         &mut self,
         port: &mut Port<'_>,
         packet: &mut Packet,
-    ) -> Result<(), DropReason> {
+    ) -> Option<Result<(), DropReason>> {
+        (self.runs_rmpp_for(packet)).then(|| self.dispatch(port, packet))
+    }
+
+    fn dispatch(&mut self, port: &mut Port<'_>, packet: &mut Packet) -> Result<(), DropReason> {
         let result = match header_of(packet) {
             Ok(RmppHeader::Data {
                 segment: number,
@@ -100,8 +106,8 @@ impl Stack<'_> {
 
     /// Ends the unfinished transfer that `packet` belongs to, in either direction.
     fn abort_transfer_of(&mut self, packet: &Packet, failure: Failure) -> Option<()> {
-        let unacknowledged = |&index: &SlotIndex| match &self.pool[index].transfer {
-            Transfer::Sending(sender) => !sender.is_acknowledged(),
+        let unacknowledged = |&index: &SlotIndex| match self.pool.get(index).map(|s| &s.transfer) {
+            Some(Transfer::Sending(sender)) => !sender.is_acknowledged(),
             _ => false,
         };
         // A request can arrive again while its response is leaving. A segment is the former's.

@@ -6,25 +6,47 @@ use core::time::Duration;
 
 use mad_osal::Instant;
 
-use super::Transfer;
 use super::dispatch::Refusal;
 use super::layout::{Layout, copy};
 use super::receiver::{Arrival, Receiver, Segment};
+use super::{Loan, Resources, Transfer};
 use crate::stack::pool::Pool;
-use crate::stack::slot::{Kind, State};
+use crate::stack::slot::{Flags, State};
 use crate::stack::table::SlotIndex;
-use crate::stack::{DropReason, Failure, Outcome, Port, Retries, Slot, Stack};
+use crate::stack::{DropReason, Failure, Outcome, Port, RequestId, Retries, Slot, Stack};
 use crate::wire::{Packet, RmppHeader, RmppStatus};
 
 /// How long a finished transfer is remembered.
 const LINGER: Duration = Duration::from_secs(10);
 
 impl Slot {
-    fn receiver(&mut self) -> Option<&mut Receiver> {
-        match &mut self.transfer {
-            Transfer::Receiving(receiver) => Some(receiver),
-            _ => None,
+    /// Lends the caller the buffer of the event that it is taking.
+    #[inline]
+    pub(in crate::stack) fn lend_message(
+        &mut self,
+        id: RequestId,
+        rmpp: &mut Resources<'_>,
+    ) -> Loan {
+        let mut loan = Loan {
+            len: None,
+            origin: id,
+        };
+        if self.has_transfer() {
+            loan.len = self.lend_buffer(id, rmpp);
         }
+        loan
+    }
+
+    #[inline(never)]
+    fn lend_buffer(&mut self, id: RequestId, rmpp: &mut Resources<'_>) -> Option<NonZeroU32> {
+        let layout = Layout::of(self.packet.mad.class());
+        let receiver = self.receiver()?;
+        rmpp.lent = receiver.buffer.take().map(|buffer| (id, buffer));
+        let len = receiver.complete_len(layout);
+        if self.state != State::Lingering {
+            self.transfer = Transfer::None;
+        }
+        NonZeroU32::new(len? as u32)
     }
 
     /// Whether this slot holds a message, whole or not, that came the way `packet` did.
@@ -40,11 +62,25 @@ impl Slot {
 }
 
 impl Pool<'_> {
+    /// Frees the slot that has been lingering for longest.
+    #[cold]
+    pub(in crate::stack) fn forget_oldest_transfer(&mut self) {
+        if let Some(oldest) = self.first(State::Lingering) {
+            self.forget_transfer(oldest);
+        }
+    }
+
     /// Frees a lingering slot.
-    pub(in crate::stack) fn forget_transfer(&mut self, index: SlotIndex) {
+    pub(super) fn forget_transfer(&mut self, index: SlotIndex) {
         self.detach(index);
-        self[index].transfer = Transfer::None;
+        self.set_transfer(index, Transfer::None);
         self.enter(index, State::Free);
+    }
+
+    fn set_transfer(&mut self, index: SlotIndex, transfer: Transfer) {
+        if let Some(slot) = self.get_mut(index) {
+            slot.transfer = transfer;
+        }
     }
 }
 
@@ -57,7 +93,7 @@ impl Stack<'_> {
     ) -> Result<(), Refusal> {
         let index = self.slot_for_segment(packet, segment)?;
         let (layout, repairs) = (Layout::of(packet.mad.class()), self.rmpp.config.repairs());
-        let slot = &mut self.pool[index];
+        let slot = self.pool.get_mut(index).ok_or(DropReason::RmppStray)?;
         let receiver = slot.receiver().ok_or(DropReason::RmppStray)?;
 
         let data_len = match receiver.take(layout, segment, repairs)? {
@@ -99,13 +135,13 @@ impl Stack<'_> {
 
     /// The slot in which the message of `packet` is arriving.
     pub(super) fn unfinished_receiver_for(&self, packet: &Packet) -> Option<SlotIndex> {
-        let index = match packet.mad.is_response() {
-            true => self.request_answered_by(packet).ok(),
-            false => (self.pool.table).find(&packet.mad, |slot| {
-                slot.state.is_live() && slot.holds_message_of(packet)
-            }),
+        let index = if packet.mad.is_response() {
+            self.request_answered_by(packet).ok()?
+        } else {
+            let holds_it = |slot: &Slot| slot.state.is_live() && slot.holds_message_of(packet);
+            self.pool.table.find(&packet.mad, holds_it)?
         };
-        index.filter(|&index| matches!(self.pool[index].transfer, Transfer::Receiving(_)))
+        matches!(self.pool.get(index)?.transfer, Transfer::Receiving(_)).then_some(index)
     }
 
     /// Finds the transfer that a segment belongs to, or begins one.
@@ -114,24 +150,29 @@ impl Stack<'_> {
         packet: &Packet,
         segment: Segment,
     ) -> Result<SlotIndex, Refusal> {
+        let is_response = packet.mad.is_response();
+        let starts_with_it = |stack: &Self, index| {
+            (stack.pool.get(index)).is_some_and(|slot| slot.packet.mad == packet.mad)
+        };
         if let Some(index) = self.unfinished_receiver_for(packet) {
-            return Ok(index);
+            if is_response || segment.number != 1 || starts_with_it(self, index) {
+                return Ok(index);
+            }
+            // Its sender has restarted, and is using the TID again.
+            self.discard(index, DropReason::RmppAbandoned);
         }
         let finished = self.finished_receiver_for(packet);
         if segment.number != 1 {
             return finished.ok_or(DropReason::RmppStray.into());
         }
-        let request = packet
-            .mad
-            .is_response()
-            .then(|| self.request_answered_by(packet));
+        let request = is_response.then(|| self.request_answered_by(packet));
         if let Some(finished) = finished {
             // A waiting request, or other contents, mean that the TID is being used again.
-            if !matches!(request, Some(Ok(_))) && self.pool[finished].packet.mad == packet.mad {
+            if !matches!(request, Some(Ok(_))) && starts_with_it(self, finished) {
                 return Ok(finished);
             }
-            match self.pool[finished].state {
-                State::Lingering => self.pool.forget_transfer(finished),
+            match self.pool.get(finished).map(|slot| slot.state) {
+                Some(State::Lingering) => self.pool.forget_transfer(finished),
                 _ => self.pool.detach(finished),
             }
         }
@@ -140,21 +181,19 @@ impl Stack<'_> {
                 let index = request?;
                 // A reply proves that all of our request arrived.
                 self.drop_transfer(index);
-                (index, self.pool[index].retries_left)
+                (index, self.pool.get(index).map(|slot| slot.retries_left))
             }
             None => {
-                let (agent, _) = self
-                    .agents
-                    .addressee(&packet.mad)
-                    .ok_or(DropReason::NoAgent)?;
+                let addressee = self.agents.addressee(&packet.mad);
+                let (agent, _) = addressee.ok_or(DropReason::NoAgent)?;
                 // With no slot the segment is dropped, and its sender tries again.
                 let index = self.enqueue(agent, packet, State::Starting)?;
-                self.pool[index].timeout = Duration::ZERO;
-                self.pool.table.add_to_index(index);
-                (index, Retries(0))
+                self.pool.table.add_to_index(index, packet.mad.tid());
+                (index, None)
             }
         };
-        self.pool[index].transfer = Transfer::Receiving(Receiver::new(retries));
+        let receiver = Receiver::new(retries.unwrap_or_default());
+        self.pool.set_transfer(index, Transfer::Receiving(receiver));
         Ok(index)
     }
 
@@ -166,37 +205,21 @@ impl Stack<'_> {
 
     /// Makes the message an event, and keeps the slot findable so that repeats are recognised.
     fn complete_message(&mut self, port: &Port<'_>, index: SlotIndex, last_arrival: &Packet) {
-        let buffer = self.pool[index].receiver().and_then(|r| r.buffer);
-        if self.pool[index].kind == Kind::Send {
-            let transfer = mem::replace(&mut self.pool[index].transfer, Transfer::None);
-            self.finish(index, Outcome::Answered);
-            let slot = &mut self.pool[index];
-            (slot.transfer, slot.deadline) = (transfer, Instant::NEVER);
+        if let Some(slot) = self.pool.get_mut(index).filter(|slot| slot.is(Flags::SEND)) {
+            let buffer = slot.receiver().and_then(|receiver| receiver.buffer);
+            let transfer = mem::replace(&mut slot.transfer, Transfer::None);
+            slot.deadline = Instant::NEVER;
             slot.packet.clone_from(last_arrival);
             if let Some(buffer) = buffer {
                 copy(self.rmpp.bytes(buffer), slot.packet.mad.as_bytes_mut());
             }
-            self.pool.table.add_to_index(index);
+            self.finish(index, Outcome::Answered);
+            self.pool.set_transfer(index, transfer);
+            self.pool.table.add_to_index(index, last_arrival.mad.tid());
         } else {
             self.pool.enter(index, State::Done);
         }
         self.pool.arm(index, port.now.deadline(LINGER));
-    }
-
-    /// Lends the caller the buffer of the event that it is taking, and gives the message's length
-    /// if it was reassembled.
-    #[inline]
-    pub(in crate::stack) fn lend_message(&mut self, index: SlotIndex) -> Option<NonZeroU32> {
-        let id = self.pool.id(index);
-        let slot = &mut self.pool[index];
-        let class = slot.packet.mad.class();
-        let receiver = slot.receiver()?;
-        self.rmpp.lent = receiver.buffer.take().map(|buffer| (id, buffer));
-        let len = receiver.complete_len(Layout::of(class));
-        if !slot.is_indexed() {
-            slot.transfer = Transfer::None;
-        }
-        NonZeroU32::new(len? as u32)
     }
 
     /// A reply has stalled, or a message has run over its limit.
@@ -206,7 +229,9 @@ impl Stack<'_> {
         index: SlotIndex,
         scratch: &mut Packet,
     ) {
-        let slot = &mut self.pool[index];
+        let Some(slot) = self.pool.get_mut(index) else {
+            return;
+        };
         scratch.clone_from(&slot.packet);
         let retries_left = slot.retries_left.0.checked_sub(1);
         let Some(receiver) = slot.receiver() else {
@@ -215,7 +240,7 @@ impl Stack<'_> {
         if let Some(buffer) = receiver.buffer {
             copy(self.rmpp.bytes(buffer), scratch.mad.as_bytes_mut());
         }
-        let header = if port.now.has_reached(receiver.limit) {
+        let header = if receiver.limit <= self.backlog.read_until {
             self.fail_transfer(index, Failure::Aborted(RmppStatus::TOO_SLOW));
             RmppHeader::End(RmppStatus::TOO_SLOW)
         } else if let Some(left) = retries_left {
@@ -233,7 +258,8 @@ impl Stack<'_> {
 
     /// Keeps the window that the sender of a finished request offers for our response.
     pub(super) fn note_turnaround(&mut self, ack: &Packet, window_end: u32) -> bool {
-        let receiver = (self.finished_receiver_for(ack)).and_then(|i| self.pool[i].receiver());
+        let receiver =
+            (self.finished_receiver_for(ack)).and_then(|i| self.pool.get_mut(i)?.receiver());
         receiver
             .map(|r| r.response_window = window_end.max(1))
             .is_some()
@@ -242,11 +268,11 @@ impl Stack<'_> {
     /// The window offered for `response`, if it answers a request that came by RMPP.
     pub(super) fn window_for_response(&self, response: &Packet) -> Option<u32> {
         let request = self.pool.table.find(&response.mad, |slot| {
-            slot.kind == Kind::Incoming
+            slot.is(Flags::INCOMING)
                 && slot.packet.mad.method().response() == response.mad.method()
                 && slot.packet.peer.is_same_peer(&response.peer)
         })?;
-        match &self.pool[request].transfer {
+        match &self.pool.get(request)?.transfer {
             Transfer::Receiving(receiver) => Some(receiver.response_window),
             _ => None,
         }

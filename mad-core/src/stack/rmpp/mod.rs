@@ -67,8 +67,12 @@ pub use self::buffers::{BufferId, Buffers, SliceBuffers};
 pub use self::config::Config;
 use self::receiver::Receiver;
 pub use self::resources::BuffersAlreadySet;
-pub(super) use self::resources::Resources;
+pub(super) use self::resources::{Loan, Resources};
 use self::sender::Sender;
+use super::Slot;
+
+/// The data of a send that goes by RMPP.
+pub(super) type Data<'a> = Option<&'a [u8]>;
 
 /// The part that a slot plays in RMPP.
 #[derive(Clone, Debug)]
@@ -77,4 +81,25 @@ pub(super) enum Transfer {
     Sending(Sender),
     /// It is complete if the slot is no longer live.
     Receiving(Receiver),
+}
+
+impl Slot {
+    #[inline]
+    pub(super) fn has_transfer(&self) -> bool {
+        !matches!(self.transfer, Transfer::None)
+    }
+
+    fn sender(&mut self) -> Option<&mut Sender> {
+        match &mut self.transfer {
+            Transfer::Sending(sender) => Some(sender),
+            _ => None,
+        }
+    }
+
+    fn receiver(&mut self) -> Option<&mut Receiver> {
+        match &mut self.transfer {
+            Transfer::Receiving(receiver) => Some(receiver),
+            _ => None,
+        }
+    }
 }

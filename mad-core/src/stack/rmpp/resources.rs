@@ -1,6 +1,7 @@
 //! What all the transfers of a stack share: its settings and the caller's buffers.
 
 use core::fmt;
+use core::num::NonZeroU32;
 
 use super::layout::copy;
 use super::{BufferId, Buffers, Config};
@@ -26,24 +27,46 @@ impl<'a> Stack<'a> {
     }
 }
 
+/// What an event knows of a message that was reassembled.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::stack) struct Loan {
+    pub(super) len: Option<NonZeroU32>,
+    /// Tells this message's buffer from that of a later one.
+    pub(super) origin: RequestId,
+}
+
+impl Loan {
+    pub(in crate::stack) const NONE: Self = Self {
+        len: None,
+        origin: RequestId::from_bits(0),
+    };
+
+    #[inline]
+    pub(in crate::stack) fn len(self) -> Option<usize> {
+        self.len.map(|len| len.get() as usize)
+    }
+}
+
 #[derive(Default)]
 pub(in crate::stack) struct Resources<'a> {
-    pub(in crate::stack) config: Config,
+    pub(super) config: Config,
     buffers: Option<&'a mut dyn Buffers>,
     /// The buffer of the message that the caller took last.
     pub(super) lent: Option<(RequestId, BufferId)>,
 }
 
 impl Resources<'_> {
-    pub(in crate::stack) fn lent(&self, origin: RequestId) -> Option<&[u8]> {
-        let (_, buffer) = self.lent.filter(|&(id, _)| id == origin)?;
+    pub(in crate::stack) fn lent(&self, loan: Loan) -> Option<&[u8]> {
+        let (_, buffer) = self.lent.filter(|&(id, _)| id == loan.origin)?;
         Some(self.bytes(buffer))
     }
 
     #[inline]
     pub(in crate::stack) fn release_lent(&mut self) {
-        let lent = self.lent.take();
-        self.release(lent.map(|(_, buffer)| buffer));
+        if let Some((_, buffer)) = self.lent {
+            self.lent = None;
+            self.release(Some(buffer));
+        }
     }
 
     #[inline]

@@ -1,13 +1,14 @@
 //! The sending side of one transfer: which segment goes next, and what an ACK changes.
 
-use core::time::Duration;
-
-use mad_osal::{Instant, Now};
+use mad_osal::{Instant, Nanos, Now};
 
 use super::BufferId;
 use super::layout::Layout;
 use crate::Retries;
 use crate::wire::{RmppHeader, RmppStatus};
+
+/// How often one send may move to another TID because the peer knows its own.
+const FRESH_STARTS: u8 = 4;
 
 /// What an acknowledgement did.
 #[derive(Debug, PartialEq, Eq)]
@@ -47,6 +48,7 @@ pub(in crate::stack) struct Sender {
     repair_due: bool,
     repaired: bool,
     probes: u8,
+    fresh_starts: u8,
     /// When the peer's silence costs a retry. `NEVER` until the timer starts.
     pub(super) stalls_at: Instant,
     retries: Retries,
@@ -66,6 +68,7 @@ impl Sender {
             repair_due: false,
             repaired: false,
             probes: 0,
+            fresh_starts: 0,
             stalls_at: Instant::NEVER,
             retries,
             retries_left: retries,
@@ -142,7 +145,10 @@ impl Sender {
         if advanced {
             // Only this restores the retries, so a peer cannot keep a transfer alive for ever.
             self.retries_left = self.retries;
+            // A link that needed many probes may simply be slow, so the interval shrinks by halves.
+            let probes = self.probes.saturating_sub(1);
             self.begin_wait();
+            self.probes = probes;
         }
         let repair = repairs && !self.repaired && (1..self.sent).contains(&segment);
         self.repair_due |= repair;
@@ -155,24 +161,18 @@ impl Sender {
     }
 
     /// When the wait for an ACK that starts now should end.
-    pub(super) fn expiry(
-        &mut self,
-        now: Now,
-        timeout: Duration,
-        probe: Option<Duration>,
-    ) -> Instant {
+    pub(super) fn expiry(&mut self, now: &Now, timeout: Nanos, probe: Option<Nanos>) -> Instant {
         if self.stalls_at == Instant::NEVER {
-            self.stalls_at = now.deadline(timeout);
+            self.stalls_at = now.after(timeout);
         }
-        let probe =
-            probe.and_then(|first| first.checked_mul(1u32.checked_shl(self.probes.into())?));
-        probe.map_or(self.stalls_at, |wait| {
-            now.deadline(wait).min(self.stalls_at)
+        let probe = probe.zip(1u64.checked_shl(self.probes.into()));
+        probe.map_or(self.stalls_at, |(first, factor)| {
+            now.after(first.times(factor)).min(self.stalls_at)
         })
     }
 
-    pub(super) fn expire(&mut self, now: Now) -> Expiry {
-        if !now.has_reached(self.stalls_at) {
+    pub(super) fn expire(&mut self, now: Instant) -> Expiry {
+        if now < self.stalls_at {
             self.probes = self.probes.saturating_add(1);
             // The peer may allow nothing more, and then there is nothing to repeat.
             self.repair_due = self.acked < self.sent;
@@ -193,6 +193,17 @@ impl Sender {
     pub(super) fn restart(&mut self) {
         (self.acked, self.sent, self.window_end) = (0, 0, 1);
         self.begin_wait();
+    }
+
+    /// The peer acknowledged segments that were never sent, before any that were. So it remembers an
+    /// earlier message with this TID. Starts again, unless that has happened too often.
+    pub(super) fn start_afresh(&mut self) -> bool {
+        let may = self.acked == 0 && self.fresh_starts < FRESH_STARTS;
+        if may {
+            self.restart();
+            (self.highest_sent, self.fresh_starts) = (0, self.fresh_starts + 1);
+        }
+        may
     }
 
     fn begin_wait(&mut self) {

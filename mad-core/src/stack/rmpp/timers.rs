@@ -2,41 +2,48 @@
 
 use core::time::Duration;
 
-use mad_osal::{Instant, Now};
+use mad_osal::{Instant, Nanos, Now};
 
-use super::{Config, Transfer};
-use crate::stack::slot::State;
+use super::{Config, Resources, Transfer};
+use crate::stack::slot::{Flags, State};
 use crate::stack::table::SlotIndex;
 use crate::stack::{Port, Slot, Stack};
 use crate::wire::Packet;
 
 /// The longest wait for an ACK, as in Linux. A shorter timeout of the send replaces it.
-const ACK_TIMEOUT: Duration = Duration::from_secs(2);
+const ACK_TIMEOUT: Nanos = Nanos::of(Duration::from_secs(2));
 /// The shortest wait for the next segment of a reply: longer than its sender waits for an ACK.
-const SEGMENT_TIMEOUT: Duration = Duration::from_millis(2500);
+const SEGMENT_TIMEOUT: Nanos = Nanos::of(Duration::from_millis(2500));
 
 impl Slot {
     /// When the wait that starts now should end.
     #[inline]
-    pub(in crate::stack) fn next_expiry(&mut self, now: Now, config: &Config) -> Instant {
+    pub(in crate::stack) fn next_expiry(&mut self, now: &Now, rmpp: &Resources<'_>) -> Instant {
+        if self.has_transfer() {
+            self.transfer_expiry(now, &rmpp.config)
+        } else {
+            now.after(self.timeout)
+        }
+    }
+
+    #[inline(never)]
+    fn transfer_expiry(&mut self, now: &Now, config: &Config) -> Instant {
+        let timeout = self.is(Flags::HAS_TIMEOUT).then_some(self.timeout);
         match &mut self.transfer {
             Transfer::Sending(sender) if !sender.is_acknowledged() => {
-                let timeout = match self.has_timeout {
-                    true => self.timeout.min(ACK_TIMEOUT),
-                    false => ACK_TIMEOUT,
-                };
+                let timeout = timeout.map_or(ACK_TIMEOUT, |timeout| timeout.min(ACK_TIMEOUT));
                 sender.expiry(now, timeout, config.first_probe)
             }
             Transfer::Receiving(receiver) => {
                 if receiver.limit == Instant::NEVER {
-                    receiver.limit = now.deadline(config.transfer_limit.max(self.timeout));
+                    let limit = config.transfer_limit.max(timeout.unwrap_or_default());
+                    receiver.limit = now.after(limit);
                 }
-                match self.has_timeout {
-                    true => (now.deadline(self.timeout.max(SEGMENT_TIMEOUT))).min(receiver.limit),
-                    false => receiver.limit,
-                }
+                timeout.map_or(receiver.limit, |timeout| {
+                    now.after(timeout.max(SEGMENT_TIMEOUT)).min(receiver.limit)
+                })
             }
-            Transfer::None | Transfer::Sending(_) => now.deadline(self.timeout),
+            Transfer::None | Transfer::Sending(_) => now.after(self.timeout),
         }
     }
 }
@@ -49,7 +56,9 @@ impl Stack<'_> {
         index: SlotIndex,
         scratch: &mut Packet,
     ) -> bool {
-        let slot = &mut self.pool[index];
+        let Some(slot) = self.pool.get_mut(index) else {
+            return true;
+        };
         match &mut slot.transfer {
             Transfer::None => return false,
             Transfer::Sending(sender) if sender.is_acknowledged() => {
@@ -58,7 +67,7 @@ impl Stack<'_> {
                 }
                 return false;
             }
-            Transfer::Sending(_) => self.ack_is_overdue(port, index),
+            Transfer::Sending(_) => self.ack_is_overdue(index),
             Transfer::Receiving(_) if slot.state.is_live() => {
                 self.segment_is_overdue(port, index, scratch);
             }

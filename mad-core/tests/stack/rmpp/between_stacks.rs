@@ -114,12 +114,25 @@ fn a_double_sided_transfer_survives_the_loss_of_any_one_packet() {
 }
 
 #[test]
+fn by_default_a_large_table_crosses_a_lossy_link_in_round_trips_and_not_in_timeouts() {
+    let host = || rmpp_host(rmpp::Config::default(), 300_000);
+    let copies = |nth: usize| usize::from(nth == 0 || !is_lost(nth));
+    let took = exchange([host(), host()], (None, &pattern(2500 * 112)), copies).took;
+    assert!(took < ms(200), "{took:?}");
+}
+
+/// One packet in twenty.
+fn is_lost(nth: usize) -> bool {
+    (nth as u32).wrapping_mul(0x9e37_79b9) <= u32::MAX / 20
+}
+
+#[test]
 #[cfg_attr(
     target_pointer_width = "32",
     ignore = "slow under emulation, and a job for hosts"
 )]
 fn a_reply_of_twenty_megabytes_arrives_through_loss() {
     let host = || rmpp_host(rmpp::Config::default().fast_repair(ms(1)), 20_000_040);
-    let copies = |nth: usize| usize::from((nth as u32).wrapping_mul(0x9e37_79b9) > u32::MAX / 20);
+    let copies = |nth: usize| usize::from(!is_lost(nth));
     exchange([host(), host()], (None, &pattern(20_000_000)), copies);
 }

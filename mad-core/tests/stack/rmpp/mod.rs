@@ -7,6 +7,7 @@ mod kernel;
 mod receiver;
 mod receiving;
 mod remembering;
+mod restarts;
 mod sending;
 
 use mad_core::rmpp::{self, SliceBuffers};
@@ -26,6 +27,7 @@ fn pattern(len: usize) -> Vec<u8> {
 /// A host whose agent runs RMPP and serves the vendor class, with two buffers of `size` bytes.
 fn rmpp_host(config: rmpp::Config, size: usize) -> Host {
     let mut host = Host::with(Config::default().receive_queue(2), 4);
+    host.stack.unregister(host.agent).unwrap();
     let buffers = SliceBuffers::new(vec![0xee; 2 * size].leak(), 2);
     host.stack
         .set_rmpp(config, Box::leak(Box::new(buffers)))
@@ -38,8 +40,9 @@ fn rmpp_host(config: rmpp::Config, size: usize) -> Host {
     host
 }
 
+/// One that repairs losses only as Linux does.
 fn plain_host() -> Host {
-    rmpp_host(rmpp::Config::default(), 65_536)
+    rmpp_host(rmpp::Config::default().without_fast_repair(), 65_536)
 }
 
 fn repairing_host() -> Host {

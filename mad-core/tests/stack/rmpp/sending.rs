@@ -93,6 +93,18 @@ fn the_ack_timer_is_the_timeout_but_at_most_two_seconds() {
 }
 
 #[test]
+fn probes_slow_down_to_suit_a_slow_link() {
+    let host = rmpp_host(rmpp::Config::default(), 65_536);
+    let mut sending = Sending::start(host, Method::GET_RESPONSE, |r| r);
+    let probes = [1, 2, 3, 4].map(|segment| {
+        let probes = sending.at(50 * u64::from(segment)).len();
+        sending.take(ack(segment, segment + 1));
+        probes
+    });
+    assert_eq!(probes, [4, 2, 1, 1]);
+}
+
+#[test]
 fn every_stop_and_abort_is_an_outcome() {
     let by_peer = |code| Failure::PeerAborted(RmppStatus(code));
     let by_us = |code| (Failure::Aborted(RmppStatus(code)), vec![end(code)]);
@@ -111,7 +123,8 @@ fn every_stop_and_abort_is_an_outcome() {
     cases.extend((118..=127).map(|code| (end(code), None, (by_peer(code), vec![]))));
     for (header, spoil, (failure, answer)) in cases {
         for method in [Method::SET, Method::GET_RESPONSE] {
-            let Sending { mut host, back, .. } = Sending::start(plain_host(), method, |r| r);
+            let Sending { mut host, back, .. } =
+                Sending::start(plain_host(), method, |r| r.keep_low_tid());
             let mut packet = with_header(back, header);
             if let Some((byte, value)) = spoil {
                 packet.mad.as_bytes_mut()[byte] = value;
@@ -233,8 +246,8 @@ fn data_needs_rmpp_and_room_unless_it_fits_one_segment() {
 }
 
 #[test]
-fn a_request_takes_acks_from_its_addressee_only_if_its_agent_checks() {
-    for (responder, allowed) in [(Responder::Any, 1), (Responder::Addressed, 0)] {
+fn a_request_takes_acks_from_its_addressee_only_unless_its_agent_takes_any() {
+    for (responder, allowed) in [(Responder::Any, 1), (Responder::default(), 0)] {
         let mut host = plain_host();
         let config = AgentConfig::client().rmpp().responder(responder);
         host.agent = host.stack.register(config).unwrap();

@@ -1,23 +1,14 @@
 //! Cancelling one timer and arming another, among many with mixed timeouts.
 
 mod peers;
-// The wheel is private to the core, so its source is compiled here too.
-#[allow(dead_code, reason = "only arming and cancelling are measured")]
-#[path = "../../../../mad-core/src/stack/table.rs"]
-mod table;
-#[allow(dead_code, reason = "only arming and cancelling are measured")]
-#[path = "../../../../mad-core/src/stack/wheel.rs"]
-mod wheel;
-
 use std::hint::black_box;
 use std::time;
 
 use anyhow::{Context, Result};
 use mad_osal::Instant;
 
-use self::table::{Links, SlotIndex, Table};
-use self::wheel::Wheel;
 use crate::measure::medians;
+use crate::stack::Wheel;
 
 /// In nanoseconds: from an RNR pause, through OpenSM's 200 ms, to the limit of an RMPP transfer.
 const TIMEOUTS: [u64; 8] = [
@@ -32,24 +23,6 @@ const TIMEOUTS: [u64; 8] = [
 ];
 const OPERATIONS: u64 = 200_000;
 
-/// The fields that the wheel uses, in a record as large as the core's.
-#[derive(Clone, Debug)]
-struct Slot {
-    links: [Links; 2],
-    expiry: Instant,
-    bucket: Option<u8>,
-    _rest: [u8; size_of::<mad_core::Slot>() - 18],
-}
-
-impl Slot {
-    const EMPTY: Self = Self {
-        links: [Links::NONE; 2],
-        expiry: Instant::ZERO,
-        bucket: None,
-        _rest: [0; _],
-    };
-}
-
 pub(crate) fn report() -> Result<()> {
     println!("\nTimer cancel and arm, mixed timeouts, in ns (and times ours)");
     compare::<64, 128>()?;
@@ -61,12 +34,10 @@ fn compare<const TIMERS: usize, const TWICE: usize>() -> Result<()> {
         9,
         [
             &mut || {
-                let mut slots = vec![Slot::EMPTY; TIMERS];
-                let mut table = Table::new(&mut slots).context("no slots")?;
-                let mut wheel = Wheel::EMPTY;
+                let mut slots = Vec::new();
+                let mut wheel = Wheel::new(&mut slots, TIMERS).context("no slots")?;
                 Ok(time_rearming::<TIMERS>(|timer, expiry| {
-                    let (index, expiry) = (SlotIndex(timer as u16), Instant::from_nanos(expiry));
-                    black_box(&mut wheel).arm(&mut table, index, expiry);
+                    black_box(&mut wheel).arm(timer as u16, Instant::from_nanos(expiry));
                 }))
             },
             &mut || Ok(time_rearming::<TIMERS>(peers::binary_heap::<TWICE>())),

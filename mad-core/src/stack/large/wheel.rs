@@ -5,9 +5,11 @@
 //! in order of level, then digit, are in order of time. When the cursor reaches a bucket, each of
 //! its timers has either expired or moves to a lower level.
 
-use mad_osal::{Instant, Now};
+use mad_osal::Instant;
 
-use super::table::{Bucket, SlotIndex, Table};
+use crate::stack::Slot;
+use crate::stack::table::{Links, List, SlotIndex, Table};
+use crate::stack::timers::Step;
 
 /// Smaller digits halve the wheel's memory, and move a timer down about twice as often.
 const DIGIT_BITS: u32 = if usize::BITS < 64 { 2 } else { 4 };
@@ -17,15 +19,34 @@ const BUCKETS: usize = (u64::BITS / DIGIT_BITS) as usize * DIGITS as usize;
 /// lightly loaded stack from waking only to move timers down.
 pub(super) const SEARCH_LIMIT: usize = 8;
 
-/// One unit of the work of expiring timers.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Step {
-    Expired(SlotIndex),
-    Moved,
+/// A slot's part in the wheel.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::stack) struct Timer {
+    expiry: Instant,
+    bucket: Option<u8>,
+    links: Links,
+}
+
+impl Timer {
+    pub(in crate::stack) const STOPPED: Self = Self {
+        expiry: Instant::ZERO,
+        bucket: None,
+        links: Links::NONE,
+    };
+
+    #[inline]
+    pub(in crate::stack) fn is_running(&self) -> bool {
+        self.bucket.is_some()
+    }
+}
+
+#[inline]
+fn links(slot: &mut Slot) -> &mut Links {
+    &mut slot.timer.links
 }
 
 #[derive(Debug)]
-pub(super) struct Wheel {
+pub(in crate::stack) struct Timers {
     /// At or before the present, and every expiry.
     cursor: u64,
     /// Nothing expires before this, which answers most polls at once.
@@ -34,43 +55,51 @@ pub(super) struct Wheel {
     /// left in it may be due before those that have moved down.
     draining: Option<u8>,
     occupied: [u64; BUCKETS / 64],
-    buckets: [Bucket; BUCKETS],
+    buckets: [List; BUCKETS],
 }
 
 #[allow(
     clippy::indexing_slicing,
     reason = "`place` is within the buckets and their bits"
 )]
-impl Wheel {
-    pub(super) const EMPTY: Self = Self {
+impl Timers {
+    pub(in crate::stack) const EMPTY: Self = Self {
         cursor: 0,
         quiet_until: Instant::ZERO,
         draining: None,
         occupied: [0; _],
-        buckets: [Bucket::EMPTY; _],
+        buckets: [List::EMPTY; _],
     };
 
     /// Replaces the slot's timer. [`Instant::NEVER`] leaves it with none.
     #[inline]
-    pub(super) fn arm(&mut self, table: &mut Table<'_>, index: SlotIndex, expiry: Instant) {
+    pub(in crate::stack) fn arm(
+        &mut self,
+        table: &mut Table<'_>,
+        index: SlotIndex,
+        expiry: Instant,
+    ) {
         self.cancel(table, index);
-        if expiry == Instant::NEVER {
+        let Some(slot) = table.get_mut(index).filter(|_| expiry != Instant::NEVER) else {
             return;
-        }
+        };
         let bucket = self.bucket_for(expiry);
-        (table[index].expiry, table[index].bucket) = (expiry, Some(bucket));
-        self.buckets[place(bucket)].push_back(table, index);
+        (slot.timer.expiry, slot.timer.bucket) = (expiry, Some(bucket));
+        self.buckets[place(bucket)].push_back(table, index, links);
         self.occupied[place(bucket) / 64] |= 1 << (bucket % 64);
         self.quiet_until = self.quiet_until.min(expiry);
     }
 
     #[inline]
-    pub(super) fn cancel(&mut self, table: &mut Table<'_>, index: SlotIndex) {
-        let Some(bucket) = table[index].bucket.take() else {
+    pub(in crate::stack) fn cancel(&mut self, table: &mut Table<'_>, index: SlotIndex) {
+        let Some(Slot { timer, .. }) = table.get_mut(index) else {
+            return;
+        };
+        let (Some(bucket), neighbours) = (timer.bucket.take(), timer.links) else {
             return;
         };
         let timers = &mut self.buckets[place(bucket)];
-        timers.remove(table, index);
+        timers.remove(table, neighbours, links);
         if timers.front().is_none() {
             self.occupied[place(bucket) / 64] &= !(1 << (bucket % 64));
             self.draining.take_if(|draining| *draining == bucket);
@@ -79,20 +108,25 @@ impl Wheel {
 
     /// Expires or moves one timer. `None` means that nothing is due.
     #[inline]
-    pub(super) fn step(&mut self, table: &mut Table<'_>, now: Now) -> Option<Step> {
-        if self.draining.is_none() && !now.has_reached(self.quiet_until) {
+    pub(in crate::stack) fn step(&mut self, table: &mut Table<'_>, now: Instant) -> Option<Step> {
+        if now < self.quiet_until && self.draining.is_none() {
             return None;
         }
+        self.turn(table, now)
+    }
+
+    #[inline(never)]
+    fn turn(&mut self, table: &mut Table<'_>, now: Instant) -> Option<Step> {
         let first = self.first_bucket();
         let start = first.map_or(Instant::NEVER, |bucket| self.start_of(bucket));
         self.quiet_until = start;
-        let bucket = first.filter(|_| now.has_reached(start))?;
+        let bucket = first.filter(|_| start <= now)?;
         self.cursor = start.as_nanos();
         self.draining = Some(bucket);
 
         let index = self.buckets[place(bucket)].front()?;
-        let expiry = table[index].expiry;
-        if now.has_reached(expiry) {
+        let expiry = table.get(index)?.timer.expiry;
+        if expiry <= now {
             self.cancel(table, index);
             Some(Step::Expired(index))
         } else {
@@ -102,20 +136,29 @@ impl Wheel {
     }
 
     /// When [`step`](Self::step) should next be called: no later than the first expiry.
-    pub(super) fn deadline(&self, table: &Table<'_>) -> Option<Instant> {
-        let bucket = self.first_bucket()?;
-        let mut timers = self.buckets[place(bucket)].iter(table);
-        let first = (timers.by_ref().take(SEARCH_LIMIT))
-            .map(|index| table[index].expiry)
-            .min();
-        match (self.draining, timers.next()) {
-            (None, None) => first,
-            // `step` does nothing before `quiet_until`, so an earlier deadline would spin.
-            (None, Some(_)) => Some(self.start_of(bucket).max(self.quiet_until)),
-            (Some(_), _) => Some(self.start_of(bucket)),
+    #[inline]
+    pub(in crate::stack) fn deadline(&self, table: &Table<'_>) -> Instant {
+        let Some(bucket) = self.first_bucket() else {
+            return Instant::NEVER;
+        };
+        if self.draining.is_some() {
+            return self.start_of(bucket);
         }
+        let mut next = self.buckets[place(bucket)]
+            .front()
+            .and_then(|i| table.get(i));
+        let mut first = Instant::NEVER;
+        for _ in 0..=SEARCH_LIMIT {
+            let Some(Slot { timer, .. }) = next else {
+                return first;
+            };
+            (first, next) = (first.min(timer.expiry), table.get(timer.links.next));
+        }
+        // `step` does nothing before `quiet_until`, so an earlier deadline would spin.
+        self.start_of(bucket).max(self.quiet_until)
     }
 
+    #[inline]
     fn first_bucket(&self) -> Option<u8> {
         self.draining.or_else(|| {
             let mut words = self.occupied.iter().zip([0, 64, 128, 192]);

@@ -6,20 +6,21 @@ use std::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::table::{SlotIndex, Table};
-use super::wheel::{SEARCH_LIMIT, Step, Wheel};
+use super::wheel::{SEARCH_LIMIT, Timers};
 use crate::Slot;
-use mad_osal::{Instant, Now};
+use crate::stack::table::{SlotIndex, Table};
+use crate::stack::timers::Step;
+use mad_osal::Instant;
 
 #[test]
 fn a_deadline_is_never_one_at_which_step_has_nothing_to_do() {
     let mut slots = vec![Slot::EMPTY; SEARCH_LIMIT + 1];
-    let (mut table, mut wheel) = (Table::new(&mut slots).unwrap(), Wheel::EMPTY);
-    assert_eq!(wheel.step(&mut table, Now::exact(Instant::ZERO)), None);
+    let (mut table, mut wheel) = (Table::new(&mut slots).unwrap(), Timers::EMPTY);
+    assert_eq!(wheel.step(&mut table, Instant::ZERO), None);
     for slot in 0..=SEARCH_LIMIT as u16 {
         wheel.arm(&mut table, SlotIndex(slot), Instant::from_nanos(0x180));
     }
-    let now = Now::exact(wheel.deadline(&table).unwrap());
+    let now = wheel.deadline(&table);
     assert!(wheel.step(&mut table, now).is_some());
 }
 
@@ -38,7 +39,7 @@ proptest! {
     ) {
         let mut slots = vec![Slot::EMPTY; 24];
         let mut table = Table::new(&mut slots).unwrap();
-        let (mut wheel, mut model, mut time) = (Wheel::EMPTY, BTreeMap::new(), start);
+        let (mut wheel, mut model, mut time) = (Timers::EMPTY, BTreeMap::new(), start);
         for (operation, slot, amount, shift) in operations {
             let amount = amount >> shift;
             match operation {
@@ -53,17 +54,16 @@ proptest! {
                 }
                 _ => {
                     time += amount;
-                    let now = Now::exact(Instant::from_nanos(time));
+                    let now = Instant::from_nanos(time);
                     for _ in 0..if operation == 3 { slot % 4 } else { u16::MAX } {
                         match wheel.step(&mut table, now) {
                             Some(Step::Expired(index)) => {
-                                prop_assert!(now.has_reached(model.remove(&index.0).unwrap()));
+                                prop_assert!(model.remove(&index.0).unwrap() <= now);
                             }
                             Some(Step::Moved) => {}
                             None => {
-                                prop_assert!(model.values().all(|&e| !now.has_reached(e)));
-                                let next = wheel.deadline(&table);
-                                prop_assert!(next.is_none_or(|next| !now.has_reached(next)));
+                                prop_assert!(model.values().all(|&e| e > now));
+                                prop_assert!(wheel.deadline(&table) > now);
                                 break;
                             }
                         }
@@ -71,7 +71,7 @@ proptest! {
                 }
             }
             let due = model.values().min().map(|&e| e.max(Instant::from_nanos(time)));
-            let deadline = wheel.deadline(&table);
+            let deadline = Some(wheel.deadline(&table)).filter(|&at| at != Instant::NEVER);
             prop_assert_eq!(deadline.is_some(), due.is_some());
             prop_assert!(deadline <= due);
         }

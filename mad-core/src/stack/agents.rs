@@ -1,0 +1,231 @@
+//! The table of registered agents, and how many slots each holds.
+
+use super::share::Share;
+use super::slot::Flags;
+use super::tid::StackTag;
+use super::{AgentConfig, AgentId, Claim, RegisterError, SendError, UnknownAgent};
+use crate::wire::Mad;
+
+/// Agent numbers fill 24 bits: some adapters use a TID's top byte themselves.
+const LAST_NUMBER: u32 = 0x00ff_ffff;
+/// What a holder counts as holding if no slot is to be kept for it.
+const OWED_NOTHING: u16 = 1;
+
+/// Room for one agent.
+#[derive(Clone, Copy, Debug)]
+pub struct AgentSlot {
+    /// Zero while the slot is free.
+    number: u32,
+    claim: Claim,
+    flags: Flags,
+    /// The slots that it holds for sends, and of the receive queue.
+    sending: u16,
+    receiving: u16,
+}
+
+impl AgentSlot {
+    /// What to fill new storage with.
+    pub const EMPTY: Self = Self {
+        number: 0,
+        claim: Claim::NOTHING,
+        flags: Flags::empty(),
+        sending: 0,
+        receiving: 0,
+    };
+
+    #[inline]
+    fn is(&self, tag: StackTag, id: AgentId) -> bool {
+        self.number == id.number && id.number != 0 && id.stack == tag
+    }
+}
+
+/// One agent's use of the slots for sends.
+pub(super) struct Usage {
+    pub(super) held: u16,
+    pub(super) room: u16,
+    pub(super) is_alone: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Agents<'a> {
+    slots: &'a mut [AgentSlot],
+    pub(super) tag: StackTag,
+    count: u16,
+    last_number: u32,
+    /// The two shares are apart, so a flood of MADs cannot take the room for an outcome.
+    sends: Share,
+    receive_queue: Share,
+}
+
+impl<'a> Agents<'a> {
+    pub(super) fn new(
+        slots: &'a mut [AgentSlot],
+        tag: StackTag,
+        seed: u32,
+        (sends, receive_queue): (u16, u16),
+    ) -> Self {
+        slots.fill(AgentSlot::EMPTY);
+        Self {
+            slots,
+            tag,
+            count: 0,
+            last_number: seed >> 8,
+            sends: Share::new(sends, sends),
+            // A refused send can be made again, but a dropped MAD is gone, so bursts need room.
+            receive_queue: Share::new(receive_queue, receive_queue / 2),
+        }
+    }
+
+    pub(super) fn register(&mut self, config: AgentConfig) -> Result<AgentId, RegisterError> {
+        config.claim.as_ref().map_or(Ok(()), Claim::check)?;
+        let claim = config.claim.unwrap_or(Claim::NOTHING);
+        if let Some((owner, _)) = self.claimant(&claim) {
+            return Err(RegisterError::Overlap(owner));
+        }
+        let number = self.unused_number();
+        let (index, slot) = (self.slots.iter_mut().enumerate())
+            .find(|(_, slot)| slot.number == 0)
+            .ok_or(RegisterError::Full)?;
+        *slot = AgentSlot {
+            number,
+            claim,
+            flags: config.flags,
+            sending: 0,
+            receiving: config.claim.map_or(OWED_NOTHING, |_| 0),
+        };
+        self.sends.join(slot.sending);
+        self.receive_queue.join(slot.receiving);
+        (self.last_number, self.count) = (number, self.count + 1);
+        Ok(AgentId {
+            number,
+            index: index as u16,
+            stack: self.tag,
+        })
+    }
+
+    pub(super) fn unregister(&mut self, id: AgentId) -> Result<(), UnknownAgent> {
+        let slot = find_mut(self.slots, self.tag, id).ok_or(UnknownAgent)?;
+        self.sends.leave(slot.sending);
+        self.receive_queue.leave(slot.receiving);
+        (slot.number, self.count) = (0, self.count - 1);
+        Ok(())
+    }
+
+    /// Takes a slot for a send, and gives the flags that it starts with.
+    #[inline]
+    pub(super) fn take_to_send(
+        &mut self,
+        id: AgentId,
+        is_response: bool,
+    ) -> Result<Flags, SendError> {
+        let agent = find_mut(self.slots, self.tag, id).ok_or(UnknownAgent)?;
+        if self.sends.take(&mut agent.sending) {
+            Ok(agent.flags | Flags::SEND | Flags::IN_SEND_SHARE)
+        } else if is_response && self.receive_queue.take(&mut agent.receiving) {
+            Ok(agent.flags | Flags::SEND)
+        } else {
+            Err(SendError::Full)
+        }
+    }
+
+    /// Takes a slot of the receive queue, for an agent or else for the stack itself.
+    pub(super) fn take_to_receive(&mut self, id: AgentId) -> bool {
+        let mut of_the_stack = OWED_NOTHING;
+        let agent = find_mut(self.slots, self.tag, id);
+        (self.receive_queue).take(agent.map_or(&mut of_the_stack, |agent| &mut agent.receiving))
+    }
+
+    /// Gives back a slot that was taken for `id`, and has these flags.
+    #[inline]
+    pub(super) fn give_back(&mut self, id: AgentId, flags: Flags) {
+        let agent = find_mut(self.slots, self.tag, id);
+        if flags.contains(Flags::IN_SEND_SHARE) {
+            self.sends.give_back(agent.map(|agent| &mut agent.sending));
+        } else {
+            (self.receive_queue).give_back(agent.map(|agent| &mut agent.receiving));
+        }
+    }
+
+    #[inline]
+    pub(super) fn usage(&self, id: AgentId) -> Result<Usage, UnknownAgent> {
+        let agent = self.slots.get(usize::from(id.index));
+        let agent = agent.filter(|agent| agent.is(self.tag, id));
+        let held = agent.ok_or(UnknownAgent)?.sending;
+        Ok(Usage {
+            held,
+            room: self.sends.room(held),
+            is_alone: self.count == 1,
+        })
+    }
+
+    /// The room of the agent that has least.
+    pub(super) fn room_for_any(&self) -> u16 {
+        self.sends.room(self.count - self.sends.idle())
+    }
+
+    pub(super) fn free_slots(&self) -> u16 {
+        self.sends.free() + self.receive_queue.free()
+    }
+
+    /// The agent that a MAD is for: by TID if it is a response, otherwise by claim.
+    pub(super) fn addressee(&self, mad: &Mad) -> Option<(AgentId, Flags)> {
+        if mad.is_response() {
+            self.numbered(mad.tid().high())
+        } else {
+            self.claimant(&Claim::for_request(mad))
+        }
+    }
+
+    fn claimant(&self, claim: &Claim) -> Option<(AgentId, Flags)> {
+        self.find(|slot| slot.claim.overlaps(claim))
+    }
+
+    fn numbered(&self, number: u32) -> Option<(AgentId, Flags)> {
+        self.find(|slot| slot.number == number)
+    }
+
+    fn find(&self, wanted: impl Fn(&AgentSlot) -> bool) -> Option<(AgentId, Flags)> {
+        let mut slots = self.slots.iter().enumerate();
+        let (index, slot) = slots.find(|(_, slot)| slot.number != 0 && wanted(slot))?;
+        let (number, index) = (slot.number, index as u16);
+        Some((
+            AgentId {
+                number,
+                index,
+                stack: self.tag,
+            },
+            slot.flags,
+        ))
+    }
+
+    /// There are far more numbers than slots, so this ends.
+    fn unused_number(&self) -> u32 {
+        let mut number = self.last_number;
+        loop {
+            number = number % LAST_NUMBER + 1;
+            if self.numbered(number).is_none() {
+                return number;
+            }
+        }
+    }
+}
+
+#[inline]
+fn find_mut(slots: &mut [AgentSlot], tag: StackTag, id: AgentId) -> Option<&mut AgentSlot> {
+    (slots.get_mut(usize::from(id.index))).filter(|slot| slot.is(tag, id))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_wrap_past_zero_and_those_in_use() {
+        let mut slots = [AgentSlot::EMPTY; 3];
+        let mut agents = Agents::new(&mut slots, StackTag(0), 0, (1, 1));
+        agents.register(AgentConfig::client()).unwrap();
+        agents.last_number = LAST_NUMBER - 1;
+        let mut next = || agents.register(AgentConfig::client()).unwrap().number();
+        assert_eq!([next(), next()], [LAST_NUMBER, 2]);
+    }
+}

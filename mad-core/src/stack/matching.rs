@@ -1,0 +1,99 @@
+//! Whether a reply that has a request's TID and class is the answer to it.
+//!
+//! A TID alone can mislead: a restarted program, or a second one on the same port, may use it again
+//! while a reply to its first use is still on the way.
+
+use super::record_keys::{PATH_RECORD, holds_record_asked_for};
+use super::slot::Flags;
+use super::{DropReason, Slot};
+use crate::wire::{Address, AttributeId, Class, DirectedSmp, Mad, Method, Packet};
+
+const GET_TRACE_TABLE: Method = Method(0x13);
+const GET_MULTI: Method = Method(0x14);
+const TRACE_RECORD: AttributeId = AttributeId(0x39);
+
+impl Slot {
+    /// Checks a reply against the request in this slot, as strictly as its agent chose.
+    #[inline]
+    pub(super) fn check_reply(&self, reply: &Packet) -> Result<(), DropReason> {
+        if self.is(Flags::ANY_REPLY) {
+            Ok(())
+        } else if !self.accepts_source(reply) {
+            Err(DropReason::WrongResponder)
+        } else if !answers(&self.packet.mad, &reply.mad) {
+            Err(DropReason::WrongAnswer)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether `packet` comes from where this slot's request went.
+    #[inline]
+    pub(super) fn accepts_source(&self, packet: &Packet) -> bool {
+        let request = &self.packet;
+        if let Some((asked, taken)) =
+            DirectedSmp::new(&request.mad).zip(DirectedSmp::new(&packet.mad))
+        {
+            return asked.has_route_of(&taken);
+        }
+        request.peer.is_same_peer(&packet.peer)
+            || !self.is(Flags::EXACT_SOURCE) && may_come_from_elsewhere(request, packet)
+    }
+}
+
+#[cold]
+fn may_come_from_elsewhere(request: &Packet, reply: &Packet) -> bool {
+    let moves_lid = request.mad.class() == Class::SUBNET_LID_ROUTED
+        && request.mad.method() == Method::SET
+        && request.mad.attribute_id() == AttributeId::PORT_INFO;
+    moves_lid
+        || reply.mad.status().is_redirect()
+        || !are_known_to_differ(&request.peer, &reply.peer)
+}
+
+/// A request may go to the permissive LID or to one of a port's several GIDs, and a link may not say
+/// where a packet came from.
+fn are_known_to_differ(a: &Address, b: &Address) -> bool {
+    if a.lid.is_unicast() && b.lid.is_unicast() {
+        a.lid != b.lid
+    } else {
+        a.global.is_some() && b.global.is_some()
+    }
+}
+
+#[inline]
+fn answers(request: &Mad, reply: &Mad) -> bool {
+    let is_echo = reply.method() == request.method().response()
+        && reply.attribute_id() == request.attribute_id()
+        && reply.attribute_modifier() == request.attribute_modifier();
+    match request.class() {
+        class if is_echo && class.is_subnet_management() => true,
+        _ => answers_in_its_class(request, reply, is_echo),
+    }
+}
+
+#[inline(never)]
+fn answers_in_its_class(request: &Mad, reply: &Mad, is_echo: bool) -> bool {
+    let (class, method, attribute) = (request.class(), request.method(), reply.attribute_id());
+    let status = reply.status();
+    if status.is_redirect() {
+        // It holds a ClassPortInfo, whatever was asked.
+        return true;
+    } else if !status.is_ok() {
+        // A responder that could not read the request may leave these out.
+        let modifier = reply.attribute_modifier();
+        return (attribute == request.attribute_id() || attribute == AttributeId(0))
+            && (modifier == request.attribute_modifier() || modifier == 0)
+            || (class, method, attribute) == (Class::SUBNET_ADMIN, GET_MULTI, PATH_RECORD);
+    }
+    match (class, method) {
+        (Class::SUBNET_ADMIN, GET_MULTI) if attribute == PATH_RECORD => {
+            reply.method() == method.response()
+        }
+        (Class::SUBNET_ADMIN, GET_TRACE_TABLE) => is_echo || attribute == TRACE_RECORD,
+        (Class::SUBNET_ADMIN, _) => is_echo && holds_record_asked_for(request, reply),
+        // The response is a Send too, and the modifier says that it is one.
+        (Class::BASEBOARD, Method::SEND) => reply.method() == Method::SEND,
+        _ => is_echo && (!class.has_oui() || reply.oui() == request.oui()),
+    }
+}
