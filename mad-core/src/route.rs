@@ -53,31 +53,24 @@ pub enum RouteError {
 
 type Route<'a> = DirectedSmp<&'a mut Mad>;
 
-/// One step of a route.
-enum Step {
-    Here,
-    OutOf(PortNumber),
-    ToLid(Lid),
-}
-
 impl Role {
     /// Takes the first step for a packet that this node made. Call it once: a retry sends the
     /// same bytes. Anything but a directed-route SMP goes on the wire unchanged.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn send(self, packet: &mut Packet) -> Result<Next, RouteError> {
         let Some(mut route) = DirectedSmp::new(&mut packet.mad) else {
             return Ok(Next::Wire);
         };
         check_hop_count(&route)?;
-        match starts_by_lid(&route) {
-            true => self.take(Step::ToLid(packet.peer.lid), &mut packet.peer),
-            false => self.advance(&mut route, &mut packet.peer),
+        if starts_by_lid(&route) {
+            return Ok(to_lid(packet.peer.lid, &mut packet.peer));
         }
+        self.advance(&mut route, &mut packet.peer)
     }
 
     /// Takes the next step for a packet off the wire. A switch needs the port that it came in by
     /// in [`Address::port`]. Anything but a directed-route SMP is local and unchanged.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn receive(self, packet: &mut Packet) -> Result<Next, RouteError> {
         let Some(mut route) = DirectedSmp::new(&mut packet.mad) else {
             return Ok(Next::Local);
@@ -104,70 +97,68 @@ impl Role {
     }
 
     /// Moves the hop pointer one place in the SMP's direction.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn advance(self, route: &mut Route<'_>, peer: &mut Address) -> Result<Next, RouteError> {
-        let step = match route.is_returning() {
-            false => self.step_out(route)?,
-            true => self.step_back(route)?,
-        };
-        self.take(step, peer)
+        if route.is_returning() {
+            self.step_back(route, peer)
+        } else {
+            self.step_out(route, peer)
+        }
     }
 
-    #[inline]
-    fn step_out(self, route: &mut Route<'_>) -> Result<Step, RouteError> {
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn step_out(self, route: &mut Route<'_>, peer: &mut Address) -> Result<Next, RouteError> {
         let (pointer, count) = (route.hop_pointer(), route.hop_count());
-        let step = if pointer < count {
+        let next = if pointer < count {
             if pointer > 0 {
                 self.require_switch()?;
             }
-            Step::OutOf(port_at(route.initial_path(), pointer + 1))
+            self.out_of(port_at(route.initial_path(), pointer + 1), peer)?
         } else if pointer == count && route.destination_lid() == Lid::PERMISSIVE {
-            Step::Here
+            Next::Local
         } else if pointer == count {
             self.require_switch()?;
-            Step::ToLid(route.destination_lid())
+            to_lid(route.destination_lid(), peer)
         } else if pointer == count + 1 {
-            return Ok(Step::Here);
+            return Ok(Next::Local);
         } else {
             return Err(RouteError::BadHopPointer);
         };
         route.set_hop_pointer(pointer + 1);
-        Ok(step)
+        Ok(next)
     }
 
-    #[inline]
-    fn step_back(self, route: &mut Route<'_>) -> Result<Step, RouteError> {
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn step_back(self, route: &mut Route<'_>, peer: &mut Address) -> Result<Next, RouteError> {
         let (pointer, count) = (route.hop_pointer(), route.hop_count());
-        let step = match pointer {
-            0 => return Ok(Step::Here),
-            1 if route.source_lid() == Lid::PERMISSIVE => Step::Here,
+        let next = match pointer {
+            1 if route.source_lid() == Lid::PERMISSIVE => Next::Local,
             1 => {
                 // With no hops this is the responder itself, which may be an endpoint.
                 if count > 0 {
                     self.require_switch()?;
                 }
-                Step::ToLid(route.source_lid())
+                to_lid(route.source_lid(), peer)
             }
+            0 => return Ok(Next::Local),
             _ if pointer > count + 1 => return Err(RouteError::BadHopPointer),
             _ => {
                 if pointer <= count {
                     self.require_switch()?;
                 }
-                Step::OutOf(port_at(route.return_path(), pointer - 1))
+                self.out_of(port_at(route.return_path(), pointer - 1), peer)?
             }
         };
         route.set_hop_pointer(pointer - 1);
-        Ok(step)
+        Ok(next)
     }
 
     #[inline]
-    fn take(self, step: Step, peer: &mut Address) -> Result<Next, RouteError> {
-        (peer.lid, peer.port) = match step {
-            Step::Here => return Ok(Next::Local),
-            Step::OutOf(port) if self.can_leave_by(port) => (Lid::PERMISSIVE, port),
-            Step::OutOf(port) => return Err(RouteError::BadPort(port)),
-            Step::ToLid(lid) => (lid, PortNumber::MANAGEMENT),
-        };
+    fn out_of(self, exit: PortNumber, peer: &mut Address) -> Result<Next, RouteError> {
+        if !self.can_leave_by(exit) {
+            return Err(RouteError::BadPort(exit));
+        }
+        (peer.lid, peer.port) = (Lid::PERMISSIVE, exit);
         Ok(Next::Wire)
     }
 
@@ -187,6 +178,12 @@ impl Role {
 }
 
 #[inline]
+fn to_lid(lid: Lid, peer: &mut Address) -> Next {
+    (peer.lid, peer.port) = (lid, PortNumber::MANAGEMENT);
+    Next::Wire
+}
+
+#[inline]
 fn check_hop_count(route: &Route<'_>) -> Result<(), RouteError> {
     match usize::from(route.hop_count()) {
         0..=DirectedPath::MAX_HOPS => Ok(()),
@@ -197,9 +194,10 @@ fn check_hop_count(route: &Route<'_>) -> Result<(), RouteError> {
 /// Whether, in the SMP's present direction, a LID-routed leg comes before the hops.
 #[inline]
 fn starts_by_lid(route: &Route<'_>) -> bool {
-    let near_lid = match route.is_returning() {
-        false => route.source_lid(),
-        true => route.destination_lid(),
+    let near_lid = if route.is_returning() {
+        route.destination_lid()
+    } else {
+        route.source_lid()
     };
     near_lid != Lid::PERMISSIVE
 }

@@ -3,8 +3,28 @@
 use embedded_time::Clock;
 use mad_osal::{ClockSpec, ClockSpecError, Rate, Stamp, Ticks, Width};
 
+/// The second timer of a port: a [`Counter`], or `()` for none.
+pub trait Timer {
+    /// Describes it, if there is one.
+    fn spec(&self) -> Option<ClockSpec>;
+
+    /// Reads it.
+    fn read(&mut self) -> Stamp;
+}
+
+impl Timer for () {
+    fn spec(&self) -> Option<ClockSpec> {
+        None
+    }
+
+    fn read(&mut self) -> Stamp {
+        Stamp(0)
+    }
+}
+
+/// A clock, with its width and its step.
 #[derive(Debug)]
-pub(crate) struct Counter<C> {
+pub struct Counter<C> {
     clock: C,
     pub(crate) spec: ClockSpec,
     last: Stamp,
@@ -23,9 +43,15 @@ impl<C: Clock<T: Into<u64>>> Counter<C> {
             last: Stamp(0),
         })
     }
+}
+
+impl<C: Clock<T: Into<u64>>> Timer for Counter<C> {
+    fn spec(&self) -> Option<ClockSpec> {
+        Some(self.spec)
+    }
 
     /// A clock that cannot be read looks frozen, which the timebase reports.
-    pub(crate) fn read(&mut self) -> Stamp {
+    fn read(&mut self) -> Stamp {
         if let Ok(now) = self.clock.try_now() {
             self.last = Stamp(now.duration_since_epoch().integer().into());
         }

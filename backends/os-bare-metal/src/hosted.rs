@@ -13,14 +13,14 @@ use embedded_time::{Clock, Instant, clock};
 use linux_embedded_hal::Delay;
 use mad_osal::{ClockSpecError, Ticks, Width};
 
-use crate::{BareMetalOs, Naps};
+use crate::{BareMetalOs, Counter, Naps};
 
 const NAP: Duration = Duration::from_micros(500);
 /// Half a second before the wrap, so that no program has to run for an hour to cross it.
 const FIRST_COUNT: u32 = 0u32.wrapping_sub(500_000);
 
 /// The port that [`open`] gives.
-pub type HostedOs = BareMetalOs<HostClock, Naps<Delay>>;
+pub type HostedOs = BareMetalOs<HostClock, Naps<Delay>, Counter<HostClock>>;
 
 /// Makes a port. Its event stands in for a `static`: one byte, which is never freed.
 pub fn open() -> Result<HostedOs, ClockSpecError> {

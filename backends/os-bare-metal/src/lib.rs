@@ -43,17 +43,16 @@ use core::time::Duration;
 use embedded_time::Clock;
 use mad_osal::{ClockSpec, ClockSpecError, Osal, Stamp, Ticks, Wait, Wakeup, Width};
 
-use self::counter::Counter;
-
+pub use counter::{Counter, Timer};
 pub use embedded_time;
 pub use event::Event;
 pub use sleep::{Halt, Naps, Sleep};
 
-/// The bare-metal port. `T` is its second timer, if it has one.
+/// The bare-metal port. `T` is a [`Counter`] if it has a second timer.
 #[derive(Debug)]
-pub struct BareMetalOs<C, S, T = C> {
+pub struct BareMetalOs<C, S, T = ()> {
     counter: Counter<C>,
-    timer: Option<Counter<T>>,
+    timer: T,
     sleep: S,
     event: &'static Event,
 }
@@ -72,7 +71,7 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> BareMetalOs<C, S> {
     ) -> Result<Self, ClockSpecError> {
         Ok(Self {
             counter: Counter::new(clock, width, step)?,
-            timer: None,
+            timer: (),
             sleep,
             event,
         })
@@ -86,17 +85,17 @@ impl<C: Clock<T: Into<u64>>, S: Sleep> BareMetalOs<C, S> {
         timer: T,
         width: Width,
         step: Ticks,
-    ) -> Result<BareMetalOs<C, S, T>, ClockSpecError> {
+    ) -> Result<BareMetalOs<C, S, Counter<T>>, ClockSpecError> {
         Ok(BareMetalOs {
             counter: self.counter,
-            timer: Some(Counter::new(timer, width, step)?),
+            timer: Counter::new(timer, width, step)?,
             sleep: self.sleep,
             event: self.event,
         })
     }
 }
 
-impl<C: Clock<T: Into<u64>>, S: Sleep, T: Clock<T: Into<u64>>> BareMetalOs<C, S, T> {
+impl<C: Clock<T: Into<u64>>, S: Sleep, T: Timer> BareMetalOs<C, S, T> {
     /// Sleeps until the counter, the timer or the sleeps themselves account for `limit`.
     fn wait_for(&mut self, limit: Ticks) -> Wakeup {
         let (spec, start) = (self.counter.spec, self.counter.read());
@@ -112,16 +111,16 @@ impl<C: Clock<T: Into<u64>>, S: Sleep, T: Clock<T: Into<u64>>> BareMetalOs<C, S,
                 Some(ticks) => left = ticks,
                 None => return Wakeup::Spurious,
             }
-            if let Some(timer) = &mut self.timer {
-                let span = (timer_start, timer.read());
-                left = left.min(spec.left_by_timer(limit, &timer.spec, span));
+            if let Some(timer) = self.timer.spec() {
+                let span = (timer_start, self.timer.read());
+                left = left.min(spec.left_by_timer(limit, &timer, span));
             }
         }
         Wakeup::Event
     }
 }
 
-impl<C: Clock<T: Into<u64>>, S: Sleep, T: Clock<T: Into<u64>>> Osal for BareMetalOs<C, S, T> {
+impl<C: Clock<T: Into<u64>>, S: Sleep, T: Timer> Osal for BareMetalOs<C, S, T> {
     type Waker = &'static Event;
 
     fn clock(&self) -> ClockSpec {
@@ -151,10 +150,10 @@ impl<C: Clock<T: Into<u64>>, S: Sleep, T: Clock<T: Into<u64>>> Osal for BareMeta
     }
 
     fn timer(&self) -> Option<ClockSpec> {
-        self.timer.as_ref().map(|timer| timer.spec)
+        self.timer.spec()
     }
 
     fn timer_ticks(&mut self) -> Stamp {
-        self.timer.as_mut().map_or(Stamp(0), Counter::read)
+        self.timer.read()
     }
 }

@@ -43,7 +43,7 @@ impl Board {
         BareMetalOs::new(self.clone(), Width::U24, Ticks(1), sleep, self.event).unwrap()
     }
 
-    fn port_with_timer<S: Sleep>(&self, sleep: S) -> BareMetalOs<Self, S, Milliseconds> {
+    fn port_with_timer<S: Sleep>(&self, sleep: S) -> impl Osal + use<S> {
         let timer = Milliseconds(self.time.clone());
         (self.port(sleep).with_timer(timer, Width::U32, Ticks(1))).unwrap()
     }

@@ -192,11 +192,11 @@ fn read_path(from: &Address, req: &Message) -> Result<Address, RejectReason> {
             return Err(RejectReason::BAD_GID);
         }
         peer.global = Some(GlobalRoute {
-            gid: req.req_active_gid(),
             gid_index: from.global.map_or(0, |global| global.gid_index),
             hop_limit: req.req_hop_limit(),
             traffic_class: req.req_traffic_class(),
             flow_label: req.req_flow_label(),
+            ..GlobalRoute::to(req.req_active_gid())
         });
     }
     Ok(peer)

@@ -53,7 +53,9 @@ impl Responder {
             buffers.finish(Err(Failure::BufferTooSmall));
             return Err(self.refuse(Failure::BufferTooSmall));
         };
-        room.copy_from_slice(send.payload);
+        for (place, byte) in room.iter_mut().zip(send.payload) {
+            *place = *byte;
+        }
         self.received += send.payload.len();
         if send.is_last {
             let (len, immediate) = (core::mem::take(&mut self.received), send.immediate);

@@ -8,33 +8,34 @@ use crate::wire::Class;
 /// Names a registered agent. It is refused once that agent is unregistered, and by any other stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct AgentId {
-    pub(super) number: u32,
-    pub(super) index: u16,
-    pub(super) stack: StackTag,
-}
+pub struct AgentId(u64);
 
 impl AgentId {
-    pub(super) const NOBODY: Self = Self::from_bits(0);
+    /// No table of agents has this index, so it equals no id that is looked up in one.
+    pub(super) const NOBODY: Self = Self::new(StackTag(0), 0, u16::MAX);
+
+    pub(super) const fn new(stack: StackTag, number: u32, index: u16) -> Self {
+        Self((stack.0 as u64) << 48 | (number as u64) << 16 | index as u64)
+    }
 
     /// The upper half of the TID of this agent's requests. Numbers are given out in a cycle of 16
     /// million, so a new agent does not get an old one's late replies.
     pub const fn number(self) -> u32 {
-        self.number
+        (self.0 >> 16) as u32
+    }
+
+    pub(super) const fn index(self) -> usize {
+        self.0 as u16 as usize
     }
 
     /// The id as a number that is never zero, to pass through C.
     pub const fn to_bits(self) -> u64 {
-        (self.stack.0 as u64) << 48 | (self.number as u64) << 16 | self.index as u64
+        self.0
     }
 
     /// Undoes [`to_bits`](Self::to_bits). Other values give an id that the stack refuses.
     pub const fn from_bits(bits: u64) -> Self {
-        Self {
-            number: (bits >> 16) as u32,
-            index: bits as u16,
-            stack: StackTag((bits >> 48) as u16),
-        }
+        Self(bits)
     }
 }
 
@@ -45,8 +46,9 @@ impl AgentId {
 pub enum Responder {
     /// One that answers what was asked, and is not known to come from another address or route.
     ///
-    /// It must have the request's attribute and modifier and the method that answers it, and a node or
-    /// path record must be the one asked for. Error replies, redirections and the SA's answers in
+    /// It must have the request's attribute and modifier and the method that answers it, and with the
+    /// `rmpp` feature a node or path record must be the one asked for.
+    /// Error replies, redirections and the SA's answers in
     /// another attribute are allowed for, and so is the reply to a Set that moves a port's LID.
     #[default]
     Expected,
@@ -118,7 +120,7 @@ pub enum RegisterError {
     #[error("classes 0x30 to 0x4f need a non-zero 24-bit OUI: give the claim one")]
     BadOui,
     /// Another agent has claimed one of the methods.
-    #[error("agent {} already receives one of those methods: claim others", .0.number)]
+    #[error("agent {} already receives one of those methods: claim others", .0.number())]
     Overlap(AgentId),
 }
 

@@ -14,8 +14,8 @@ const OWED_NOTHING: u16 = 1;
 /// Room for one agent.
 #[derive(Clone, Copy, Debug)]
 pub struct AgentSlot {
-    /// Zero while the slot is free.
-    number: u32,
+    /// `NOBODY` while the slot is free.
+    id: AgentId,
     claim: Claim,
     flags: Flags,
     /// The slots that it holds for sends, and of the receive queue.
@@ -26,17 +26,12 @@ pub struct AgentSlot {
 impl AgentSlot {
     /// What to fill new storage with.
     pub const EMPTY: Self = Self {
-        number: 0,
+        id: AgentId::NOBODY,
         claim: Claim::NOTHING,
         flags: Flags::empty(),
         sending: 0,
         receiving: 0,
     };
-
-    #[inline]
-    fn is(&self, tag: StackTag, id: AgentId) -> bool {
-        self.number == id.number && id.number != 0 && id.stack == tag
-    }
 }
 
 /// One agent's use of the slots for sends.
@@ -84,10 +79,10 @@ impl<'a> Agents<'a> {
         }
         let number = self.unused_number();
         let (index, slot) = (self.slots.iter_mut().enumerate())
-            .find(|(_, slot)| slot.number == 0)
+            .find(|(_, slot)| slot.id == AgentId::NOBODY)
             .ok_or(RegisterError::Full)?;
         *slot = AgentSlot {
-            number,
+            id: AgentId::new(self.tag, number, index as u16),
             claim,
             flags: config.flags,
             sending: 0,
@@ -96,18 +91,14 @@ impl<'a> Agents<'a> {
         self.sends.join(slot.sending);
         self.receive_queue.join(slot.receiving);
         (self.last_number, self.count) = (number, self.count + 1);
-        Ok(AgentId {
-            number,
-            index: index as u16,
-            stack: self.tag,
-        })
+        Ok(slot.id)
     }
 
     pub(super) fn unregister(&mut self, id: AgentId) -> Result<(), UnknownAgent> {
-        let slot = find_mut(self.slots, self.tag, id).ok_or(UnknownAgent)?;
+        let slot = find_mut(self.slots, id).ok_or(UnknownAgent)?;
         self.sends.leave(slot.sending);
         self.receive_queue.leave(slot.receiving);
-        (slot.number, self.count) = (0, self.count - 1);
+        (slot.id, self.count) = (AgentId::NOBODY, self.count - 1);
         Ok(())
     }
 
@@ -118,7 +109,7 @@ impl<'a> Agents<'a> {
         id: AgentId,
         is_response: bool,
     ) -> Result<Flags, SendError> {
-        let agent = find_mut(self.slots, self.tag, id).ok_or(UnknownAgent)?;
+        let agent = find_mut(self.slots, id).ok_or(UnknownAgent)?;
         if self.sends.take(&mut agent.sending) {
             Ok(agent.flags | Flags::SEND | Flags::IN_SEND_SHARE)
         } else if is_response && self.receive_queue.take(&mut agent.receiving) {
@@ -131,14 +122,14 @@ impl<'a> Agents<'a> {
     /// Takes a slot of the receive queue, for an agent or else for the stack itself.
     pub(super) fn take_to_receive(&mut self, id: AgentId) -> bool {
         let mut of_the_stack = OWED_NOTHING;
-        let agent = find_mut(self.slots, self.tag, id);
+        let agent = find_mut(self.slots, id);
         (self.receive_queue).take(agent.map_or(&mut of_the_stack, |agent| &mut agent.receiving))
     }
 
     /// Gives back a slot that was taken for `id`, and has these flags.
     #[inline]
     pub(super) fn give_back(&mut self, id: AgentId, flags: Flags) {
-        let agent = find_mut(self.slots, self.tag, id);
+        let agent = find_mut(self.slots, id);
         if flags.contains(Flags::IN_SEND_SHARE) {
             self.sends.give_back(agent.map(|agent| &mut agent.sending));
         } else {
@@ -148,8 +139,7 @@ impl<'a> Agents<'a> {
 
     #[inline]
     pub(super) fn usage(&self, id: AgentId) -> Result<Usage, UnknownAgent> {
-        let agent = self.slots.get(usize::from(id.index));
-        let agent = agent.filter(|agent| agent.is(self.tag, id));
+        let agent = self.slots.get(id.index()).filter(|agent| agent.id == id);
         let held = agent.ok_or(UnknownAgent)?.sending;
         Ok(Usage {
             held,
@@ -181,21 +171,13 @@ impl<'a> Agents<'a> {
     }
 
     fn numbered(&self, number: u32) -> Option<(AgentId, Flags)> {
-        self.find(|slot| slot.number == number)
+        self.find(|slot| slot.id.number() == number)
     }
 
     fn find(&self, wanted: impl Fn(&AgentSlot) -> bool) -> Option<(AgentId, Flags)> {
-        let mut slots = self.slots.iter().enumerate();
-        let (index, slot) = slots.find(|(_, slot)| slot.number != 0 && wanted(slot))?;
-        let (number, index) = (slot.number, index as u16);
-        Some((
-            AgentId {
-                number,
-                index,
-                stack: self.tag,
-            },
-            slot.flags,
-        ))
+        let mut slots = self.slots.iter();
+        let slot = slots.find(|slot| slot.id != AgentId::NOBODY && wanted(slot))?;
+        Some((slot.id, slot.flags))
     }
 
     /// There are far more numbers than slots, so this ends.
@@ -211,8 +193,8 @@ impl<'a> Agents<'a> {
 }
 
 #[inline]
-fn find_mut(slots: &mut [AgentSlot], tag: StackTag, id: AgentId) -> Option<&mut AgentSlot> {
-    (slots.get_mut(usize::from(id.index))).filter(|slot| slot.is(tag, id))
+fn find_mut(slots: &mut [AgentSlot], id: AgentId) -> Option<&mut AgentSlot> {
+    slots.get_mut(id.index()).filter(|slot| slot.id == id)
 }
 
 #[cfg(test)]

@@ -27,7 +27,7 @@ impl Detached {
             doublings: request.doublings,
             deadline: request.deadline,
             context: request.context,
-            tid: request.tid,
+            flags: request.flags,
             data: None,
         };
         let mad = request.mad.clone();

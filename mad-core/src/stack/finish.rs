@@ -1,8 +1,11 @@
 //! How a slot ends. Every outcome passes through [`Stack::end_send`], and only once.
 
+use super::rmpp::Loan;
 use super::slot::{Flags, State};
 use super::table::SlotIndex;
-use super::{DataError, DropReason, Ended, Event, Incoming, Message, Outcome, RequestId, Stack};
+use super::{
+    DataError, DropReason, Ended, Event, Incoming, Message, Outcome, RequestId, Slot, Stack,
+};
 use crate::wire::Mad;
 
 impl Stack<'_> {
@@ -19,26 +22,20 @@ impl Stack<'_> {
         let slot = self.pool.get_mut(index)?;
         let id = RequestId::new(index, slot.generation, self.agents.tag);
         let loan = slot.lend_message(id, &mut self.rmpp);
-        let message = || Message {
-            peer: slot.packet.peer,
-            mad: slot.packet.mad.clone(),
-            loan,
-        };
-        Some(if slot.is(Flags::SEND) {
-            Event::Ended(Ended {
+        if !slot.is(Flags::SEND) {
+            return Some(Event::Received(Incoming {
                 agent: slot.agent,
-                id,
-                context: slot.context,
-                attempts: slot.attempts,
-                outcome: slot.outcome,
-                message: message(),
-            })
-        } else {
-            Event::Received(Incoming {
-                agent: slot.agent,
-                message: message(),
-            })
-        })
+                message: message(slot, loan),
+            }));
+        }
+        Some(Event::Ended(Ended {
+            agent: slot.agent,
+            id,
+            context: slot.context,
+            attempts: slot.attempts,
+            outcome: slot.outcome,
+            message: message(slot, loan),
+        }))
     }
 
     /// Whether [`next_event`](Self::next_event) has something to give.
@@ -73,7 +70,7 @@ impl Stack<'_> {
     }
 
     /// Ends a live send, or one of the stack's own packets.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     pub(super) fn finish(&mut self, index: SlotIndex, outcome: Outcome) {
         if self
             .pool
@@ -89,17 +86,16 @@ impl Stack<'_> {
     }
 
     /// Gives a live send its outcome.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn end_send(&mut self, index: SlotIndex, outcome: Outcome) {
         let Some(slot) = self.pool.get_mut(index) else {
             return;
         };
         debug_assert!(slot.is_live_send());
         let (was_in_window, has_transfer) = (slot.is(Flags::IN_WINDOW), slot.has_transfer());
-        slot.flags.remove(Flags::IN_WINDOW | Flags::WANTS_REPLY);
+        slot.flags.remove(Flags::IN_WINDOW | Flags::HAS_TIMEOUT);
         slot.outcome = outcome;
-        self.pool.detach(index);
-        self.pool.enter(index, State::Done);
+        self.pool.end(index);
         *match outcome {
             Outcome::Answered => &mut self.counters.answered,
             Outcome::Sent => &mut self.counters.sent,
@@ -124,13 +120,13 @@ impl Stack<'_> {
     }
 
     /// Gives a slot back to its share. One that packets can still find remembers its transfer.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn release(&mut self, index: SlotIndex) {
         let Some(slot) = self.pool.get(index) else {
             return;
         };
         self.agents.give_back(slot.agent, slot.flags);
-        if slot.has_transfer() && slot.entry.is_present() {
+        if slot.has_transfer() && slot.is_indexed() {
             self.pool.enter(index, State::Lingering);
         } else {
             self.pool.enter(index, State::Free);
@@ -147,5 +143,15 @@ impl Stack<'_> {
             }
             None => self.in_window -= 1,
         }
+    }
+}
+
+/// Out of line, this writes straight into the caller's event. Inline, it goes by way of a temporary.
+#[inline(never)]
+fn message(slot: &Slot, loan: Loan) -> Message {
+    Message {
+        peer: slot.packet.peer,
+        mad: slot.packet.mad.clone(),
+        loan,
     }
 }

@@ -3,18 +3,19 @@
 //! A TID alone can mislead: a restarted program, or a second one on the same port, may use it again
 //! while a reply to its first use is still on the way.
 
-use super::record_keys::{PATH_RECORD, holds_record_asked_for};
+use super::rmpp::holds_record_asked_for;
 use super::slot::Flags;
 use super::{DropReason, Slot};
 use crate::wire::{Address, AttributeId, Class, DirectedSmp, Mad, Method, Packet};
 
 const GET_TRACE_TABLE: Method = Method(0x13);
 const GET_MULTI: Method = Method(0x14);
+const PATH_RECORD: AttributeId = AttributeId(0x35);
 const TRACE_RECORD: AttributeId = AttributeId(0x39);
 
 impl Slot {
     /// Checks a reply against the request in this slot, as strictly as its agent chose.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn check_reply(&self, reply: &Packet) -> Result<(), DropReason> {
         if self.is(Flags::ANY_REPLY) {
             Ok(())
@@ -28,7 +29,7 @@ impl Slot {
     }
 
     /// Whether `packet` comes from where this slot's request went.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn accepts_source(&self, packet: &Packet) -> bool {
         let request = &self.packet;
         if let Some((asked, taken)) =
@@ -61,7 +62,7 @@ fn are_known_to_differ(a: &Address, b: &Address) -> bool {
     }
 }
 
-#[inline]
+#[cfg_attr(target_pointer_width = "64", inline(always))]
 fn answers(request: &Mad, reply: &Mad) -> bool {
     let is_echo = reply.method() == request.method().response()
         && reply.attribute_id() == request.attribute_id()

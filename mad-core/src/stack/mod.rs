@@ -1,4 +1,7 @@
 //! The MAD layer of one port, as a state machine.
+//!
+//! On a 64-bit host, the path of a request that is answered at once is inlined and the rest is kept
+//! out of its way. Elsewhere flash is dearer than cycles, so that is left to the compiler.
 
 mod agent;
 mod agents;
@@ -10,11 +13,11 @@ mod event;
 mod finish;
 #[cfg(feature = "large-tables")]
 mod large;
+mod local;
 mod matching;
 mod outstanding;
 mod pool;
 mod receive;
-mod record_keys;
 mod request;
 #[cfg(feature = "rmpp")]
 pub mod rmpp;
@@ -55,8 +58,9 @@ use self::tid::{StackTag, Tids};
 use self::transmit::Backpressure;
 #[cfg(not(feature = "rmpp"))]
 use self::without_rmpp as rmpp;
-use crate::link::Link;
-use crate::wire::Packet;
+use crate::link::{Link, Routing};
+use crate::route::Role;
+use crate::wire::{Mad, Packet};
 
 /// The MAD layer of one port: agents, requests, timeouts, retries and directed routes.
 ///
@@ -85,7 +89,32 @@ pub struct Stack<'a> {
 /// What a poll works with.
 struct Port<'p> {
     now: Now,
+    /// The stack's role, if it is the one to follow directed routes.
+    role: Option<Role>,
+    has_qp0: bool,
     link: &'p mut dyn Link,
+}
+
+impl<'p> Port<'p> {
+    #[inline]
+    fn new(now: Now, link: &'p mut dyn Link) -> Self {
+        let (role, has_qp0) = match link.routing() {
+            Routing::Stack(role) => (Some(role), true),
+            Routing::Link => (None, true),
+            Routing::NoSubnetManagement => (None, false),
+        };
+        Self {
+            now,
+            role,
+            has_qp0,
+            link,
+        }
+    }
+
+    #[inline]
+    fn carries(&self, mad: &Mad) -> bool {
+        self.has_qp0 || !mad.class().is_subnet_management()
+    }
 }
 
 impl<'a> Stack<'a> {
@@ -123,11 +152,16 @@ impl<'a> Stack<'a> {
     ///
     /// Read `now` afresh for each call. A timer starts at the poll after the one that transmitted
     /// its packet, so no delay within a poll can make a timeout early.
+    // Its frame holds a packet, and must not stay on the stack while its caller reads the clock.
+    #[inline(never)]
     pub fn poll(&mut self, now: Now, link: &mut dyn Link) {
-        let port = &mut Port { now, link };
+        let port = &mut Port::new(now, link);
         let mut scratch = Packet::EMPTY;
         self.start_timers(now);
         self.transmit(port, &mut scratch);
+        if self.pool.holds(State::ForLocal) {
+            self.loop_back(port, &mut scratch);
+        }
         self.receive(port, &mut scratch);
         self.expire(port, &mut scratch);
     }
@@ -139,6 +173,7 @@ impl<'a> Stack<'a> {
         if holds(State::Starting)
             || holds(State::New)
             || holds(State::Handed)
+            || holds(State::ForLocal)
             || self.backlog.has_more()
         {
             return Some(Instant::ZERO);

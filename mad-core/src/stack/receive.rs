@@ -4,8 +4,8 @@ use mad_osal::Instant;
 
 use super::slot::{Flags, State};
 use super::table::SlotIndex;
-use super::{AgentId, DropReason, Outcome, Port, Stack};
-use crate::link::{Received, Routing, Verdict};
+use super::{AgentId, DropReason, Outcome, Port, Slot, Stack};
+use crate::link::{Received, Verdict};
 use crate::route::Next;
 use crate::wire::{AttributeId, Class, Mad, Method, Packet, Qpn, Rmpp, Status};
 
@@ -32,6 +32,13 @@ impl Backlog {
     pub(super) fn has_more(&self) -> bool {
         self.since != Instant::NEVER
     }
+}
+
+/// What its taker did with a MAD.
+enum Taken {
+    Kept,
+    /// It has been turned into its response.
+    Answered,
 }
 
 impl Stack<'_> {
@@ -79,60 +86,74 @@ impl Stack<'_> {
     #[inline]
     fn arrive(&mut self, port: &mut Port<'_>, packet: &mut Packet) -> Result<(), DropReason> {
         check(packet)?;
-        let next = match port.link.routing() {
-            Routing::Stack(role) => role.receive(packet).map_err(|_| DropReason::BadRoute)?,
-            Routing::NoSubnetManagement if packet.mad.class().is_subnet_management() => {
-                return Err(DropReason::WrongQueuePair);
-            }
-            Routing::NoSubnetManagement | Routing::Link => Next::Local,
-        };
-        match next {
-            Next::Local => self.deliver(port, packet, false),
-            Next::Wire => {
-                self.emit(port, packet);
-                Ok(())
+        if !port.carries(&packet.mad) {
+            return Err(DropReason::WrongQueuePair);
+        }
+        if let Some(role) = port.role {
+            match role.receive(packet) {
+                Ok(Next::Local) => {}
+                Ok(Next::Wire) => {
+                    self.emit(port, packet);
+                    return Ok(());
+                }
+                Err(_) => return Err(DropReason::BadRoute),
             }
         }
+        self.deliver(port, packet, false)
     }
 
-    /// Finds a taker for a MAD that has reached this port.
-    #[inline]
+    /// Finds a taker for a MAD that has reached this port, and sends any answer that it gives at once.
+    #[inline(always)]
     pub(super) fn deliver(
         &mut self,
         port: &mut Port<'_>,
         packet: &mut Packet,
         is_local: bool,
     ) -> Result<(), DropReason> {
+        match self.hand_over(port, packet, is_local)? {
+            Taken::Kept => Ok(()),
+            Taken::Answered => self.answer(port, packet),
+        }
+    }
+
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn hand_over(
+        &mut self,
+        port: &mut Port<'_>,
+        packet: &mut Packet,
+        is_local: bool,
+    ) -> Result<Taken, DropReason> {
         let hook_failed = match port.link.process_mad(port.now, packet) {
-            Verdict::Reply => return self.answer(port, packet),
-            Verdict::Consumed => return Ok(()),
+            Verdict::Reply => return Ok(Taken::Answered),
+            Verdict::Consumed => return Ok(Taken::Kept),
             Verdict::Failed if is_local => return Err(DropReason::HookFailed),
             Verdict::Failed => true,
             Verdict::NotMine => false,
         };
         let is_segment = packet.mad.is_rmpp();
         if is_segment && let Some(result) = self.receive_rmpp(port, packet) {
-            return result;
+            return result.map(|()| Taken::Kept);
         }
         if packet.mad.is_response() {
             match self.end_request(packet) {
                 // An agent that runs RMPP itself needs every segment, not just the first.
                 Err(DropReason::Unmatched) if is_segment => {}
-                result => return result,
+                result => return result.map(|()| Taken::Kept),
             }
         }
-        self.offer_to_agents(port, packet, hook_failed)
+        self.offer_to_agents(packet, hook_failed)
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn offer_to_agents(
         &mut self,
-        port: &mut Port<'_>,
         packet: &mut Packet,
         hook_failed: bool,
-    ) -> Result<(), DropReason> {
+    ) -> Result<Taken, DropReason> {
         match self.agents.addressee(&packet.mad) {
-            Some((agent, _)) => self.enqueue(agent, packet, State::Done).map(|_| ()),
+            Some((agent, _)) => self
+                .enqueue(agent, packet, State::Done)
+                .map(|_| Taken::Kept),
             None if packet.mad.is_response() => Err(DropReason::Unmatched),
             None if hook_failed => Err(DropReason::HookFailed),
             None if matches!(packet.mad.method(), Method::GET | Method::SET) => {
@@ -142,14 +163,14 @@ impl Stack<'_> {
                     // An echoed segment would pass for the start of a long reply.
                     rmpp.clear();
                 }
-                self.answer(port, packet)
+                Ok(Taken::Answered)
             }
             None => Err(DropReason::NoAgent),
         }
     }
 
     /// Sends back a request that has been turned into its response.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn answer(&mut self, port: &mut Port<'_>, packet: &mut Packet) -> Result<(), DropReason> {
         packet.peer = packet.peer.for_reply();
         match port.route(packet).map_err(|_| DropReason::BadRoute)? {
@@ -161,7 +182,7 @@ impl Stack<'_> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn end_request(&mut self, reply: &Packet) -> Result<(), DropReason> {
         let index = self.request_answered_by(reply)?;
         self.end_send(index, Outcome::Answered);
@@ -172,15 +193,22 @@ impl Stack<'_> {
     }
 
     /// A reply to any attempt will do, even one whose completion is still to come.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn request_answered_by(&self, reply: &Packet) -> Result<SlotIndex, DropReason> {
-        let mut reason = DropReason::Unmatched;
-        let request = self.pool.table.find(&reply.mad, |slot| {
-            slot.wants_reply()
-                && slot.attempts > 0
-                && slot.check_reply(reply).map_err(|why| reason = why).is_ok()
-        });
-        request.ok_or(reason)
+        let index = self.pool.table.find(&reply.mad, Slot::awaits_reply);
+        let index = index.ok_or(DropReason::Unmatched)?;
+        let request = self.pool.get(index).ok_or(DropReason::Unmatched)?;
+        match request.check_reply(reply) {
+            Ok(()) => Ok(index),
+            Err(reason) => self.other_request_answered_by(reply).ok_or(reason),
+        }
+    }
+
+    /// Requests that keep their TIDs may share one.
+    #[cold]
+    fn other_request_answered_by(&self, reply: &Packet) -> Option<SlotIndex> {
+        let is_answered = |slot: &Slot| slot.awaits_reply() && slot.check_reply(reply).is_ok();
+        self.pool.table.find(&reply.mad, is_answered)
     }
 
     /// Keeps an unsolicited MAD for `agent`.

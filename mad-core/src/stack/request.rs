@@ -6,6 +6,7 @@ use mad_osal::{Instant, Nanos};
 
 use super::UnknownAgent;
 use super::rmpp::Data;
+use super::slot::Flags;
 use super::table::SlotIndex;
 use super::tid::StackTag;
 use crate::link::SendToken;
@@ -57,13 +58,6 @@ impl RequestId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum TidSource {
-    Allocate,
-    LowHalf,
-    Verbatim,
-}
-
 /// A MAD to send, and how long to wait for its reply.
 ///
 /// By default a request waits 200 ms and is retried 3 times, as in OpenSM, while a response or a
@@ -74,12 +68,12 @@ pub(super) enum TidSource {
 pub struct Request<'a> {
     pub(super) peer: Address,
     pub(super) mad: &'a Mad,
-    pub(super) timeout: Option<Nanos>,
+    pub(super) flags: Flags,
+    pub(super) timeout: Nanos,
     pub(super) retries: Retries,
     pub(super) doublings: u8,
     pub(super) deadline: Instant,
     pub(super) context: u64,
-    pub(super) tid: TidSource,
     pub(super) data: Data<'a>,
 }
 
@@ -92,29 +86,36 @@ impl<'a> Request<'a> {
     /// Sends `mad` to `peer`. The stack gives a request its TID; a response keeps its own.
     #[inline]
     pub fn new(peer: Address, mad: &'a Mad) -> Self {
-        let one_way = mad.is_response() || mad.method() == Method::SEND;
+        let flags = if mad.is_response() {
+            Flags::RESPONSE
+        } else if mad.method() == Method::SEND {
+            Flags::OWN_TID
+        } else {
+            Flags::OWN_TID | Flags::HAS_TIMEOUT
+        };
         Self {
             peer,
             mad,
-            timeout: (!one_way).then_some(Nanos::of(Self::DEFAULT_TIMEOUT)),
+            flags,
+            timeout: Nanos::of(Self::DEFAULT_TIMEOUT),
             retries: Self::DEFAULT_RETRIES,
             doublings: 0,
             deadline: Instant::NEVER,
             context: 0,
-            tid: TidSource::Allocate,
             data: None,
         }
     }
 
     /// Waits this long for a reply after each transmission has left the link.
     pub const fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(Nanos::of(timeout));
+        self.timeout = Nanos::of(timeout);
+        self.flags = self.flags.union(Flags::HAS_TIMEOUT);
         self
     }
 
     /// Waits for no reply: the send ends as [`Outcome::Sent`](super::Outcome::Sent).
     pub const fn no_reply(mut self) -> Self {
-        self.timeout = None;
+        self.flags = self.flags.difference(Flags::HAS_TIMEOUT);
         self
     }
 
@@ -146,14 +147,14 @@ impl<'a> Request<'a> {
     /// Keeps the lower half of the MAD's TID, as libibumad does. The upper half is still the
     /// agent's number.
     pub const fn keep_low_tid(mut self) -> Self {
-        self.tid = TidSource::LowHalf;
+        self.flags = (self.flags.difference(Flags::OWN_TID)).difference(Flags::WHOLE_TID);
         self
     }
 
     /// Keeps the MAD's whole TID, and does not check it for duplicates. CM messages echo their
     /// peer's TID this way.
     pub const fn keep_tid(mut self) -> Self {
-        self.tid = TidSource::Verbatim;
+        self.flags = (self.flags.difference(Flags::OWN_TID)).union(Flags::WHOLE_TID);
         self
     }
 

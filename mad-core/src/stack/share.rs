@@ -38,15 +38,11 @@ impl Share {
     /// Takes a slot for an agent that has `held`, if it may have one.
     #[inline]
     pub(super) fn take(&mut self, held: &mut u16) -> bool {
-        let kept = if *held == 0 {
-            0
-        } else {
-            self.idle.min(self.most_kept)
-        };
-        if self.free <= kept {
+        if *held == 0 && self.free > 0 {
+            self.idle -= 1;
+        } else if self.free <= self.idle && self.free <= self.most_kept {
             return false;
         }
-        self.leave(*held);
         (self.free, *held) = (self.free - 1, held.wrapping_add(1));
         true
     }
@@ -57,7 +53,9 @@ impl Share {
         self.free += 1;
         if let Some(held) = held {
             *held = held.wrapping_sub(1);
-            self.join(*held);
+            if *held == 0 {
+                self.idle += 1;
+            }
         }
     }
 

@@ -76,9 +76,9 @@ bitflags::bitflags! {
         const INCOMING = 1 << 1;
         /// It counts against the share for sends, and not the receive queue.
         const IN_SEND_SHARE = 1 << 2;
+        /// It has a timeout, and has not ended.
         const HAS_TIMEOUT = 1 << 3;
-        /// A reply would end it.
-        const WANTS_REPLY = 1 << 4;
+        const RESPONSE = 1 << 4;
         /// The stack chooses its TID, at the first poll that sees it.
         const OWN_TID = 1 << 5;
         const IN_WINDOW = 1 << 6;
@@ -90,6 +90,10 @@ bitflags::bitflags! {
         const ANY_REPLY = 1 << 9;
         /// Its agent chose [`Responder::Addressed`](super::Responder::Addressed).
         const EXACT_SOURCE = 1 << 10;
+        /// Its caller chose both halves of its TID.
+        const WHOLE_TID = 1 << 11;
+        /// Packets can find it, in a build that has no index.
+        const INDEXED = 1 << 12;
     }
 }
 
@@ -117,6 +121,10 @@ pub struct Slot {
     /// Its place in its state's queue, or among the free slots.
     pub(super) links: Links,
     pub(super) timer: Timer,
+    #[cfg_attr(
+        not(feature = "large-tables"),
+        expect(dead_code, reason = "it is empty")
+    )]
     pub(super) entry: IndexEntry,
     pub(super) transfer: Transfer,
 }
@@ -157,7 +165,13 @@ impl Slot {
     /// Whether this is an unfinished request that a reply would end.
     #[inline]
     pub(super) fn wants_reply(&self) -> bool {
-        self.is(Flags::WANTS_REPLY)
+        self.flags & (Flags::HAS_TIMEOUT | Flags::RESPONSE) == Flags::HAS_TIMEOUT
+    }
+
+    /// Whether it has also been transmitted, so that a reply can exist.
+    #[inline]
+    pub(super) fn awaits_reply(&self) -> bool {
+        self.wants_reply() && self.attempts > 0
     }
 
     #[inline]

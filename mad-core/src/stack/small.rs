@@ -3,32 +3,35 @@
 use mad_osal::Instant;
 
 use super::Slot;
+use super::slot::Flags;
 use super::table::{SlotIndex, Table};
 use super::timers::Step;
 use crate::wire::{Mad, Tid};
 
-/// Whether packets can find a slot.
+/// A flag is all that a slot needs in order to be found.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct IndexEntry(bool);
+pub(super) struct IndexEntry;
 
 impl IndexEntry {
-    pub(super) const ABSENT: Self = Self(false);
+    pub(super) const ABSENT: Self = Self;
+}
 
-    pub(super) fn is_present(self) -> bool {
-        self.0
+impl Slot {
+    pub(super) fn is_indexed(&self) -> bool {
+        self.is(Flags::INDEXED)
     }
 }
 
 impl Table<'_> {
     pub(super) fn add_to_index(&mut self, index: SlotIndex, _: Tid) {
         if let Some(slot) = self.get_mut(index) {
-            slot.entry.0 = true;
+            slot.flags.insert(Flags::INDEXED);
         }
     }
 
     pub(super) fn remove_from_index(&mut self, index: SlotIndex) {
         if let Some(slot) = self.get_mut(index) {
-            slot.entry.0 = false;
+            slot.flags.remove(Flags::INDEXED);
         }
     }
 
@@ -38,7 +41,8 @@ impl Table<'_> {
         mad: &Mad,
         mut wanted: impl FnMut(&Slot) -> bool,
     ) -> Option<SlotIndex> {
-        let mut is_it = |slot: &Slot| slot.entry.0 && slot.shares_transaction(mad) && wanted(slot);
+        let mut is_it =
+            |slot: &Slot| slot.is(Flags::INDEXED) && slot.shares_transaction(mad) && wanted(slot);
         self.iter()
             .find(|(_, slot)| is_it(slot))
             .map(|(index, _)| index)

@@ -4,7 +4,6 @@ use core::time::Duration;
 
 use mad_osal::{Instant, Nanos};
 
-use super::request::TidSource;
 use super::slot::{Flags, State};
 use super::table::SlotIndex;
 use super::{
@@ -49,22 +48,13 @@ impl Stack<'_> {
     /// [`Event::Ended`]: super::Event::Ended
     #[inline]
     pub fn send(&mut self, agent: AgentId, request: Request<'_>) -> Result<RequestId, SendError> {
-        let is_response = request.mad.is_response();
-        let mut flags = self.agents.take_to_send(agent, is_response)?;
-        if request.timeout.is_some() {
-            flags |= Flags::HAS_TIMEOUT;
-            flags.set(Flags::WANTS_REPLY, !is_response);
-        }
-        flags.set(
-            Flags::OWN_TID,
-            request.tid == TidSource::Allocate && !is_response,
-        );
-
+        let is_response = request.flags.contains(Flags::RESPONSE);
+        let flags = request.flags | self.agents.take_to_send(agent, is_response)?;
         let (index, slot) = (self.pool.allocate(flags, State::New)).ok_or(SendError::Full)?;
         slot.packet.peer = request.peer;
         slot.packet.mad.clone_from(request.mad);
         (slot.agent, slot.context) = (agent, request.context);
-        slot.timeout = request.timeout.unwrap_or_default();
+        slot.timeout = request.timeout;
         (slot.retries_left, slot.doublings) = (request.retries, request.doublings);
         slot.deadline = request.deadline;
         let id = RequestId::new(index, slot.generation, self.agents.tag);
@@ -73,7 +63,7 @@ impl Stack<'_> {
             && request.deadline == Instant::NEVER
             && request.data.is_none();
         if !is_plain {
-            self.prepare(index, request.tid, request.data)?;
+            self.prepare(index, request.data)?;
         }
         self.counters.requests += 1;
         Ok(id)
@@ -127,14 +117,9 @@ impl Stack<'_> {
     }
 
     /// Sees to a TID that the caller chose, a transfer and a deadline, or else frees the slot.
-    #[inline(never)]
-    fn prepare(
-        &mut self,
-        index: SlotIndex,
-        source: TidSource,
-        data: super::rmpp::Data<'_>,
-    ) -> Result<(), SendError> {
-        let prepared = self.keep_tid(index, source);
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
+    fn prepare(&mut self, index: SlotIndex, data: super::rmpp::Data<'_>) -> Result<(), SendError> {
+        let prepared = self.keep_tid(index);
         if let Err(error) = prepared.and_then(|()| self.begin_sending(index, data)) {
             self.release(index);
             return Err(error);
@@ -149,7 +134,7 @@ impl Stack<'_> {
         Ok(())
     }
 
-    fn keep_tid(&mut self, index: SlotIndex, source: TidSource) -> Result<(), SendError> {
+    fn keep_tid(&mut self, index: SlotIndex) -> Result<(), SendError> {
         let Some(slot) = self
             .pool
             .get_mut(index)
@@ -159,12 +144,12 @@ impl Stack<'_> {
         };
         // An agent that runs RMPP itself sends many packets with one TID.
         let may_repeat = !slot.is(Flags::RMPP) && slot.packet.mad.is_rmpp();
-        let mad = &mut slot.packet.mad;
-        if !mad.is_response() {
+        if !slot.is(Flags::RESPONSE) {
             self.tids.may_clash = true;
-            if source == TidSource::Verbatim {
+            if slot.is(Flags::WHOLE_TID) {
                 return Ok(());
             }
+            let mad = &mut slot.packet.mad;
             mad.set_tid(Tid::from_halves(slot.agent.number(), mad.tid().low()));
         }
         if !may_repeat && self.is_duplicate(index) {

@@ -24,6 +24,13 @@ impl<'a> Table<'a> {
         Some(Self(slots))
     }
 
+    /// The same slots. Several steps on a local table cost less than on one that is behind a pointer,
+    /// which the compiler must read again after each write.
+    #[inline]
+    pub(super) fn reborrow(&mut self) -> Table<'_> {
+        Table(self.0)
+    }
+
     #[inline]
     pub(super) fn len(&self) -> u16 {
         self.0.len() as u16
@@ -74,6 +81,11 @@ impl List {
     #[inline]
     pub(super) fn front(self) -> Option<SlotIndex> {
         (self.front != SlotIndex::NONE).then_some(self.front)
+    }
+
+    #[inline]
+    pub(super) fn first<'t>(self, table: &'t mut Table<'_>) -> Option<(SlotIndex, &'t mut Slot)> {
+        Some((self.front, table.get_mut(self.front)?))
     }
 
     #[inline]

@@ -5,12 +5,12 @@ use core::sync::atomic::{AtomicU16, Ordering};
 use mad_osal::Now;
 
 use super::Stack;
+use super::slot::Flags;
 use super::table::SlotIndex;
 use crate::wire::Tid;
 
 /// Goes into every id that a stack gives out, so that other stacks refuse it. It is never sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub(super) struct StackTag(pub(super) u16);
 
 impl StackTag {
@@ -68,30 +68,41 @@ impl Tids {
 }
 
 impl Stack<'_> {
-    /// Gives the slot a TID that no unfinished request has. There are far more TIDs than slots, so
-    /// this ends.
-    #[inline]
+    /// Gives the slot a TID that no unfinished request has.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn allocate_tid(&mut self, now: &Now, index: SlotIndex) -> Option<Tid> {
+        let slot = self.pool.get_mut(index)?;
+        let tid = Tid::from_halves(slot.agent.number(), self.tids.next(now));
+        slot.packet.mad.set_tid(tid);
+        if self.tids.may_clash {
+            return self.skip_tids_in_use(now, index);
+        }
+        Some(tid)
+    }
+
+    /// There are far more TIDs than slots, so this ends.
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
+    fn skip_tids_in_use(&mut self, now: &Now, index: SlotIndex) -> Option<Tid> {
         loop {
-            let slot = self.pool.get_mut(index)?;
-            let tid = Tid::from_halves(slot.agent.number(), self.tids.next(now));
-            slot.packet.mad.set_tid(tid);
-            if !(self.tids.may_clash && self.is_duplicate(index)) {
-                return Some(tid);
+            let is_duplicate = self.is_duplicate(index);
+            let mad = &mut self.pool.get_mut(index)?.packet.mad;
+            if !is_duplicate {
+                return Some(mad.tid());
             }
+            mad.set_tid(Tid::from_halves(mad.tid().high(), self.tids.next(now)));
         }
     }
 
     /// Requests clash whatever their destinations; responses only if they go to the same peer.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     pub(super) fn is_duplicate(&self, index: SlotIndex) -> bool {
-        let Some(new) = self.pool.get(index).map(|slot| &slot.packet) else {
+        let Some(slot) = self.pool.get(index) else {
             return false;
         };
-        let is_response = new.mad.is_response();
+        let (new, is_response) = (&slot.packet, slot.is(Flags::RESPONSE));
         let clash = self.pool.table.find(&new.mad, |old| {
             old.is_live_send()
-                && old.packet.mad.is_response() == is_response
+                && old.is(Flags::RESPONSE) == is_response
                 && (!is_response || old.packet.peer.is_same_peer(&new.peer))
         });
         clash.is_some()

@@ -17,7 +17,7 @@ pub(super) enum Step {
 
 impl Stack<'_> {
     /// Starts the timers of packets that left before `now` was read.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn start_timers(&mut self, now: Now) {
         if self.pool.holds(State::Handed) {
             self.start_patience(&now);
@@ -26,26 +26,22 @@ impl Stack<'_> {
             return;
         }
         for _ in self.budget() {
-            let Some(index) = self.pool.first(State::Starting) else {
-                return;
-            };
-            let Some(slot) = self.pool.get_mut(index) else {
+            let Some((index, slot)) = self.pool.first_mut(State::Starting) else {
                 return;
             };
             let expiry = slot.next_expiry(&now, &self.rmpp);
-            self.pool.enter(index, State::Waiting);
-            self.pool.arm(index, expiry);
+            self.pool.wait(index, State::Waiting, expiry);
         }
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn start_patience(&mut self, now: &Now) {
         for _ in self.budget() {
             let Some(index) = self.pool.first(State::Handed) else {
                 return;
             };
-            self.pool.enter(index, State::OnLink);
-            self.pool.arm(index, now.after(self.config.link_patience));
+            self.pool
+                .wait(index, State::OnLink, now.after(self.config.link_patience));
         }
     }
 
@@ -64,7 +60,7 @@ impl Stack<'_> {
     }
 
     /// The next wait runs from the next transmission, however late this is: there is no catching up.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn timer_expired(&mut self, port: &mut Port<'_>, index: SlotIndex, scratch: &mut Packet) {
         let Some(slot) = self.pool.get(index) else {
             return;

@@ -7,11 +7,11 @@ use mad_osal::{Instant, Nanos, Now};
 use super::slot::{Flags, State};
 use super::table::SlotIndex;
 use super::{DropReason, Failure, Outcome, Port, RequestId, Slot, Stack};
-use crate::link::{LinkError, Routing, SendToken, Sent, TransmitError};
-use crate::route::Next;
-use crate::wire::{Address, DirectedSmp, Packet};
+use crate::link::{LinkError, SendToken, Sent, TransmitError};
+use crate::route::{Next, RouteError};
+use crate::wire::{DirectedSmp, Packet};
 
-const QUEUES: [State; 3] = [State::ForLocal, State::ForQp0, State::ForQp1];
+const QUEUE_PAIRS: [State; 2] = [State::ForQp0, State::ForQp1];
 /// How soon to try a busy link again, in case it raises no event when it has room.
 const BUSY_RETRY: Nanos = Nanos::of(core::time::Duration::from_millis(1));
 
@@ -50,14 +50,11 @@ impl Backpressure {
 
 impl Port<'_> {
     /// Takes the first step of the route of a packet that this port made.
-    #[inline]
-    pub(super) fn route(&self, packet: &mut Packet) -> Result<Next, Failure> {
-        match self.link.routing() {
-            Routing::Stack(role) => role.send(packet).map_err(Failure::Route),
-            Routing::NoSubnetManagement if packet.mad.class().is_subnet_management() => {
-                Err(Failure::NoSubnetManagement)
-            }
-            Routing::NoSubnetManagement | Routing::Link => Ok(Next::Wire),
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn route(&self, packet: &mut Packet) -> Result<Next, RouteError> {
+        match self.role {
+            Some(role) => role.send(packet),
+            None => Ok(Next::Wire),
         }
     }
 }
@@ -95,7 +92,10 @@ impl Stack<'_> {
             let Some(queue) = self.admit(port, index) else {
                 continue;
             };
-            if self.pool.holds(queue) || !self.send_one(port, index, queue, scratch) {
+            if queue == State::ForLocal
+                || self.pool.holds(queue)
+                || !self.send_one(port, index, queue, scratch)
+            {
                 self.pool.enter(index, queue);
             }
         }
@@ -104,27 +104,27 @@ impl Stack<'_> {
     /// Whether any packet waits its turn, or was waiting at the last poll.
     #[inline]
     pub(super) fn is_congested(&self) -> bool {
-        QUEUES.iter().any(|&queue| self.pool.holds(queue))
+        QUEUE_PAIRS.iter().any(|&queue| self.pool.holds(queue))
             || self.backpressure.iter().any(Backpressure::has_begun)
     }
 
     /// When to offer the link what waits its turn.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     pub(super) fn transmit_deadline(&self) -> Instant {
-        let of_queue = |queue| match self.backpressure.get(queue as usize) {
-            Some(busy) if busy.has_begun() => busy.retry_at,
-            _ if self.pool.holds(queue) => Instant::ZERO,
-            _ => Instant::NEVER,
-        };
-        QUEUES
-            .into_iter()
-            .map(of_queue)
-            .fold(Instant::NEVER, Ord::min)
+        let mut deadline = Instant::NEVER;
+        for (queue, busy) in QUEUE_PAIRS.iter().zip(&self.backpressure) {
+            if busy.has_begun() {
+                deadline = deadline.min(busy.retry_at);
+            } else if self.pool.holds(*queue) {
+                return Instant::ZERO;
+            }
+        }
+        deadline
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn transmit_queued(&mut self, port: &mut Port<'_>, scratch: &mut Packet) {
-        for queue in QUEUES {
+        for queue in QUEUE_PAIRS {
             for _ in self.budget() {
                 let Some(index) = self.pool.first(queue) else {
                     // What the link refused has ended, and later packets are owed their own patience.
@@ -142,19 +142,25 @@ impl Stack<'_> {
     /// packet, unless it has failed or must wait behind the window.
     #[inline]
     fn admit(&mut self, port: &mut Port<'_>, index: SlotIndex) -> Option<State> {
-        if self.pool.get(index)?.is(Flags::OWN_TID) {
+        let slot = self.pool.get_mut(index)?;
+        if slot.is(Flags::OWN_TID) {
+            let is_findable = slot.expects_packets();
             let tid = self.allocate_tid(&port.now, index)?;
-            if self.pool.get(index)?.expects_packets() {
+            if is_findable {
                 self.pool.table.add_to_index(index, tid);
             }
         }
         let slot = self.pool.get_mut(index)?;
         slot.accepted = port.now.instant();
+        if !port.carries(&slot.packet.mad) {
+            self.finish(index, Outcome::Failed(Failure::NoSubnetManagement));
+            return None;
+        }
         match port.route(&mut slot.packet) {
             Ok(Next::Wire) => {}
             Ok(Next::Local) => slot.flags |= Flags::LOCAL,
-            Err(failure) => {
-                self.finish(index, Outcome::Failed(failure));
+            Err(error) => {
+                self.finish(index, Outcome::Failed(Failure::Route(error)));
                 return None;
             }
         }
@@ -172,7 +178,7 @@ impl Stack<'_> {
     }
 
     /// Sends the slot's next packet and moves the slot on, or returns `false` if the link is busy.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn send_one(
         &mut self,
         port: &mut Port<'_>,
@@ -186,9 +192,6 @@ impl Stack<'_> {
         if port.now.has_reached(slot.deadline) {
             // Its timer is due, and ends it unless the reply to an earlier attempt has come.
             self.pool.enter(index, State::Waiting);
-            return true;
-        } else if queue == State::ForLocal {
-            self.loop_back(port, index, scratch);
             return true;
         }
         let serial = slot.serial.wrapping_add(1);
@@ -292,39 +295,13 @@ impl Stack<'_> {
     }
 
     /// The slot's packet has left.
-    #[inline]
-    fn departed(&mut self, index: SlotIndex) {
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    pub(super) fn departed(&mut self, index: SlotIndex) {
         let waits = |slot: &Slot| slot.is(Flags::HAS_TIMEOUT) || slot.has_transfer();
         if self.pool.get(index).is_some_and(waits) {
             self.pool.enter_untimed(index, State::Starting);
         } else {
             self.finish(index, Outcome::Sent);
-        }
-    }
-
-    /// Delivers an SMP to this port. It stays in the table like any other request, so it gets its
-    /// retries and its timeout if an agent takes it and never answers.
-    #[inline(never)]
-    fn loop_back(&mut self, port: &mut Port<'_>, index: SlotIndex, scratch: &mut Packet) {
-        let Some(slot) = self.pool.get_mut(index) else {
-            return;
-        };
-        slot.attempts += 1;
-        scratch.mad.clone_from(&slot.packet.mad);
-        scratch.peer = Address::DIRECTED;
-        scratch.peer.p_key_index = slot.packet.peer.p_key_index;
-        let is_response = scratch.mad.is_response();
-
-        let delivery = self.deliver(port, scratch, true);
-        if let Err(reason) = delivery {
-            self.counters.count_drop(reason);
-        }
-        match delivery {
-            _ if !self.pool.get(index).is_some_and(Slot::is_live_send) => {}
-            Err(reason) if !is_response => {
-                self.finish(index, Outcome::Failed(Failure::Undelivered(reason)));
-            }
-            _ => self.departed(index),
         }
     }
 }

@@ -8,7 +8,7 @@ use mad_osal::{Instant, Now};
 use super::pool::Pool;
 use super::table::SlotIndex;
 use super::{DropReason, Outcome, Port, RequestId, SendError, Slot, Stack};
-use crate::wire::Packet;
+use crate::wire::{Mad, Packet};
 
 pub(super) type Data<'a> = Option<(Infallible, PhantomData<&'a ()>)>;
 
@@ -37,6 +37,11 @@ impl Resources<'_> {
     }
 
     pub(super) fn release_lent(&mut self) {}
+}
+
+/// A node with no RMPP is no client of the SA, and is spared the knowledge of its records.
+pub(super) fn holds_record_asked_for(_: &Mad, _: &Mad) -> bool {
+    true
 }
 
 impl Slot {

@@ -109,7 +109,6 @@ impl fmt::Debug for Gid {
 
 /// The part of an [`Address`] that travels in a global route header (GRH).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct GlobalRoute {
     /// The peer.
     pub gid: Gid,
@@ -121,6 +120,14 @@ pub struct GlobalRoute {
     pub traffic_class: u8,
     /// The 20-bit flow label.
     pub flow_label: u32,
+    pub(crate) marker: Marker,
+}
+
+/// Fills a byte of padding, whose other values then stand for `None`, so that every slot is smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Marker {
+    Present = 1,
 }
 
 impl GlobalRoute {
@@ -132,6 +139,7 @@ impl GlobalRoute {
             hop_limit: 64,
             traffic_class: 0,
             flow_label: 0,
+            marker: Marker::Present,
         }
     }
 }
@@ -202,7 +210,9 @@ impl Address {
     /// Whether both name the same port: by GID if both have one, otherwise by LID.
     pub fn is_same_peer(&self, other: &Self) -> bool {
         match (&self.global, &other.global) {
-            (Some(ours), Some(theirs)) => ours.gid == theirs.gid,
+            (Some(ours), Some(theirs)) => {
+                u128::from_ne_bytes(ours.gid.0) == u128::from_ne_bytes(theirs.gid.0)
+            }
             _ => self.lid == other.lid,
         }
     }

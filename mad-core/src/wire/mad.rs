@@ -7,6 +7,8 @@ use super::{AttributeId, Class, Method, Oui, Rmpp, Status, Tid};
 
 /// In a directed-route SMP, the top bit of the status word is the direction.
 const DIRECTION_BIT: u16 = 0x8000;
+/// Every packet's TID is read several times, so it moves as one word and not as a field's bytes.
+const TID: usize = 8;
 
 /// A management datagram. Any 256 bytes are one, so no accessor can fail.
 #[derive(PartialEq, Eq)]
@@ -50,10 +52,12 @@ impl Mad {
 
     /// Copies at least a header, and pads it with zeros.
     pub fn from_slice(bytes: &[u8]) -> Result<Self, LengthError> {
+        if !(Self::HEADER_LEN..=Self::LEN).contains(&bytes.len()) {
+            return Err(LengthError { len: bytes.len() });
+        }
         let mut mad = Self::ZERO;
-        match mad.0.get_mut(..bytes.len()) {
-            Some(start) if bytes.len() >= Self::HEADER_LEN => start.copy_from_slice(bytes),
-            _ => return Err(LengthError { len: bytes.len() }),
+        for (place, byte) in mad.0.iter_mut().zip(bytes) {
+            *place = *byte;
         }
         Ok(mad)
     }
@@ -80,14 +84,24 @@ impl Mad {
         /// The method, with its response bit.
         pub method, set_method: Method = (3, 0, 8);
         status_word, set_status_word: u16 = (4, 0, 16);
-        /// The transaction id.
-        pub tid, set_tid: Tid = (8, 0, 64);
         /// Which attribute this is about.
         pub attribute_id, set_attribute_id: AttributeId = (16, 0, 16);
         /// Which instance of the attribute, such as a port or a block of a table.
         pub attribute_modifier, set_attribute_modifier: u32 = (20, 0, 32);
         /// The vendor. It has this meaning only where [`Class::has_oui`] holds.
         pub oui, set_oui: Oui = (37, 0, 24);
+    }
+
+    /// The transaction id.
+    #[inline]
+    pub fn tid(&self) -> Tid {
+        Tid(u64::from_be_bytes(*bytes::<TID, _, _>(&self.0)))
+    }
+
+    /// Sets [`tid`](Self::tid).
+    #[inline]
+    pub fn set_tid(&mut self, tid: Tid) {
+        *bytes_mut::<TID, _, _>(&mut self.0) = tid.0.to_be_bytes();
     }
 
     /// The status, without the direction bit of a directed-route SMP.

@@ -101,6 +101,7 @@ fn a_reply_by_another_directed_route_is_no_answer() {
 }
 
 #[test]
+#[cfg(feature = "rmpp")]
 fn a_record_that_was_not_asked_for_is_no_answer() {
     let node = sa(1, NODE_RECORD, 0, 1, 5);
     assert_eq!(fate(&node, |r| r.peer.lid = Lid(99)), WRONG_RESPONDER);

@@ -79,7 +79,6 @@ impl TimerCheck {
         slept: Nanos,
         log: &mut FaultLog,
     ) -> Nanos {
-        self.state = TimerState::Running;
         let Some(counted) = counted else {
             self.distrust(ClockFault::Backward, log);
             return timed.unwrap_or_default();
@@ -87,25 +86,17 @@ impl TimerCheck {
         let Some(timed) = timed else {
             return counted;
         };
-        let lag = self.lag.plus(timed).minus(counted.times(2));
-        self.lag = lag.min(self.tolerance);
-        let is_ahead = self.lead.plus(counted).minus(timed) > self.tolerance;
-
-        let passed = if lag > self.tolerance {
-            self.pass_stall(counted, timed, slept, log)
-        } else if is_ahead {
-            if counted.minus(timed) > self.tolerance.plus(Nanos(timed.0 / DRIFT)) {
-                self.distrust(ClockFault::Jump, log);
-            }
-            timed
+        let lead = self.lead.plus(counted).minus(timed);
+        self.lag = self.lag.plus(timed).minus(counted).minus(counted);
+        let passed = if lead.max(self.lag) > self.tolerance {
+            self.settle_dispute(counted, timed, slept, log)
         } else {
+            self.lead = lead;
             if log.is_distrusted() {
                 self.recover(counted, log);
             }
             counted
         };
-        self.lead = self.lead.plus(passed).minus(timed);
-
         if timed == Nanos::ZERO {
             // One leap must not pass for a long silence.
             self.note_silence(counted.minus(passed).min(self.tolerance).plus(slept), log);
@@ -115,13 +106,22 @@ impl TimerCheck {
         passed
     }
 
-    fn pass_stall(
+    /// Time never passes faster than the timer here, so the lead does not grow.
+    #[cold]
+    fn settle_dispute(
         &mut self,
         counted: Nanos,
         timed: Nanos,
         slept: Nanos,
         log: &mut FaultLog,
     ) -> Nanos {
+        if self.lag <= self.tolerance {
+            if counted.minus(timed) > self.tolerance.plus(Nanos(timed.0 / DRIFT)) {
+                self.distrust(ClockFault::Jump, log);
+            }
+            return timed;
+        }
+        self.lag = self.tolerance;
         let is_certain = counted == Nanos::ZERO || log.health.fault == Some(ClockFault::Frozen);
         self.distrust(ClockFault::Frozen, log);
         if is_certain {

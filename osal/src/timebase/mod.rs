@@ -66,22 +66,33 @@ pub struct Timebase {
     now: Now,
     /// Whether time has passed since a wait was last planned.
     has_moved: bool,
-    /// The wait planned since the last reading, or zero, and whether it ran to its end.
-    planned: Ticks,
-    completed: bool,
+    wait: PlannedWait,
+}
+
+/// The wait planned since the last reading. It has no ticks if there was none, or it had no limit.
+#[derive(Debug, Default)]
+struct PlannedWait {
+    ticks: Ticks,
+    has_elapsed: bool,
+}
+
+impl PlannedWait {
+    /// The time that it proves, if it ran to its end.
+    #[inline]
+    fn slept(&self, Counter { spec, .. }: &Counter) -> Option<Nanos> {
+        (self.has_elapsed && self.ticks != Ticks(0)).then(|| {
+            // A wait begun late in a tick is short by up to a step.
+            let ticks = self.ticks.saturating_sub(spec.step());
+            spec.rate().nanos_within(ticks, 0).0
+        })
+    }
 }
 
 impl Timebase {
     /// Starts at [`Instant::ZERO`] on the counter and the timer of `os`.
     pub fn new(os: &mut impl Osal) -> Self {
         let mut time = Self::starting_at(os.clock(), os.ticks());
-        if let Some(spec) = os.timer() {
-            // The first reading of the timer proves nothing, so it comes before the beginning.
-            let start = time.now;
-            time.timer = Some(TimerCheck::new(spec, time.counter.step));
-            time.now(os);
-            time.now = start;
-        }
+        time.timer = (os.timer()).map(|spec| TimerCheck::new(spec, time.counter.step));
         time
     }
 
@@ -95,8 +106,7 @@ impl Timebase {
             waits: WaitCheck::default(),
             log: FaultLog::default(),
             has_moved: false,
-            planned: Ticks(0),
-            completed: false,
+            wait: PlannedWait::default(),
         }
     }
 
@@ -110,6 +120,10 @@ impl Timebase {
     /// Reads the clock.
     #[inline]
     pub fn now(&mut self, os: &mut impl Osal) -> Now {
+        // For most ports this is known at compile time, so one with no timer does not pay for it.
+        if os.timer().is_none() {
+            return self.observe(os.ticks());
+        }
         self.observe_both(|| (os.ticks(), os.timer_ticks()))
     }
 
@@ -128,41 +142,47 @@ impl Timebase {
         if let Some(check) = &mut self.timer {
             check.state = TimerState::Stopped;
         }
-        self.take_in(&self.counter.measure(reading), None)
+        self.pass_by_waits(&self.counter.measure(reading))
     }
 
     /// Takes in the counter and the timer, which `read` reads in that order. It is called again if
     /// they disagree, in case the caller was interrupted between the two.
     #[inline]
     pub fn observe_both(&mut self, mut read: impl FnMut() -> (Stamp, Stamp)) -> Now {
-        let (counter, timer) = read();
-        let mut counter = self.counter.measure(counter);
+        let stamps = read();
         let Some(check) = &mut self.timer else {
-            return self.take_in(&counter, None);
+            return self.observe(stamps.0);
         };
-        let mut timer = check.timer.measure(timer);
+        let (mut counter, mut timer) = (
+            self.counter.measure(stamps.0),
+            check.timer.measure(stamps.1),
+        );
         if check.state == TimerState::Unread || !check.are_close(counter.rise, timer.rise) {
             for _ in 0..REREADS {
                 let next = read();
-                let next = (self.counter.measure(next.0), check.timer.measure(next.1));
-                if check.are_close(counter.rise, next.0.rise) {
+                let next_counter = self.counter.measure(next.0);
+                if check.are_close(counter.rise, next_counter.rise) {
                     break;
                 }
-                (counter, timer) = next;
+                (counter, timer) = (next_counter, check.timer.measure(next.1));
             }
         }
         check.timer.move_to(&timer);
-        let timed = match check.state {
-            TimerState::Running => timer.rise,
-            TimerState::Stopped if timer.rise == Some(Nanos::ZERO) => {
-                return self.take_in(&counter, None);
+        if check.state != TimerState::Running {
+            if check.state == TimerState::Stopped && timer.rise == Some(Nanos::ZERO) {
+                return self.pass_by_waits(&counter);
             }
-            TimerState::Stopped | TimerState::Unread => {
-                self.waits = WaitCheck::default();
-                None
-            }
-        };
-        self.take_in(&counter, Some(timed))
+            (check.state, timer.rise) = (TimerState::Running, None);
+            self.waits = WaitCheck::default();
+        }
+        let slept = self.wait.slept(&self.counter).unwrap_or_default();
+        let passed = check.judge((counter.rise, timer.rise), slept, &mut self.log);
+        let mut step = self.counter.step;
+        if self.log.is_distrusted() {
+            step = step.max(check.timer.step);
+        }
+        self.has_moved |= passed != Nanos::ZERO;
+        self.pass(&counter, passed, step)
     }
 
     /// How long to wait for `deadline`, in the counter's ticks from the last reading. The wait may
@@ -174,8 +194,8 @@ impl Timebase {
             Some(deadline) => Wait::For(self.ticks_towards(deadline)),
             None => self.idle_wait(),
         };
-        self.completed = false;
-        self.planned = match wait {
+        self.wait.has_elapsed = false;
+        self.wait.ticks = match wait {
             Wait::For(ticks) => ticks,
             Wait::Poll | Wait::Forever => Ticks(0),
         };
@@ -184,7 +204,7 @@ impl Timebase {
 
     /// Records that the wait just planned ran to its end, as [`Wakeup::Elapsed`] defines it.
     pub fn wait_elapsed(&mut self) {
-        self.completed = true;
+        self.wait.has_elapsed = true;
     }
 
     /// The state of the counter.
@@ -198,39 +218,22 @@ impl Timebase {
         self.log.unreported.take()
     }
 
-    /// Moves time on. `timed` is the timer's rise, if the timer is to judge.
-    #[inline]
-    fn take_in(&mut self, reading: &Reading, timed: Option<Option<Nanos>>) -> Now {
-        self.counter.move_to(reading);
-        let slept = self.take_slept();
-        let (mut step, log) = (self.counter.step, &mut self.log);
-        let passed = match (&mut self.timer, timed) {
-            (Some(check), Some(timed)) => {
-                let passed = check.judge((reading.rise, timed), slept.unwrap_or_default(), log);
-                if log.is_distrusted() {
-                    step = step.max(check.timer.step);
-                }
-                self.has_moved |= passed != Nanos::ZERO;
-                passed
-            }
-            _ => {
-                self.has_moved |= reading.rise > Some(Nanos::ZERO);
-                self.waits.judge(reading.rise, slept, step, log)
-            }
-        };
-        self.now.advance(passed, step);
-        self.now
+    fn pass_by_waits(&mut self, counter: &Reading) -> Now {
+        if self.wait.ticks != Ticks(0) {
+            self.waits.note_wait(self.wait.has_elapsed);
+        }
+        let (slept, step) = (self.wait.slept(&self.counter), self.counter.step);
+        let passed = self.waits.judge(counter.rise, slept, step, &mut self.log);
+        self.has_moved |= counter.rise.is_some_and(|rise| rise != Nanos::ZERO);
+        self.pass(counter, passed, step)
     }
 
-    /// What the wait since the last reading proves, if one ran to its end.
     #[inline]
-    fn take_slept(&mut self) -> Option<Nanos> {
-        let planned = Some(mem::take(&mut self.planned)).filter(|&ticks| ticks != Ticks(0))?;
-        self.waits.note_wait(self.completed);
-        let spec = &self.counter.spec;
-        // A wait begun late in a tick is short by up to a step.
-        let ticks = planned.saturating_sub(spec.step());
-        self.completed.then(|| spec.rate().nanos_within(ticks, 0).0)
+    fn pass(&mut self, counter: &Reading, passed: Nanos, step: Nanos) -> Now {
+        self.counter.move_to(counter);
+        self.wait = PlannedWait::default();
+        self.now.advance(passed, step);
+        self.now
     }
 
     #[inline]

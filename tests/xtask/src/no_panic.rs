@@ -10,15 +10,19 @@ use crate::shell::Run;
 const MISSING: &str = "undefined symbol: a_panic_is_reachable";
 
 pub(crate) fn prove() -> Result<()> {
-    let link = |features| {
+    let link = |features, level| {
         let mut cargo = firmware::cargo("build", "proof", CORTEX_M4)?;
+        cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level);
         cargo.args(["--bin=no-panic", "--features", features]);
         anyhow::Ok(cargo)
     };
-    (link("everything")?.run()).context("a panic is reachable, or a new trait has no stand-in")?;
-    println!("No panic is reachable.");
+    for level in ["s", "z"] {
+        let linked = link("everything", level)?.run();
+        linked.context("a panic is reachable, or a new trait has no stand-in")?;
+        println!("No panic is reachable at opt-level {level}.");
+    }
 
-    let planted = link("everything,planted-panic")?.output()?;
+    let planted = link("everything,planted-panic", "z")?.output()?;
     ensure!(
         String::from_utf8_lossy(&planted.stderr).contains(MISSING),
         "the proof did not find a planted panic"

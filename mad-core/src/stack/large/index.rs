@@ -25,27 +25,29 @@ impl IndexEntry {
         next: SlotIndex::NONE,
         home: SlotIndex::NONE,
     };
+}
 
+impl Slot {
     #[inline]
-    pub(in crate::stack) fn is_present(self) -> bool {
-        self.home != SlotIndex::NONE
+    pub(in crate::stack) fn is_indexed(&self) -> bool {
+        self.entry.home != SlotIndex::NONE
     }
 }
 
 impl Table<'_> {
     /// Makes a slot findable by its `tid`, which must not change until it is taken out again.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(in crate::stack) fn add_to_index(&mut self, index: SlotIndex, tid: Tid) {
         let home = self.home(tid);
         let next = (self.get_mut(home)).map(|home| mem::replace(&mut home.entry.head, index));
         if let Some((slot, next)) = self.get_mut(index).zip(next) {
-            debug_assert!(!slot.entry.is_present());
+            debug_assert!(!slot.is_indexed());
             (slot.entry.next, slot.entry.home) = (next, home);
         }
     }
 
     /// Does nothing if the slot is not in the index.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(in crate::stack) fn remove_from_index(&mut self, index: SlotIndex) {
         let Some(Slot { entry, .. }) = self.get_mut(index) else {
             return;
@@ -64,7 +66,7 @@ impl Table<'_> {
     }
 
     /// A slot with the TID and class of `mad` that is also `wanted`.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(in crate::stack) fn find(
         &self,
         mad: &Mad,

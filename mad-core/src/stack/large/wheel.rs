@@ -72,7 +72,7 @@ impl Timers {
     };
 
     /// Replaces the slot's timer. [`Instant::NEVER`] leaves it with none.
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(in crate::stack) fn arm(
         &mut self,
         table: &mut Table<'_>,
@@ -90,7 +90,7 @@ impl Timers {
         self.quiet_until = self.quiet_until.min(expiry);
     }
 
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(in crate::stack) fn cancel(&mut self, table: &mut Table<'_>, index: SlotIndex) {
         let Some(Slot { timer, .. }) = table.get_mut(index) else {
             return;
@@ -115,7 +115,7 @@ impl Timers {
         self.turn(table, now)
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn turn(&mut self, table: &mut Table<'_>, now: Instant) -> Option<Step> {
         let first = self.first_bucket();
         let start = first.map_or(Instant::NEVER, |bucket| self.start_of(bucket));

@@ -51,7 +51,7 @@ impl Stack<'_> {
     }
 
     /// Takes an active RMPP packet, unless it is not the stack's business.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     pub(in crate::stack) fn receive_rmpp(
         &mut self,
         port: &mut Port<'_>,

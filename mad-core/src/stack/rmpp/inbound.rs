@@ -37,7 +37,7 @@ impl Slot {
         loan
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn lend_buffer(&mut self, id: RequestId, rmpp: &mut Resources<'_>) -> Option<NonZeroU32> {
         let layout = Layout::of(self.packet.mad.class());
         let receiver = self.receiver()?;

@@ -55,7 +55,7 @@ impl Slot {
         }
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn build_segment(&self, sender: &Sender, rmpp: &Resources<'_>, segment: &mut Packet) {
         let layout = Layout::of(self.packet.mad.class());
         segment.clone_from(&self.packet);
@@ -113,7 +113,7 @@ impl Stack<'_> {
     /// is known by its peer as well.
     pub(super) fn sender_for(&self, packet: &Packet) -> Option<SlotIndex> {
         self.pool.table.find(&packet.mad, |slot| {
-            let is_response = slot.packet.mad.is_response();
+            let is_response = slot.is(Flags::RESPONSE);
             let is_from_peer = || {
                 if is_response {
                     slot.packet.peer.is_same_peer(&packet.peer)

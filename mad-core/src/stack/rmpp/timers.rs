@@ -26,7 +26,7 @@ impl Slot {
         }
     }
 
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(never))]
     fn transfer_expiry(&mut self, now: &Now, config: &Config) -> Instant {
         let timeout = self.is(Flags::HAS_TIMEOUT).then_some(self.timeout);
         match &mut self.transfer {

@@ -57,6 +57,10 @@ pub(crate) fn report() -> Result<()> {
     }
     print_largest(&image)?;
 
+    build("no-timer")?;
+    let (flash, ram) = flash_and_ram(&image)?;
+    println!("The same on a port with no timer: {flash} bytes of flash and {ram} of RAM");
+
     build("everything")?;
     println!("With every feature:");
     fits &= FULL_FLASH.admits(flash_and_ram(&image)?.0);

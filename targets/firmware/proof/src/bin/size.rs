@@ -23,7 +23,11 @@ const RECEIVE_QUEUE: u16 = 1;
 
 static EVENT: Event = Event::new();
 
-type Node = Driver<BareMetalOs<Cycles, Halt<fn(Wait)>, Timer>, Hooked<Opaque, Sma<SimpleNode>>>;
+#[cfg(not(feature = "no-timer"))]
+type Os = BareMetalOs<Cycles, Halt<fn(Wait)>, mad_os_bare_metal::Counter<Timer>>;
+#[cfg(feature = "no-timer")]
+type Os = BareMetalOs<Cycles, Halt<fn(Wait)>>;
+type Node = Driver<Os, Hooked<Opaque, Sma<SimpleNode>>>;
 
 struct Cycles;
 
@@ -37,6 +41,7 @@ impl Clock for Cycles {
 }
 
 /// Some other timer of the board's.
+#[cfg_attr(feature = "no-timer", expect(dead_code, reason = "it is left out"))]
 struct Timer;
 
 impl Clock for Timer {
@@ -85,6 +90,7 @@ fn make_stack() -> Option<&'static mut Stack<'static>> {
 fn make_driver() -> Option<&'static mut Node> {
     let halt = Halt::<fn(Wait)>::new(|_| cortex_m::asm::wfi());
     let os = BareMetalOs::new(Cycles, Width::U32, Ticks(1), halt, &EVENT).ok()?;
+    #[cfg(not(feature = "no-timer"))]
     let os = os.with_timer(Timer, Width::U32, Ticks(1)).ok()?;
     let hook = Sma::new(SimpleNode::new(any(), "node"));
     singleton!(DRIVER: Node = Driver::new(os, Hooked { link: Opaque, hook }))

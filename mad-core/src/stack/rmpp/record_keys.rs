@@ -9,7 +9,7 @@ const RECORD: usize = 56;
 const MOST_PATH_BITS: u32 = 7;
 
 const NODE_RECORD: AttributeId = AttributeId(0x11);
-pub(super) const PATH_RECORD: AttributeId = AttributeId(0x35);
+const PATH_RECORD: AttributeId = AttributeId(0x35);
 
 /// A record, a bit of its component mask, and the offset and length of that field.
 const KEYS: [(AttributeId, u8, u8, u8); 7] = [
@@ -23,7 +23,7 @@ const KEYS: [(AttributeId, u8, u8, u8); 7] = [
 ];
 
 /// Whether the first record in `reply`, if it has one, could be one that `request` asked for.
-pub(super) fn holds_record_asked_for(request: &Mad, reply: &Mad) -> bool {
+pub(in crate::stack) fn holds_record_asked_for(request: &Mad, reply: &Mad) -> bool {
     let header = Rmpp::new(reply)
         .filter(Rmpp::is_active)
         .map(|rmpp| rmpp.header());
