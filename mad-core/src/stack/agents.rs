@@ -1,5 +1,7 @@
 //! The table of registered agents, and how many slots each holds.
 
+use core::mem;
+
 use super::share::Share;
 use super::slot::Flags;
 use super::tid::StackTag;
@@ -21,6 +23,8 @@ pub struct AgentSlot {
     /// The slots that it holds for sends, and of the receive queue.
     sending: u16,
     receiving: u16,
+    /// It has taken a MAD, and may have that one's slot back for the reply.
+    may_reply: bool,
 }
 
 impl AgentSlot {
@@ -31,6 +35,7 @@ impl AgentSlot {
         flags: Flags::empty(),
         sending: 0,
         receiving: 0,
+        may_reply: false,
     };
 }
 
@@ -87,6 +92,7 @@ impl<'a> Agents<'a> {
             flags: config.flags,
             sending: 0,
             receiving: config.claim.map_or(OWED_NOTHING, |_| 0),
+            may_reply: false,
         };
         self.sends.join(slot.sending);
         self.receive_queue.join(slot.receiving);
@@ -110,9 +116,13 @@ impl<'a> Agents<'a> {
         is_response: bool,
     ) -> Result<Flags, SendError> {
         let agent = find_mut(self.slots, id).ok_or(UnknownAgent)?;
-        if self.sends.take(&mut agent.sending) {
+        if self.sends.take(&mut agent.sending, false) {
             Ok(agent.flags | Flags::SEND | Flags::IN_SEND_SHARE)
-        } else if is_response && self.receive_queue.take(&mut agent.receiving) {
+        } else if is_response
+            && self
+                .receive_queue
+                .take(&mut agent.receiving, mem::take(&mut agent.may_reply))
+        {
             Ok(agent.flags | Flags::SEND)
         } else {
             Err(SendError::Full)
@@ -123,7 +133,8 @@ impl<'a> Agents<'a> {
     pub(super) fn take_to_receive(&mut self, id: AgentId) -> bool {
         let mut of_the_stack = OWED_NOTHING;
         let agent = find_mut(self.slots, id);
-        (self.receive_queue).take(agent.map_or(&mut of_the_stack, |agent| &mut agent.receiving))
+        let held = agent.map_or(&mut of_the_stack, |agent| &mut agent.receiving);
+        self.receive_queue.take(held, false)
     }
 
     /// Gives back a slot that was taken for `id`, and has these flags.
@@ -133,7 +144,10 @@ impl<'a> Agents<'a> {
         if flags.contains(Flags::IN_SEND_SHARE) {
             self.sends.give_back(agent.map(|agent| &mut agent.sending));
         } else {
-            (self.receive_queue).give_back(agent.map(|agent| &mut agent.receiving));
+            self.receive_queue.give_back(agent.map(|agent| {
+                agent.may_reply |= flags.contains(Flags::INCOMING);
+                &mut agent.receiving
+            }));
         }
     }
 

@@ -35,12 +35,12 @@ impl Share {
         spare.max((held == 0 && self.free > 0).into())
     }
 
-    /// Takes a slot for an agent that has `held`, if it may have one.
+    /// Takes a slot for an agent that has `held`, if it may have one. If it `is_owed` one, any will do.
     #[inline]
-    pub(super) fn take(&mut self, held: &mut u16) -> bool {
+    pub(super) fn take(&mut self, held: &mut u16, is_owed: bool) -> bool {
         if *held == 0 && self.free > 0 {
             self.idle -= 1;
-        } else if self.free <= self.idle && self.free <= self.most_kept {
+        } else if self.free <= self.idle.min(self.most_kept) && !(is_owed && self.free > 0) {
             return false;
         }
         (self.free, *held) = (self.free - 1, held.wrapping_add(1));

@@ -20,8 +20,9 @@ const DRIFT: u64 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TimerState {
     Running,
-    /// Its next reading proves nothing, since it may have gone right round.
     Unread,
+    /// It may go right round before it is read again, if the counter shows that much time.
+    Idle,
     Stopped,
 }
 
@@ -29,6 +30,8 @@ pub(super) enum TimerState {
 pub(super) struct TimerCheck {
     pub(super) timer: Counter,
     pub(super) state: TimerState,
+    /// The counter has gained so much on the timer that time will not move before the timer does.
+    pub(super) is_holding_time: bool,
     pub(super) reach: Nanos,
     tolerance: Nanos,
     /// How far time has gained on the timer.
@@ -47,6 +50,7 @@ impl TimerCheck {
         let step = timer.step.max(counter_step);
         Self {
             state: TimerState::Unread,
+            is_holding_time: false,
             reach: timer.reach(),
             timer,
             tolerance: step.times(TOLERANCE_STEPS).max(LEAST_TOLERANCE),
@@ -64,12 +68,6 @@ impl TimerCheck {
             .is_some_and(|(a, b)| a.0.abs_diff(b.0) <= self.tolerance.0 / 2)
     }
 
-    /// Whether the counter has gained so much on the timer that its next rise may not count.
-    #[inline]
-    pub(super) fn is_holding_time(&self) -> bool {
-        self.silence != Nanos::ZERO && self.lead.plus(self.timer.step) > self.tolerance
-    }
-
     /// The time that has passed, given what the counter and the timer show and what a completed
     /// wait proves. `None` is a fall, or no reading.
     #[inline]
@@ -80,10 +78,14 @@ impl TimerCheck {
         log: &mut FaultLog,
     ) -> Nanos {
         let Some(counted) = counted else {
+            // A counter that falls is no witness against the timer.
+            self.silence = Nanos::ZERO;
             self.distrust(ClockFault::Backward, log);
             return timed.unwrap_or_default();
         };
         let Some(timed) = timed else {
+            // Nothing is known of how they differ now, and errors of a step must not add up.
+            (self.lead, self.lag) = (Nanos::ZERO, Nanos::ZERO);
             return counted;
         };
         let lead = self.lead.plus(counted).minus(timed);
@@ -98,10 +100,11 @@ impl TimerCheck {
             counted
         };
         if timed == Nanos::ZERO {
+            self.is_holding_time |= passed < counted;
             // One leap must not pass for a long silence.
             self.note_silence(counted.minus(passed).min(self.tolerance).plus(slept), log);
         } else {
-            self.silence = Nanos::ZERO;
+            (self.silence, self.is_holding_time) = (Nanos::ZERO, false);
         }
         passed
     }
@@ -136,6 +139,7 @@ impl TimerCheck {
         self.silence = self.silence.plus(length);
         if self.silence > self.tolerance.times(TOLERANCES_TO_STOP) {
             (self.state, self.silence) = (TimerState::Stopped, Nanos::ZERO);
+            self.is_holding_time = false;
             // The counter was judged by a witness that has now been dismissed.
             log.health.fault = None;
             log.report(ClockFault::TimerStopped);

@@ -6,6 +6,7 @@
 
 use core::mem;
 
+use super::PlannedWait;
 use super::counter::Counter;
 use crate::health::FaultLog;
 use crate::{ClockFault, Nanos, Ticks};
@@ -65,13 +66,12 @@ impl WaitCheck {
         log.health.fault.map_or(Nanos::ZERO, |_| proved)
     }
 
-    /// Notes whether the last wait ran to its end.
-    pub(super) fn note_wait(&mut self, completed: bool) {
-        self.probe_halvings = if completed {
-            self.probe_halvings.saturating_sub(1)
-        } else {
-            self.probe_halvings.saturating_add(1)
-        };
+    /// Notes whether the last wait, if it had a limit, ran to its end.
+    pub(super) fn note_wait(&mut self, wait: &PlannedWait) {
+        if wait.ticks != Ticks(0) {
+            let change = if wait.has_elapsed { -1 } else { 1 };
+            self.probe_halvings = self.probe_halvings.saturating_add_signed(change);
+        }
     }
 
     /// How much of the `needed` wait to take at once.

@@ -172,8 +172,10 @@ impl Timebase {
             if check.state == TimerState::Stopped && timer.rise == Some(Nanos::ZERO) {
                 return self.pass_by_waits(&counter);
             }
-            (check.state, timer.rise) = (TimerState::Running, None);
-            self.waits = WaitCheck::default();
+            if check.state != TimerState::Idle || counter.rise > Some(check.reach) {
+                (timer.rise, self.waits) = (None, WaitCheck::default());
+            }
+            check.state = TimerState::Running;
         }
         let slept = self.wait.slept(&self.counter).unwrap_or_default();
         let passed = check.judge((counter.rise, timer.rise), slept, &mut self.log);
@@ -181,7 +183,12 @@ impl Timebase {
         if self.log.is_distrusted() {
             step = step.max(check.timer.step);
         }
-        self.has_moved |= passed != Nanos::ZERO;
+        if passed == Nanos::ZERO {
+            // Both may have stopped, and then only a wait that fits between events can tell.
+            self.waits.note_wait(&self.wait);
+        } else {
+            self.has_moved = true;
+        }
         self.pass(&counter, passed, step)
     }
 
@@ -219,9 +226,7 @@ impl Timebase {
     }
 
     fn pass_by_waits(&mut self, counter: &Reading) -> Now {
-        if self.wait.ticks != Ticks(0) {
-            self.waits.note_wait(self.wait.has_elapsed);
-        }
+        self.waits.note_wait(&self.wait);
         let (slept, step) = (self.wait.slept(&self.counter), self.counter.step);
         let passed = self.waits.judge(counter.rise, slept, step, &mut self.log);
         self.has_moved |= counter.rise.is_some_and(|rise| rise != Nanos::ZERO);
@@ -242,7 +247,7 @@ impl Timebase {
         let mut remaining = self.now.nanos_until(deadline);
         let mut timer_runs = false;
         if let Some(check) = &self.timer {
-            if check.is_holding_time() || self.log.is_distrusted() {
+            if check.is_holding_time || self.log.is_distrusted() {
                 // Time will not move before the timer does.
                 remaining = remaining.max(check.timer.step);
             }
@@ -264,7 +269,7 @@ impl Timebase {
             && check.state == TimerState::Running
             && check.reach < reach
         {
-            check.state = TimerState::Unread;
+            check.state = TimerState::Idle;
         }
         if reach == NEVER_WRAPS {
             Wait::Forever

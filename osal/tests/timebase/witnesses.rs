@@ -271,6 +271,36 @@ fn a_timer_that_stops_is_reported_and_stops_no_timeout() {
 }
 
 #[test]
+fn a_counter_that_reads_as_noise_does_not_get_a_coarse_timer_dismissed() {
+    let mut board = Board::new(
+        Source::new(Width::U32, 1_000_000),
+        Source::new(Width::U32, 100),
+    );
+    let took = board.run(ms(200), |board, _| {
+        board.truth += 10_000;
+        board.counter.offset = board
+            .counter
+            .offset
+            .wrapping_mul(1_664_525)
+            .wrapping_add(0x3c6e_f35f);
+    });
+    assert!((ms(160)..ms(500)).contains(&took), "{took:?}");
+}
+
+#[test]
+fn idle_waits_do_not_set_sound_witnesses_at_odds() {
+    let mut board = Board::new(
+        Source::new(Width::U64, SECOND),
+        Source::new(Width::U32, 100),
+    );
+    for _ in 0..100 {
+        // The timer ticks during each idle wait, and never during a timeout.
+        board.wait(None, 6 * MILLISECOND - 1);
+        assert!(board.sleep(ms(4), SECOND) < ms(5));
+    }
+}
+
+#[test]
 fn a_timer_that_starts_again_is_a_witness_again() {
     let mut board = Board::both(Width::U32, 1_000_000);
     board.timer.frozen_at = Some(0);

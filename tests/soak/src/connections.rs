@@ -108,7 +108,8 @@ impl<'a> Connections<'a> {
         streams.fold(self.cm.deadline(), earliest)
     }
 
-    pub(crate) fn finish(self, world: &mut World) {
+    pub(crate) fn finish(self, world: &mut World, stack: &mut Stack<'_>) {
+        stack.unregister(self.cm.agent()).unwrap();
         assert_eq!(self.cm.connections().next(), None, "it never closed");
         assert!(self.open.is_empty(), "a connection vanished");
         world.tally[Mark::CmDuplicate] += u64::from(self.cm.drops().get(cm::DropReason::Duplicate));
@@ -137,7 +138,8 @@ impl<'a> Connections<'a> {
             }
             Change::Failed(Failure::Unanswered(Outcome::TimedOut)) => {
                 let least = time_of(response_timeout(world).code()) * u64::from(RETRIES + 1);
-                assert!(world.now - connection.asked_at >= least, "early: {event:?}");
+                let waited = world.now - connection.asked_at;
+                assert!(waited + world.slack >= least, "early: {event:?}");
                 world.note(Mark::CmTimedOut);
             }
             Change::Failed(Failure::Rejected(_)) => world.note(Mark::CmRejected),

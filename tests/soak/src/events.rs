@@ -33,6 +33,12 @@ impl Node<'_> {
         }
         match event {
             Event::Ended(ended) => self.ended(world, &ended),
+            // An agent with no RMPP gets the segments for its number, which another may have had.
+            Event::Received(incoming) if incoming.message.mad.is_response() => {
+                assert!(
+                    self.has_restarted && payload::rmpp_header(&incoming.message.mad).is_some()
+                );
+            }
             Event::Received(incoming) => {
                 assert!(self.is_registered(incoming.agent), "{incoming:?}");
                 self.check_message(world, &incoming.message);
@@ -45,6 +51,7 @@ impl Node<'_> {
         let label = payload::Label::of(&ended.message.mad);
         world.trace(format_args!("{label:?} ends: {}", ended.outcome));
         let record = self.ledger.close(world.now, ended);
+        self.release_slot(&record);
         self.last_ended = Some(ended.id);
         match ended.reply() {
             Ok(reply) if reply.mad.status() == Status::UNSUPPORTED => world.note(Mark::Unsupported),
@@ -57,7 +64,7 @@ impl Node<'_> {
             Outcome::Answered => Mark::Answered,
             Outcome::Sent if is_rmpp => Mark::RmppSent,
             Outcome::Sent => Mark::Sent,
-            Outcome::TimedOut if self.clock.is_frozen() => Mark::TimedOutWhileFrozen,
+            Outcome::TimedOut if self.driver.os().is_frozen() => Mark::TimedOutWhileFrozen,
             Outcome::TimedOut if world.now >= record.terms.deadline => Mark::DeadlinePassed,
             Outcome::TimedOut if is_local => Mark::LocalTimedOut,
             Outcome::TimedOut if is_rmpp => Mark::RmppTimedOut,

@@ -3,8 +3,9 @@
 use mad_core::link::{LinkError, Sent, TransmitError};
 use mad_core::wire::{Mad, Packet, RmppHeader};
 use mad_core::{Ended, Failure, Outcome, RequestId};
+use mad_osal::Now;
 
-use crate::network::FORGER;
+use crate::link::queue_pair;
 use crate::payload::{self, Label};
 use crate::record::{Record, Terms, Transmission};
 use crate::world::World;
@@ -13,7 +14,7 @@ use crate::{Mark, NEVER, Nanos};
 const LINK_DOWN: Outcome = Outcome::Failed(Failure::Link(LinkError::Down));
 
 /// What the stack was configured with.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Limits {
     pub(crate) send_slots: usize,
     pub(crate) receive_slots: usize,
@@ -22,11 +23,16 @@ pub(crate) struct Limits {
     pub(crate) transfer_limit: Nanos,
 }
 
+#[derive(Default)]
 pub(crate) struct Ledger {
     pub(crate) limits: Limits,
     pub(crate) accepted: u64,
-    /// Since when the link has refused all that the stack kept offering.
-    pub(crate) refused_since: Option<Nanos>,
+    /// Replies that hold a slot of the receive queue.
+    pub(crate) borrowed: usize,
+    /// How early a timer may be.
+    pub(crate) slack: Nanos,
+    /// Since when the link has refused all that the stack kept offering, for each queue pair.
+    pub(crate) refused_since: [Option<Nanos>; 2],
     records: Vec<Option<Record>>,
     vacant: Vec<usize>,
 }
@@ -35,10 +41,7 @@ impl Ledger {
     pub(crate) fn new(limits: Limits) -> Self {
         Self {
             limits,
-            accepted: 0,
-            refused_since: None,
-            records: Vec::new(),
-            vacant: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -58,32 +61,39 @@ impl Ledger {
             None => self.records.push(record),
         }
         self.accepted += 1;
+        self.borrowed += usize::from(terms.borrows_slot);
     }
 
     pub(crate) fn any(&mut self, world: &mut World) -> Option<&mut Record> {
         let place = world.dice.below(self.records.len().max(1));
-        self.records.get_mut(place)?.as_mut()
+        let record = self.records.get_mut(place)?.as_mut()?;
+        record.slack = self.slack;
+        Some(record)
     }
 
     pub(crate) fn unfinished(&mut self) -> impl Iterator<Item = &mut Record> {
         (self.records.iter_mut().flatten()).filter(|record| record.ended_at.is_none())
     }
 
-    /// The link was offered a packet: one of a recorded send, if `mad` is given.
+    /// The link was offered a packet, which may be one of a recorded send.
     pub(crate) fn offered(
         &mut self,
         world: &mut World,
-        mad: Option<&Mad>,
+        now: Now,
+        (mad, is_recorded): (&Mad, bool),
         answer: Result<Sent, TransmitError>,
     ) -> Option<Transmission> {
-        let patience = self.limits.link_patience;
-        self.refused_since = match answer {
+        let (patience, slack) = (self.limits.link_patience, self.slack);
+        let since = &mut self.refused_since[queue_pair(mad.class())];
+        *since = match answer {
             Ok(_) => None,
-            Err(TransmitError::Busy) => self.refused_since.or(Some(world.now)),
-            Err(TransmitError::Failed(_)) => self.refused_since,
+            Err(TransmitError::Busy) => since.or(Some(world.now)),
+            Err(TransmitError::Failed(_)) => *since,
         };
-        let too_long = (self.refused_since).is_some_and(|since| world.now - since >= patience);
-        let (place, record) = self.sender_of(mad?);
+        let too_long = since.is_some_and(|since| world.now + slack - since >= patience);
+        let (place, record) = self.sender_of(is_recorded.then_some(mad)?);
+        let is_overdue = record.terms.due_by.is_some_and(|due| now.has_reached(due));
+        assert!(!is_overdue, "sent after its deadline: {record:?}");
         match answer {
             Ok(sent) => {
                 record.transmitted(world.now, &mut world.tally);
@@ -103,7 +113,7 @@ impl Ledger {
     }
 
     pub(crate) fn completed(&mut self, world: &mut World, which: Transmission, is_ok: bool) {
-        let record = self.records[which.place].as_mut();
+        let record = self.records.get_mut(which.place).and_then(Option::as_mut);
         match record.filter(|record| record.id == which.id && record.ended_at.is_none()) {
             None => world.tally[Mark::CompletionAfterEnd] += 1,
             Some(record) if !is_ok => record.completion_failed = true,
@@ -112,9 +122,26 @@ impl Ledger {
         }
     }
 
+    /// A packet has reached the adapter, where it waits for a poll.
+    pub(crate) fn delivered(&mut self, now: Nanos, packet: &Packet) {
+        let (mad, label) = (&packet.mad, Label::of(&packet.mad));
+        let is_reply = mad.is_response() && payload::rmpp_header(mad).is_none();
+        if let Some(Some(record)) = self.records.get_mut(label.place())
+            && is_reply
+            && !payload::is_forged(mad)
+            && record.terms.label == label
+        {
+            record.slack = self.slack;
+            record.reply_delivered(now);
+        }
+    }
+
+    /// The stack has read a packet.
     pub(crate) fn arrived(&mut self, now: Nanos, packet: &Packet) {
+        if payload::is_forged(&packet.mad) {
+            return;
+        }
         let (label, header) = (Label::of(&packet.mad), payload::rmpp_header(&packet.mad));
-        let is_forged = packet.peer.lid == FORGER;
         let places = match (packet.mad.is_response(), header) {
             (true, _) => label.place()..label.place() + 1,
             (false, None | Some(RmppHeader::Data { .. })) => return,
@@ -123,7 +150,6 @@ impl Ledger {
         for record in self.records.get_mut(places).into_iter().flatten().flatten() {
             let terms = &record.terms;
             if (terms.label, terms.is_response) == (label, !packet.mad.is_response())
-                && !(is_forged && terms.checks_responder)
                 && record.packets > 0
                 && record.ended_at.is_none()
             {
@@ -138,7 +164,9 @@ impl Ledger {
         let record = (self.records.get_mut(place)).and_then(|r| r.take_if(|r| r.id == ended.id));
         let mut record = record.unwrap_or_else(|| panic!("no send awaits {ended:?}"));
         self.vacant.push(place);
+        self.borrowed -= usize::from(record.terms.borrows_slot);
         record.ended_at.get_or_insert(now);
+        record.slack = self.slack;
         let limits = &self.limits;
         let is_allowed = record.allows(ended, limits.link_patience, limits.transfer_limit)
             && (ended.agent, Label::of(&ended.message.mad))
@@ -157,15 +185,31 @@ impl Ledger {
     }
 
     /// The stack has no work left. Says when it must next act, at the latest.
-    pub(crate) fn due(&mut self, now: Nanos) -> Nanos {
-        let times = self.unfinished().map(|record| record.due(now));
+    pub(crate) fn due(&mut self, now: Nanos, grace: Option<Nanos>) -> Nanos {
+        let (window, refused) = (self.limits.window, self.refused_since);
+        let awaited = self.unfinished().filter(|r| r.is_in_window()).count();
+        let is_window_full = window > 0 && awaited == window;
+        let times = self.unfinished().map(|record| {
+            let is_refused =
+                !record.terms.is_local && refused[queue_pair(record.terms.class)].is_some();
+            let may_queue = is_refused || is_window_full && record.needs_window();
+            assert!(may_queue || record.packets > 0, "it is held up: {record:?}");
+            record.due(now, grace.filter(|_| !is_refused))
+        });
         times.min().unwrap_or(NEVER)
+    }
+
+    /// A fault of the counter may cost some time before it is found, so lateness counts from then.
+    pub(crate) fn excuse_lateness(&mut self) {
+        self.unfinished().for_each(Record::excuse_lateness);
     }
 
     fn sender_of(&mut self, mad: &Mad) -> (usize, &mut Record) {
         let place = payload::place(mad);
         let record = (self.records.get_mut(place).and_then(Option::as_mut))
             .filter(|record| record.terms.label == Label::of(mad));
-        (place, record.expect("a packet of a send that has ended"))
+        let record = record.expect("a packet of a send that has ended");
+        record.slack = self.slack;
+        (place, record)
     }
 }

@@ -1,7 +1,7 @@
 //! A simulation of whole stacks, in which one seed decides everything.
 //!
-//! Two to four nodes send, cancel, modify, unregister and connect at random, over a bad network,
-//! through bad links and by bad clocks. A model watches what crosses each stack's public
+//! Two to four nodes send, cancel, modify, unregister, connect and restart at random, over a bad
+//! network, through bad links and by bad clocks. A model watches what crosses each stack's public
 //! interfaces, and panics at the first broken promise. It knows the true time, which no stack does.
 //! Then the faults stop, and every slot and buffer must come back.
 //!
@@ -18,6 +18,7 @@ mod dice;
 mod events;
 mod ledger;
 mod link;
+mod machine;
 mod network;
 mod node;
 mod payload;

@@ -1,18 +1,26 @@
 //! A node's link. It misbehaves, and tells the ledger of all that crosses it.
 
 use std::collections::VecDeque;
+use std::mem;
 
 use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError, Verdict};
 use mad_core::route::Role;
 use mad_core::wire::{Class, DirectedSmp, Lid, Packet, PortNumber};
 use mad_osal::Now;
 
+use crate::clock::Truth;
 use crate::dice::{Dice, Odds};
 use crate::ledger::Ledger;
 use crate::network::Cargo;
 use crate::record::Transmission;
 use crate::world::World;
 use crate::{Mark, Nanos, SECOND, payload};
+
+pub(crate) const QP1: usize = 1;
+
+pub(crate) fn queue_pair(class: Class) -> usize {
+    usize::from(!class.is_subnet_management())
+}
 
 pub(crate) fn lid_of(node: usize) -> Lid {
     Lid(node as u16 + 1)
@@ -28,9 +36,11 @@ pub(crate) struct Faults {
     failure: Odds,
     lost_completion: Odds,
     late_completion: Odds,
-    pub(crate) busy_until: Nanos,
+    /// For each queue pair.
+    pub(crate) busy_until: [Nanos; 2],
 }
 
+#[derive(Default)]
 pub(crate) struct Adapter {
     pub(crate) node: usize,
     pub(crate) has_qp0: bool,
@@ -49,7 +59,7 @@ impl Adapter {
                 failure: dice.odds(5),
                 lost_completion: dice.odds(2),
                 late_completion: dice.odds(30),
-                busy_until: 0,
+                busy_until: [0; 2],
             },
             inbox: VecDeque::new(),
             completes_later: dice.one_in(3),
@@ -57,8 +67,9 @@ impl Adapter {
     }
 
     /// Decides whether a packet is taken.
-    pub(crate) fn admit(&self, world: &mut World) -> Result<(), TransmitError> {
-        if world.now < self.faults.busy_until || world.happens(self.faults.busy, Mark::LinkBusy) {
+    pub(crate) fn admit(&self, world: &mut World, qp: usize) -> Result<(), TransmitError> {
+        if world.now < self.faults.busy_until[qp] || world.happens(self.faults.busy, Mark::LinkBusy)
+        {
             Err(TransmitError::Busy)
         } else if world.happens(self.faults.failure, Mark::LinkFailed) {
             Err(LinkError::Down.into())
@@ -84,14 +95,45 @@ impl Adapter {
     }
 }
 
-/// The link, for the length of one poll.
-pub(crate) struct Port<'a> {
-    pub(crate) adapter: &'a mut Adapter,
-    pub(crate) ledger: &'a mut Ledger,
-    pub(crate) world: &'a mut World,
+/// The link. A driver owns it, so what it works on is exchanged in for a call, and out again.
+pub(crate) struct Port {
+    adapter: Adapter,
+    ledger: Ledger,
+    world: World,
+    truth: Truth,
+    /// Time that passes before the next call.
+    pub(crate) stall: Nanos,
 }
 
-impl Link for Port<'_> {
+impl Port {
+    pub(crate) fn new(truth: Truth) -> Self {
+        Self {
+            adapter: Adapter::default(),
+            ledger: Ledger::default(),
+            world: World::new(0, false),
+            truth,
+            stall: 0,
+        }
+    }
+
+    pub(crate) fn exchange(
+        &mut self,
+        adapter: &mut Adapter,
+        ledger: &mut Ledger,
+        world: &mut World,
+    ) {
+        mem::swap(&mut self.adapter, adapter);
+        mem::swap(&mut self.ledger, ledger);
+        mem::swap(&mut self.world, world);
+    }
+
+    fn catch_up(&mut self) {
+        self.world.now = self.truth.get() + mem::take(&mut self.stall);
+        self.truth.set(self.world.now);
+    }
+}
+
+impl Link for Port {
     fn routing(&self) -> Routing {
         let port = PortNumber(1);
         match self.adapter.has_qp0 {
@@ -102,20 +144,23 @@ impl Link for Port<'_> {
 
     fn transmit(
         &mut self,
-        _: Now,
+        now: Now,
         packet: &Packet,
         token: SendToken,
     ) -> Result<Sent, TransmitError> {
-        let (adapter, world) = (&mut *self.adapter, &mut *self.world);
+        self.catch_up();
+        let (adapter, world) = (&mut self.adapter, &mut self.world);
         let answer = adapter
-            .admit(world)
+            .admit(world, queue_pair(packet.mad.class()))
             .map(|()| match adapter.completes_later {
                 true => Sent::Pending,
                 false => Sent::Done,
             });
         world.trace(format_args!("offers {}: {answer:?}", Brief(packet)));
         let is_ours = token != SendToken::UNTRACKED && packet.mad.class() != Class::CONNECTION;
-        let which = (self.ledger).offered(world, is_ours.then_some(&packet.mad), answer);
+        let which = self
+            .ledger
+            .offered(world, now, (&packet.mad, is_ours), answer);
         if answer? == Sent::Pending {
             adapter.complete_later(world, token, which);
         }
@@ -132,6 +177,7 @@ impl Link for Port<'_> {
     }
 
     fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
+        self.catch_up();
         Some(match self.adapter.inbox.pop_front()? {
             Cargo::Mad(arrived) => {
                 *packet = arrived;
@@ -142,7 +188,8 @@ impl Link for Port<'_> {
             Cargo::Completion(token, which, result) => {
                 self.world.trace(format_args!("{which:?} ends: {result:?}"));
                 if let Some(which) = which {
-                    self.ledger.completed(self.world, which, result.is_ok());
+                    self.ledger
+                        .completed(&mut self.world, which, result.is_ok());
                 }
                 Received::Completion(token, result)
             }
@@ -152,13 +199,14 @@ impl Link for Port<'_> {
     }
 
     fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {
+        self.catch_up();
         let Some(route) = DirectedSmp::new(&packet.mad) else {
             return Verdict::NotMine;
         };
         let is_local = route.hop_count() == 0;
         if is_local {
             self.world.trace(format_args!("loops {}", Brief(packet)));
-            self.ledger.looped_back(self.world, packet);
+            self.ledger.looped_back(&mut self.world, packet);
         }
         match self.world.dice.below(8) {
             _ if packet.mad.is_response() => Verdict::NotMine,

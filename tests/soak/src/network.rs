@@ -4,16 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use mad_core::link::{LinkError, SendToken};
-use mad_core::wire::{Class, Lid, Packet};
+use mad_core::wire::{AttributeId, Class, DirectedSmp, Lid, Method, Packet};
 
 use crate::dice::{Dice, Odds};
+use crate::payload;
 use crate::record::Transmission;
 use crate::stream::Datagram;
 use crate::world::World;
 use crate::{MILLISECOND, Mark, NEVER, Nanos, SECOND};
 
-/// The source of forged replies. No node has it.
-pub(crate) const FORGER: Lid = Lid(99);
+/// No node has it.
+const STRANGER: Lid = Lid(99);
 
 /// Something on its way to a node.
 #[derive(Clone, Debug)]
@@ -107,12 +108,13 @@ impl World {
             return self.launch(to, Cargo::Damaged);
         }
         if let Cargo::Mad(packet) = &cargo
-            && packet.mad.class() == Class::PERFORMANCE
+            && packet.mad.class() != Class::CONNECTION
             && packet.mad.is_response()
+            && packet.mad.status().is_ok()
+            && payload::rmpp_header(&packet.mad).is_none()
             && self.happens(self.network.weather.forgery, Mark::PacketForged)
         {
-            let mut forged = packet.clone();
-            forged.peer.lid = FORGER;
+            let forged = near_miss(packet.clone(), &mut self.dice);
             self.launch(to, Cargo::Mad(forged));
         }
         if self.happens(self.network.weather.duplication, Mark::PacketDuplicated) {
@@ -128,4 +130,19 @@ impl World {
         }
         self.network.schedule(arrival, to, cargo);
     }
+}
+
+/// A reply with the right TID, and one other thing wrong.
+fn near_miss(mut reply: Packet, dice: &mut Dice) -> Packet {
+    const FIRST_HOP: usize = 129;
+    let mad = &mut reply.mad;
+    payload::mark_forged(mad);
+    match dice.below(4) {
+        0 => mad.set_attribute_modifier(!mad.attribute_modifier()),
+        1 => mad.set_attribute_id(AttributeId(!mad.attribute_id().0)),
+        2 => mad.set_method(Method(mad.method().0 ^ 0x10)),
+        _ if DirectedSmp::new(&*mad).is_some() => mad.as_bytes_mut()[FIRST_HOP] += 1,
+        _ => reply.peer.lid = STRANGER,
+    }
+    reply
 }

@@ -1,26 +1,26 @@
 //! One machine: a stack, its clock, its link, and the loop that runs them.
 
 use std::time::Duration;
+use std::{mem, vec};
 
 use mad_core::cm::ConnectionSlot;
-use mad_core::rmpp;
+use mad_core::rmpp::{self, Buffers};
 use mad_core::{AgentSlot, Config, RequestId, Slot, Stack};
-use mad_osal::{Instant, Now, earliest};
 
-use crate::buffers::Audited;
 use crate::clock::Clock;
 use crate::connections::Connections;
 use crate::dice::{Dice, Odds};
 use crate::ledger::{Ledger, Limits};
-use crate::link::{Adapter, Faults, Port};
+use crate::link::{Adapter, Faults};
+use crate::machine::{Machine, boot};
 use crate::network::Cargo;
 use crate::stream::Queues;
 use crate::workload::{Agent, register_agents};
 use crate::world::World;
-use crate::{MICROSECOND, MILLISECOND, Mark, NEVER, Nanos, SECOND};
+use crate::{MILLISECOND, Mark, Nanos, SECOND};
 
-/// A stack with a packet for a busy link asks to be polled sooner than this.
-const BUSY_RETRY: Duration = Duration::from_millis(2);
+/// The memory of one stack. A node takes another each time that it restarts.
+pub(crate) type Life<'a> = (&'a mut Storage, &'a mut dyn Buffers);
 
 pub(crate) struct Storage {
     slots: Vec<Slot>,
@@ -41,12 +41,16 @@ impl Storage {
 }
 
 #[derive(Debug, Default)]
-struct Habits {
-    preemption: Odds,
+pub(crate) struct Habits {
+    pub(crate) preemption: Odds,
+    blocking: Odds,
     clock_fault: Odds,
     outage: Odds,
+    restart: Odds,
     /// Leaving events in the stack, where they hold slots.
     neglect: Odds,
+    /// Never waiting, on a frozen counter.
+    pub(crate) only_polls: bool,
 }
 
 pub(crate) struct Node<'a> {
@@ -57,20 +61,38 @@ pub(crate) struct Node<'a> {
     pub(crate) last_ended: Option<RequestId>,
     pub(crate) connections: Option<Connections<'a>>,
     pub(crate) wakes_at: Nanos,
-    pub(crate) clock: Clock,
-    habits: Habits,
+    pub(crate) driver: Machine,
+    pub(crate) habits: Habits,
+    pub(crate) lives: vec::IntoIter<Life<'a>>,
+    pub(crate) has_restarted: bool,
+    /// An id that the stack before this one gave out.
+    pub(crate) foreign_id: Option<RequestId>,
     pub(crate) repairs: bool,
     /// Outcomes of the connection manager's sends, which the ledger does not follow.
     pub(crate) cm_outcomes: u64,
 }
 
 impl<'a> Node<'a> {
-    pub(crate) fn new(
+    pub(crate) fn new(world: &mut World, number: usize, lives: Vec<Life<'a>>) -> Self {
+        let habits = Habits {
+            preemption: world.dice.odds(2),
+            blocking: world.dice.odds(10),
+            clock_fault: world.dice.odds(5),
+            outage: world.dice.odds(2),
+            restart: world.dice.odds(2),
+            neglect: world.dice.odds(60),
+            only_polls: world.dice.one_in(2),
+        };
+        let (adapter, clock) = (Adapter::new(number, &mut world.dice), Clock::new(world));
+        Self::start(world, (adapter, clock, habits), lives.into_iter())
+    }
+
+    fn start(
         world: &mut World,
-        number: usize,
-        storage: &'a mut Storage,
-        buffers: &'a mut Audited<'_>,
+        (adapter, clock, habits): (Adapter, Clock, Habits),
+        mut lives: vec::IntoIter<Life<'a>>,
     ) -> Self {
+        let (storage, buffers) = lives.next().unwrap();
         let limits = limits(&mut world.dice, storage.slots.len());
         let config = Config::new()
             .window(limits.window as u16)
@@ -79,7 +101,9 @@ impl<'a> Node<'a> {
             .link_patience(Duration::from_nanos(limits.link_patience));
         let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents).unwrap();
         let limit = Duration::from_nanos(limits.transfer_limit);
-        let mut rmpp = rmpp::Config::default().transfer_limit(limit);
+        let mut rmpp = rmpp::Config::default()
+            .transfer_limit(limit)
+            .without_fast_repair();
         let repairs = world.dice.one_in(2);
         if repairs {
             let probe = world.dice.between(world.network.latency, 50 * MILLISECOND);
@@ -91,25 +115,42 @@ impl<'a> Node<'a> {
         Self {
             agents: register_agents(&mut stack, world),
             connections: (world.has_connections)
-                .then(|| Connections::new(world, number, &mut stack, slots, queues)),
+                .then(|| Connections::new(world, adapter.node, &mut stack, slots, queues)),
             stack,
-            adapter: Adapter::new(number, &mut world.dice),
+            adapter,
             ledger: Ledger::new(limits),
             last_ended: None,
             wakes_at: 0,
-            clock: Clock::new(world),
-            habits: Habits {
-                preemption: world.dice.odds(2),
-                clock_fault: world.dice.odds(5),
-                outage: world.dice.odds(2),
-                neglect: world.dice.odds(60),
-            },
+            driver: boot(clock),
+            habits,
+            lives,
+            has_restarted: false,
+            foreign_id: None,
             repairs,
             cm_outcomes: 0,
         }
     }
 
+    /// Forgets all, while the network still carries what the last stack sent. The counter starts
+    /// where it did before, so the new stack may well choose the same TIDs.
+    fn restart(&mut self, world: &mut World) {
+        world.note(Mark::Restarted);
+        self.tally_counters(world);
+        let foreign_id = self.ledger.any(world).map(|record| record.id);
+        let clock = self.driver.os().rebooted(world.now);
+        let hardware = (
+            mem::take(&mut self.adapter),
+            clock,
+            mem::take(&mut self.habits),
+        );
+        *self = Self::start(world, hardware, mem::take(&mut self.lives));
+        (self.has_restarted, self.foreign_id) = (true, foreign_id);
+    }
+
     pub(crate) fn deliver(&mut self, now: Nanos, cargo: Cargo) {
+        if let Cargo::Mad(packet) = &cargo {
+            self.ledger.delivered(now, packet);
+        }
         match (cargo, &mut self.connections) {
             (Cargo::Rc(datagram), Some(connections)) => connections.inbox.push(datagram),
             (cargo, _) => self.adapter.inbox.push_back(cargo),
@@ -117,18 +158,22 @@ impl<'a> Node<'a> {
         self.wakes_at = now;
     }
 
-    /// Wakes, does `actions` things, polls once, and plans its next wait.
+    /// Wakes, does `actions` things, polls, and plans its next wait.
     pub(crate) fn step(&mut self, world: &mut World, actions: usize) {
         world.current = self.adapter.node;
-        let now = self.clock.read(world);
         if actions > 0 {
             self.upset(world);
-            (0..actions).for_each(|_| self.act(world, now));
         }
-        if world.happens(self.habits.preemption, Mark::PollPreempted) {
-            world.now += world.dice.between(MICROSECOND, 200 * MILLISECOND);
+        let now = self.read_clock(world);
+        (0..actions).for_each(|_| self.act(world, now));
+        if world.happens(self.habits.blocking, Mark::Blocked) {
+            if let Some(event) = self.block(world, now) {
+                self.take(world, event);
+            }
+        } else {
+            self.poll(world);
         }
-        self.poll(world, now);
+        let now = self.read_clock(world);
         if world.dice.roll(self.habits.neglect) && self.stack.has_events() {
             self.note_ends(world, now);
         } else {
@@ -140,13 +185,16 @@ impl<'a> Node<'a> {
             connections.step(world, now, (&mut self.stack, &self.adapter), actions > 0);
         }
         self.ledger.check_window(world);
-        assert_eq!(self.stack.send_capacity(), self.free_slots(), "send slots");
         self.sleep(world);
     }
 
+    pub(crate) fn slots_of_cm(&self) -> usize {
+        (self.stack.counters().requests - self.ledger.accepted - self.cm_outcomes) as usize
+    }
+
     pub(crate) fn free_slots(&self) -> usize {
-        let of_cm = self.stack.counters().requests - self.ledger.accepted - self.cm_outcomes;
-        self.ledger.limits.send_slots - self.ledger.len() - of_cm as usize
+        let held = self.ledger.len() - self.ledger.borrowed + self.slots_of_cm();
+        self.ledger.limits.send_slots - held
     }
 
     /// Stops the faults. A frozen clock may stay so, since that must be survived.
@@ -154,7 +202,8 @@ impl<'a> Node<'a> {
         (self.habits, self.adapter.faults) = (Habits::default(), Faults::default());
         (self.agents.iter_mut()).for_each(|agent| agent.revive(&mut self.stack));
         if !world.dice.one_in(4) {
-            self.clock.thaw(world);
+            let was_seen_frozen = self.was_seen_frozen();
+            self.driver.os_mut().thaw(world, was_seen_frozen);
         }
         self.wakes_at = world.now;
     }
@@ -164,52 +213,32 @@ impl<'a> Node<'a> {
     }
 
     fn upset(&mut self, world: &mut World) {
+        // A node that has just restarted often does so again, as its first replies are coming.
+        let is_new = self.has_restarted && self.ledger.accepted < 50;
+        let restarts = world.dice.roll(self.habits.restart) || is_new && world.dice.one_in(2);
+        if restarts && self.lives.len() > 0 {
+            self.restart(world);
+        }
         if world.dice.roll(self.habits.clock_fault) {
-            self.clock.upset(world);
+            if !self.driver.os().has_timer() {
+                self.read_clock(world);
+            }
+            self.upset_clock(world);
         }
         if world.dice.roll(self.habits.outage) {
             let until = world.now + world.dice.between(MILLISECOND, 3 * SECOND);
-            match world.dice.one_in(2) {
-                true => self.adapter.faults.busy_until = until,
-                false => {
+            match world.dice.below(4) {
+                qp @ (0 | 1) => {
+                    self.adapter.faults.busy_until[qp] = until;
+                    world.note(Mark::OneQueuePairBusy);
+                }
+                2 => self.adapter.faults.busy_until = [until; 2],
+                _ => {
                     world.network.partition_until(until);
                     world.note(Mark::Partition);
                 }
             }
         }
-    }
-
-    pub(crate) fn poll(&mut self, world: &mut World, now: Now) {
-        world.tally[Mark::Polls] += 1;
-        let (adapter, ledger) = (&mut self.adapter, &mut self.ledger);
-        let mut port = Port {
-            adapter,
-            ledger,
-            world,
-        };
-        self.stack.poll(now, &mut port);
-    }
-
-    fn deadline(&self) -> Option<Instant> {
-        let connections = self.connections.as_ref().and_then(Connections::deadline);
-        earliest(self.stack.deadline(), connections)
-    }
-
-    fn sleep(&mut self, world: &mut World) {
-        let (now, deadline) = (self.clock.read(world), self.deadline());
-        if self.stack.has_events() || deadline.is_some_and(|next| now.has_reached(next)) {
-            self.wakes_at = world.now;
-            return;
-        }
-        self.wakes_at = self.clock.sleep(world.now, deadline);
-        if (self.stack.deadline()).is_none_or(|next| next > now.deadline(BUSY_RETRY)) {
-            self.ledger.refused_since = None;
-        }
-        let due = self.ledger.due(world.now);
-        // A retry that waits for a busy link has left no trace in the ledger.
-        let tolerance = (self.clock.tolerance()).filter(|_| self.ledger.refused_since.is_none());
-        let latest = due.saturating_add(tolerance.unwrap_or(NEVER));
-        assert!(self.wakes_at <= latest, "it sleeps past a timer at {due}");
     }
 }
 

@@ -14,6 +14,7 @@ const SINGLE: Range<usize> = 64..128;
 /// Reserved bytes of the header, which hold the sender's place in its ledger.
 const PLACE: Range<usize> = 18..20;
 const PLACE_BITS: u32 = 10;
+const FORGED: usize = 0xffff;
 const OFFSETS: usize = 4099;
 
 static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -63,6 +64,14 @@ pub(crate) fn set_place(mad: &mut Mad, place: usize) {
     mad.as_bytes_mut()[PLACE].copy_from_slice(&(place as u16).to_le_bytes());
 }
 
+pub(crate) fn mark_forged(mad: &mut Mad) {
+    set_place(mad, FORGED);
+}
+
+pub(crate) fn is_forged(mad: &Mad) -> bool {
+    place(mad) == FORGED
+}
+
 /// Labels a request, and gives its RMPP data.
 pub(crate) fn make_request(mad: &mut Mad, label: Label, is_long: bool) -> Option<&'static [u8]> {
     mad.set_attribute_modifier(label.0);
@@ -81,6 +90,7 @@ pub(crate) fn make_response(mad: &mut Mad) -> Option<&'static [u8]> {
 
 pub(crate) fn check(first: &Mad, whole: &[u8]) {
     let label = Label::of(first);
+    assert!(!is_forged(first), "a forged reply was taken");
     assert!(whole[..24] == first.as_bytes()[..24], "{label:?}: headers");
     let is_intact = match data(first) {
         Some(data) => whole[first.class().header_len()..] == *data,

@@ -2,6 +2,7 @@
 
 use mad_core::wire::{Class, RmppHeader, RmppStatus};
 use mad_core::{AgentId, Ended, Failure, Outcome, RequestId};
+use mad_osal::Instant;
 
 use crate::payload::Label;
 use crate::{Mark, NEVER, Nanos, SECOND, Tally};
@@ -17,11 +18,13 @@ pub(crate) struct Terms {
     pub(crate) agent: AgentId,
     pub(crate) is_response: bool,
     pub(crate) is_local: bool,
-    pub(crate) checks_responder: bool,
+    pub(crate) borrows_slot: bool,
     pub(crate) timeout: Option<Nanos>,
     pub(crate) retries: u32,
     pub(crate) doublings: u32,
     pub(crate) deadline: Nanos,
+    /// The deadline, by the stack's own clock.
+    pub(crate) due_by: Option<Instant>,
     /// How many segments it has, if it goes by RMPP.
     pub(crate) segments: Option<u32>,
     /// The outcome, if it cannot leave at all.
@@ -52,6 +55,8 @@ pub(crate) struct Record {
     pub(crate) terms: Terms,
     pub(crate) id: RequestId,
     pub(crate) packets: u32,
+    /// How early a timer may be.
+    pub(crate) slack: Nanos,
     pub(crate) ended_at: Option<Nanos>,
     /// The outcome that it must have, because of what was done to it.
     pub(crate) fate: Option<Outcome>,
@@ -67,6 +72,8 @@ pub(crate) struct Record {
     timeout: (Nanos, Nanos),
     may_have_expired: bool,
     was_modified: bool,
+    /// Its reply reached the adapter before any timer of its could have expired.
+    pub(crate) reply_came_in_time: bool,
     heard_reply: bool,
     transfer: Transfer,
 }
@@ -78,6 +85,7 @@ impl Record {
             terms,
             id,
             packets: 0,
+            slack: 0,
             ended_at: None,
             fate: None,
             was_refused_too_long: false,
@@ -88,6 +96,7 @@ impl Record {
             timeout: (timeout, timeout),
             may_have_expired: false,
             was_modified: false,
+            reply_came_in_time: false,
             heard_reply: false,
             transfer: Transfer::default(),
         }
@@ -97,8 +106,12 @@ impl Record {
         self.terms.timeout.is_some() && !self.terms.is_response
     }
 
+    pub(crate) fn needs_window(&self) -> bool {
+        self.wants_reply() && self.terms.class.is_subnet_management() && !self.terms.is_local
+    }
+
     pub(crate) fn is_in_window(&self) -> bool {
-        self.wants_reply() && self.packets > 0 && self.ended_at.is_none()
+        self.needs_window() && self.packets > 0 && self.ended_at.is_none()
     }
 
     pub(crate) fn transmitted(&mut self, now: Nanos, tally: &mut Tally) {
@@ -144,6 +157,19 @@ impl Record {
         }
     }
 
+    pub(crate) fn reply_delivered(&mut self, now: Nanos) {
+        self.reply_came_in_time |= self.wants_reply()
+            && self.packets > 0
+            && self.ended_at.is_none()
+            && !self.uses_rmpp()
+            && !self.has_waited(now, NEVER)
+            && now + self.slack < self.terms.deadline;
+    }
+
+    pub(crate) fn excuse_lateness(&mut self) {
+        self.wait_began.1 = NEVER;
+    }
+
     pub(crate) fn heard(&mut self, now: Nanos, header: Option<RmppHeader>) {
         let transfer = &mut self.transfer;
         let is_progress = match header {
@@ -169,7 +195,8 @@ impl Record {
     }
 
     /// The stack has no work left at `now`. Says when it must next act on this send, at the latest.
-    pub(crate) fn due(&mut self, now: Nanos) -> Nanos {
+    /// Whatever the counter does, a wait must not take twice its length and `grace`.
+    pub(crate) fn due(&mut self, now: Nanos, grace: Option<Nanos>) -> Nanos {
         assert!(!self.heard_reply, "its reply was ignored: {self:?}");
         let has_failed = self.fate.is_some() || self.completion_failed;
         assert!(!has_failed, "it should have ended: {self:?}");
@@ -177,20 +204,31 @@ impl Record {
             return self.terms.deadline;
         }
         self.wait_began.1 = self.wait_began.1.min(now);
+        let longest = self
+            .timeout
+            .1
+            .saturating_mul(2)
+            .saturating_add(grace.unwrap_or(NEVER));
+        assert!(
+            now - self.wait_began.1 <= longest,
+            "it is stuck, at {now}: {self:?}"
+        );
         (self.wait_began.1.saturating_add(self.timeout.1)).min(self.terms.deadline)
     }
 
     /// Judges the outcome. `patience` is the link's, and `limit` that of a whole transfer.
     pub(crate) fn allows(&self, ended: &Ended, patience: Nanos, limit: Nanos) -> bool {
         let end = self.ended_at.unwrap_or(NEVER);
-        let lasted = |start: Option<Nanos>, span| start.is_some_and(|start| end - start >= span);
+        let latest = end.saturating_add(self.slack);
+        let lasted = |start: Option<Nanos>, span| start.is_some_and(|start| latest - start >= span);
         let (terms, transfer) = (&self.terms, &self.transfer);
         let counts_attempts = terms.segments.is_some() || ended.attempts == self.packets;
         let is_explained = match ended.outcome {
             outcome if self.fate.is_some() => self.fate == Some(outcome),
             Outcome::Answered => self.heard_reply || transfer.has_reply() || terms.is_local,
             Outcome::Sent => self.has_left(),
-            Outcome::TimedOut => !self.heard_reply && (end >= terms.deadline || self.ran_out(end)),
+            Outcome::TimedOut if self.heard_reply || self.reply_came_in_time => false,
+            Outcome::TimedOut => latest >= terms.deadline || self.ran_out(end),
             Outcome::Cancelled => false,
             Outcome::Failed(Failure::LinkStalled) => {
                 self.was_refused_too_long || lasted(self.pending_since, patience)
@@ -227,13 +265,13 @@ impl Record {
         }
         let each = self.terms.timeout.unwrap_or(NEVER).min(ACK_WAIT);
         let all = each * u64::from(self.terms.retries + 1);
-        let had_all = self.was_modified || end >= self.first_left.saturating_add(all);
+        let had_all = self.was_modified || end + self.slack >= self.first_left.saturating_add(all);
         had_all && self.has_waited(end, ACK_WAIT)
     }
 
     fn has_waited(&self, now: Nanos, cap: Nanos) -> bool {
         let may_wait = self.uses_rmpp() || !self.is_pending();
-        may_wait && now >= self.wait_began.0.saturating_add(self.timeout.0.min(cap))
+        may_wait && now + self.slack >= self.wait_began.0.saturating_add(self.timeout.0.min(cap))
     }
 
     fn is_pending(&self) -> bool {

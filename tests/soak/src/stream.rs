@@ -6,7 +6,7 @@ use mad_core::rc::{Completion, Failure, QueuePair, State, Transport, WorkSlot};
 use mad_core::wire::{Address, Bth, Qpn, TransportPacket};
 use mad_osal::Now;
 
-use crate::link::{Adapter, lid_of, node_at};
+use crate::link::{Adapter, QP1, lid_of, node_at};
 use crate::network::Cargo;
 use crate::world::World;
 use crate::{Mark, Nanos, payload};
@@ -110,7 +110,10 @@ impl<'a> Stream<'a> {
         if self.pair.counters().timeouts != timeouts {
             let code = self.pair.parameters().unwrap().recovery.ack_timeout.code();
             let waited = world.now - std::mem::replace(&mut self.quiet_since, world.now);
-            assert!(waited >= time_of(code), "an ACK timer fired early");
+            assert!(
+                waited + world.slack >= time_of(code),
+                "an ACK timer fired early"
+            );
             world.note(Mark::RcTimedOut);
         }
         self.collect(world);
@@ -167,7 +170,7 @@ impl Transport for Wire<'_> {
         peer: &Address,
         TransportPacket { bth, body }: TransportPacket<'_>,
     ) -> Result<(), TransmitError> {
-        self.adapter.admit(self.world)?;
+        self.adapter.admit(self.world, QP1)?;
         let (stream, psn) = (self.stream, bth.psn().value());
         let opcode = bth.opcode();
         (self.world).trace(format_args!("stream {stream} sends {opcode} PSN {psn}"));

@@ -18,14 +18,16 @@ marks! {
     Requests Polls Answered Sent TimedOut DeadlinePassed Cancelled Retried BackedOff Modified
     Unregistered StaleIdRefused DuplicateTidRefused SlotsFull WindowFull EventsLeftWaiting
     LocalAnswered LocalTimedOut LocalUndelivered BadRoute NoSubnetManagement Unsupported
-    LateReply ReceiveQueueFull WrongResponder OwnPacketNotSent
+    LateReply ReceiveQueueFull WrongResponder WrongAnswer OwnPacketNotSent
+    Blocked Restarted ForeignIdRefused SlotKeptForAnother ReplyBorrowedSlot
 
     PacketLost PacketDuplicated PacketDelayed PacketDamaged PacketForged Partition
-    LinkBusy LinkFailed LinkStalled CompletionLate CompletionFailed CompletionLost
+    LinkBusy OneQueuePairBusy LinkFailed LinkStalled CompletionLate CompletionFailed CompletionLost
     CompletionAfterEnd PollPreempted
 
     Clock16Bits Clock64Bits ClockWrapped ClockFroze ClockThawed ClockCaughtUp ClockFell
-    ClockFaultReported TimedOutWhileFrozen
+    ClockLeapt ClockRestarted ClockWithoutTimer ClockFaultReported TimedOutWhileFrozen
+    WokenWhileFrozen PolledWhileFrozen
 
     RmppReceived RmppPastFirstWindow RmppSent RmppTimedOut RmppNoBuffer RmppNoRoom RmppTooSlow
     RmppPeerAborted RmppAbandoned RmppStray RmppWithFastRepair

@@ -23,13 +23,14 @@ const OUI: Oui = Oui(0x1405);
 /// Keeps chosen TIDs apart from those that the stack allocates.
 const CHOSEN_TID: u64 = 1 << 31;
 const CLIENTS: usize = 2;
-/// The client that accepts replies only from whom it asked.
-const WARY_CLIENT: usize = 1;
+const PERFORMANCE_SERVER: usize = 2;
 
 pub(crate) struct Agent {
     config: AgentConfig,
     id: AgentId,
     is_registered: bool,
+    /// How many of the slots for sends it holds.
+    held: usize,
 }
 
 /// The clients, and then a server for each class.
@@ -47,13 +48,14 @@ pub(crate) fn register_agents(stack: &mut Stack<'_>, world: &World) -> [Agent; 5
         config,
         id: stack.register(config).unwrap(),
         is_registered: true,
+        held: 0,
     })
 }
 
 impl Agent {
     pub(crate) fn revive(&mut self, stack: &mut Stack<'_>) {
         if !std::mem::replace(&mut self.is_registered, true) {
-            self.id = stack.register(self.config).unwrap();
+            (self.id, self.held) = (stack.register(self.config).unwrap(), 0);
         }
     }
 }
@@ -97,15 +99,15 @@ impl Node<'_> {
 
         let client = world.dice.below(CLIENTS);
         let mut terms = self.terms(world, self.agents[client].id, &mad, data);
-        terms.checks_responder = client == WARY_CLIENT;
         if mad.method() == Method::SEND && !world.dice.one_in(8) {
             terms.timeout = None;
         }
         let mut request = Request::new(peer, &mad);
         if world.dice.one_in(8) {
             let allowed = timeout(world);
-            request = request.deadline(now.deadline(Duration::from_nanos(allowed)));
-            terms.deadline = world.now + allowed;
+            let due_by = now.deadline(Duration::from_nanos(allowed));
+            request = request.deadline(due_by);
+            (terms.deadline, terms.due_by) = (world.now + allowed, Some(due_by));
             terms.timeout = terms.timeout.map(|t| world.dice.pick(&[t, t, NEVER]));
         }
         if chooses_tid(label) {
@@ -123,11 +125,12 @@ impl Node<'_> {
             agent,
             is_response: mad.is_response(),
             is_local: route.is_some_and(|route| route.hop_count() == 0),
-            checks_responder: false,
+            borrows_slot: false,
             timeout: Some(timeout(world)),
             retries: world.dice.below(4) as u32,
             doublings: world.dice.pick(&[0, 0, 1, 3]),
             deadline: NEVER,
+            due_by: None,
             segments: data.map(|data| data.len().div_ceil(mad.data().len()).max(1) as u32),
             doom: match first_port {
                 Some(_) if !self.adapter.has_qp0 => Some(Failure::NoSubnetManagement),
@@ -141,7 +144,7 @@ impl Node<'_> {
         &mut self,
         world: &mut World,
         request: Request<'r>,
-        terms: Terms,
+        mut terms: Terms,
         data: Option<&'r [u8]>,
     ) {
         let request = match terms.timeout {
@@ -153,18 +156,25 @@ impl Node<'_> {
             .retries(Retries(terms.retries as u16))
             .backoff(terms.doublings as u8)
             .context(self.ledger.next_place() as u64);
-        let (is_known, has_room) = (self.is_registered(terms.agent), self.free_slots() > 0);
+        let (is_known, has_room) = (self.is_registered(terms.agent), self.has_room(terms.agent));
         let result = self.stack.send(terms.agent, request);
         world.trace(format_args!("sends {terms:?}: {result:?}"));
         let mark = match result {
-            Ok(id) if is_known && has_room => {
+            Ok(id) if is_known && (has_room || terms.is_response) => {
+                terms.borrows_slot = !has_room;
+                world.tally.note_if(!has_room, Mark::ReplyBorrowedSlot);
+                self.hold_slot(&terms);
                 self.ledger.open(terms, id);
                 Mark::Requests
             }
             Err(SendError::UnknownAgent) if !is_known => Mark::StaleIdRefused,
-            Err(SendError::Full) if !has_room => Mark::SlotsFull,
+            // A server can always reply.
+            Err(SendError::Full) if !has_room && !terms.is_response => match self.free_slots() {
+                0 => Mark::SlotsFull,
+                _ => Mark::SlotKeptForAnother,
+            },
             Err(SendError::NoBuffer) if terms.segments > Some(1) => Mark::RmppNoBuffer,
-            Err(SendError::DuplicateTid) if self.is_answering(terms.label) => {
+            Err(SendError::DuplicateTid) if self.is_answering(world, &terms) => {
                 Mark::DuplicateTidRefused
             }
             _ => panic!("{result:?} is wrong for {terms:?}"),
@@ -172,7 +182,54 @@ impl Node<'_> {
         world.tally[mark] += 1;
     }
 
+    /// An agent may take a slot if it holds none, or else if one is left for each that holds none.
+    fn has_room(&self, id: AgentId) -> bool {
+        let idle = || {
+            self.agents
+                .iter()
+                .filter(|agent| agent.is_registered && agent.held == 0)
+        };
+        let idle_cm = self.connections.is_some() && self.slots_of_cm() == 0;
+        let kept = idle().count() + usize::from(idle_cm);
+        let is_idle = idle().any(|agent| agent.id == id);
+        self.free_slots() > if is_idle { 0 } else { kept }
+    }
+
+    fn hold_slot(&mut self, terms: &Terms) {
+        self.holder(terms).into_iter().for_each(|held| *held += 1);
+    }
+
+    pub(crate) fn release_slot(&mut self, record: &Record) {
+        self.holder(&record.terms)
+            .into_iter()
+            .for_each(|held| *held -= 1);
+    }
+
+    fn holder(&mut self, terms: &Terms) -> Option<&mut usize> {
+        let agent = self
+            .agents
+            .iter_mut()
+            .find(|agent| agent.id == terms.agent)?;
+        (!terms.borrows_slot).then_some(&mut agent.held)
+    }
+
+    /// Leaves no slot kept for any other agent, and checks that all of those for sends are there.
+    pub(crate) fn keep_only_the_performance_server(&mut self) {
+        let kept = self.agents[PERFORMANCE_SERVER].id;
+        for agent in self.agents.iter().filter(|agent| agent.id != kept) {
+            self.stack.unregister(agent.id).unwrap();
+        }
+        assert_eq!(self.stack.send_capacity(), self.ledger.limits.send_slots);
+    }
+
     fn cancel(&mut self, world: &mut World) {
+        if let Some(id) = self.foreign_id {
+            assert!(
+                self.stack.cancel(id).is_err(),
+                "another stack's {id:?} was taken"
+            );
+            world.tally[Mark::ForeignIdRefused] += 1;
+        }
         if let Some(id) = self.last_ended {
             assert!(self.stack.cancel(id).is_err(), "{id:?} was cancelled late");
         }
@@ -227,8 +284,14 @@ impl Node<'_> {
         (self.agents.iter()).any(|agent| agent.id == id && agent.is_registered)
     }
 
-    fn is_answering(&mut self, label: Label) -> bool {
-        (self.ledger.unfinished()).any(|r| r.terms.label == label && r.terms.is_response)
+    /// A client that has restarted may use a TID again for another question.
+    fn is_answering(&mut self, world: &World, terms: &Terms) -> bool {
+        let may_share_tid = |other: &Terms| {
+            other.label == terms.label
+                || other.class == terms.class && world.tally[Mark::Restarted] > 0
+        };
+        let mut unfinished = self.ledger.unfinished();
+        terms.is_response && unfinished.any(|r| r.terms.is_response && may_share_tid(&r.terms))
     }
 }
 

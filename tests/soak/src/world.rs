@@ -13,6 +13,8 @@ use crate::{MILLISECOND, Mark, NEVER, Nanos, Tally};
 
 /// How many things the nodes do before the faults stop.
 const ACTIONS: usize = 10_000;
+/// How many stacks a node may go through.
+const LIVES: usize = 4;
 /// Far more steps than any run needs. One that takes them all is stuck, or spinning.
 const STEP_LIMIT: u64 = 50_000_000;
 
@@ -24,6 +26,8 @@ pub(crate) struct World {
     pub(crate) node_count: usize,
     /// The node that is running.
     pub(crate) current: usize,
+    /// How early its timers may be.
+    pub(crate) slack: Nanos,
     pub(crate) is_calm: bool,
     pub(crate) has_connections: bool,
     pub(crate) rmpp_class: Class,
@@ -37,20 +41,28 @@ pub(crate) struct World {
 /// Runs one seed, and panics if a promise is broken. `is_traced` prints all that happens.
 pub fn run(seed: u64, is_traced: bool) -> Tally {
     let world = &mut World::new(seed, is_traced);
-    let dice = &mut world.dice;
-    let mut storage: Vec<_> = (0..world.node_count).map(|_| Storage::new(dice)).collect();
-    let mut memory: Vec<_> = (0..world.node_count).map(|_| rmpp_memory(dice)).collect();
+    // The model of connections cannot follow a peer that forgets them.
+    let lives = if world.has_connections { 1 } else { LIVES };
+    let (dice, stacks) = (&mut world.dice, 0..world.node_count * lives);
+    let mut storage: Vec<_> = stacks.clone().map(|_| Storage::new(dice)).collect();
+    let mut memory: Vec<_> = stacks.map(|_| rmpp_memory(dice)).collect();
     let mut buffers: Vec<_> = (memory.iter_mut())
         .map(|(memory, count)| Audited::new(memory, *count))
         .collect();
-    let mut nodes: Vec<_> = (storage.iter_mut().zip(&mut buffers).enumerate())
-        .map(|(number, (storage, buffers))| Node::new(world, number, storage, buffers))
+    let mut unused = storage
+        .iter_mut()
+        .zip(&mut buffers)
+        .map(|(storage, buffers)| (storage, buffers as _));
+    let mut nodes: Vec<_> = (0..world.node_count)
+        .map(|number| Node::new(world, number, unused.by_ref().take(lives).collect()))
         .collect();
 
     world.storm(&mut nodes);
     world.drain(&mut nodes);
-    nodes.into_iter().for_each(|node| node.finish(world));
-    buffers.iter().for_each(Audited::check_all_returned);
+    let left: Vec<_> = nodes.into_iter().map(|node| node.finish(world)).collect();
+    for (buffers, lives_left) in buffers.chunks(lives).zip(left) {
+        buffers[lives - lives_left - 1].check_all_returned();
+    }
     std::mem::take(&mut world.tally)
 }
 
@@ -61,7 +73,7 @@ fn rmpp_memory(dice: &mut Dice) -> (Vec<u8>, usize) {
 }
 
 impl World {
-    fn new(seed: u64, is_traced: bool) -> Self {
+    pub(crate) fn new(seed: u64, is_traced: bool) -> Self {
         let mut dice = Dice(fastrand::Rng::with_seed(seed));
         Self {
             now: 0,
@@ -69,6 +81,7 @@ impl World {
             tally: Tally::default(),
             node_count: 2 + dice.below(3),
             current: 0,
+            slack: 0,
             is_calm: false,
             has_connections: dice.one_in(4),
             rmpp_class: Class(dice.pick(&[0x03, 0x06, 0x30])),
