@@ -140,8 +140,12 @@ enum madstack_agent_flag
  {
     /// The stack runs RMPP for it. Other agents see RMPP packets one by one.
     MADSTACK_AGENT_RMPP = 1,
-    /// Only a reply from the LID or GID that was asked ends a request. By default anyone's does.
+    /// A reply must name the very LID or GID that was asked. By default it must only not be known to
+    /// come from elsewhere, and a redirection may come from anywhere.
     MADSTACK_AGENT_CHECK_RESPONDER = 2,
+    /// Any reply with the right TID and class ends a request, as in Linux. By default it must also
+    /// have the attribute, modifier, method and route that were asked for.
+    MADSTACK_AGENT_ANY_REPLY = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -460,20 +464,23 @@ typedef struct madstack_config {
     uint32_t agent_count;
     /// How many packets and completions can wait for a poll. At least 1.
     uint32_t inbox;
-    /// How many requests may await replies at once. Others queue, and their timeouts do not run.
-    /// Default: no limit.
+    /// How many SMPs may await replies at once. Others queue, and their timeouts do not run. Other
+    /// classes are never limited. Default: no limit.
     uint32_t window;
     /// Buffers for messages longer than one MAD, at most 64. Each transfer in progress uses one,
     /// and so does the last message taken.
     uint32_t rmpp_buffers;
     /// The size of each, which must hold a whole message with its headers.
     uint32_t rmpp_buffer_bytes;
-    /// Repairs a lost RMPP segment after this much silence, instead of after a timeout. Choose a
-    /// few round trips. Default: off.
+    /// Repairs a lost RMPP segment after this much silence, instead of after a timeout. On a slower
+    /// link the interval grows to fit. Default 2.
     uint32_t rmpp_fast_repair_ms;
     /// How long the driver may stay busy, or sit on a packet, before sends fail with
     /// `MADSTACK_E_STALLED`. Default 2000.
     uint32_t link_patience_ms;
+    /// TIDs start from the counter's reading. If that is the same at every boot, give a random number
+    /// or a count of boots here, so that a late reply to the last boot's request matches nothing.
+    uint32_t tid_seed;
 } madstack_config;
 
 /// One port of a driver. A callback must not wait for the network, or keep its packet pointer.

@@ -6,6 +6,7 @@ use mad_core::{AgentConfig, AgentId, Claim, MethodMask, Responder};
 use self::madstack_agent_flag::*;
 use crate::argument::{self, Growable, Out};
 use crate::handle::madstack;
+use crate::status::madstack_status::MADSTACK_E_INVALID;
 use crate::status::{Result, madstack_status, status_of};
 
 /// Names an agent to the stack that registered it. It is never zero.
@@ -17,8 +18,12 @@ pub type madstack_agent_id = u64;
 pub enum madstack_agent_flag {
     /// The stack runs RMPP for it. Other agents see RMPP packets one by one.
     MADSTACK_AGENT_RMPP = 1,
-    /// Only a reply from the LID or GID that was asked ends a request. By default anyone's does.
+    /// A reply must name the very LID or GID that was asked. By default it must only not be known to
+    /// come from elsewhere, and a redirection may come from anywhere.
     MADSTACK_AGENT_CHECK_RESPONDER = 2,
+    /// Any reply with the right TID and class ends a request, as in Linux. By default it must also
+    /// have the attribute, modifier, method and route that were asked for.
+    MADSTACK_AGENT_ANY_REPLY = 4,
 }
 
 /// What an agent receives. Replies need no claim, so a client sets only `size`.
@@ -44,7 +49,9 @@ unsafe impl Growable for madstack_agent_config {}
 
 impl madstack_agent_config {
     fn parse(&self) -> Result<AgentConfig> {
-        let known = MADSTACK_AGENT_RMPP as u32 | MADSTACK_AGENT_CHECK_RESPONDER as u32;
+        let known = MADSTACK_AGENT_RMPP as u32
+            | MADSTACK_AGENT_CHECK_RESPONDER as u32
+            | MADSTACK_AGENT_ANY_REPLY as u32;
         argument::check_flags(self.flags, known)?;
         let has = |flag| self.flags & flag as u32 != 0;
         let [low, high] = self.methods.map(u128::from);
@@ -60,10 +67,16 @@ impl madstack_agent_config {
         if has(MADSTACK_AGENT_RMPP) {
             config = config.rmpp();
         }
-        if has(MADSTACK_AGENT_CHECK_RESPONDER) {
-            config = config.responder(Responder::Addressed);
-        }
-        Ok(config)
+        let responder = match (
+            has(MADSTACK_AGENT_CHECK_RESPONDER),
+            has(MADSTACK_AGENT_ANY_REPLY),
+        ) {
+            (false, false) => Responder::Expected,
+            (true, false) => Responder::Addressed,
+            (false, true) => Responder::Any,
+            (true, true) => return Err(MADSTACK_E_INVALID),
+        };
+        Ok(config.responder(responder))
     }
 }
 

@@ -81,9 +81,12 @@ pub unsafe fn read<T: Growable>(pointer: *const T) -> Result<T> {
 unsafe fn measure<T: Growable>(pointer: *const T) -> Result<(NonNull<u8>, usize)> {
     let pointer = checked(pointer)?;
     // SAFETY: the struct starts with its size.
-    match unsafe { pointer.cast::<u32>().read() } as usize {
-        size if (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size) => Ok((pointer.cast(), size)),
-        _ => Err(MADSTACK_E_SIZE),
+    let size = unsafe { pointer.cast::<u32>().read() } as usize;
+    // Any other size could end in the middle of a pointer.
+    if (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(align_of::<T>()) {
+        Ok((pointer.cast(), size))
+    } else {
+        Err(MADSTACK_E_SIZE)
     }
 }
 

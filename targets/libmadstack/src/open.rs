@@ -6,7 +6,7 @@ use core::time::Duration;
 use mad_core::rmpp::{self, SliceBuffers};
 use mad_core::share::InboxSlot;
 use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
-use mad_osal::Osal;
+use mad_osal::{Now, Osal};
 
 use crate::arena::Arena;
 use crate::argument::{self, Growable, Out, count};
@@ -52,24 +52,29 @@ pub struct madstack_config {
     pub agent_count: u32,
     /// How many packets and completions can wait for a poll. At least 1.
     pub inbox: u32,
-    /// How many requests may await replies at once. Others queue, and their timeouts do not run.
-    /// Default: no limit.
+    /// How many SMPs may await replies at once. Others queue, and their timeouts do not run. Other
+    /// classes are never limited. Default: no limit.
     pub window: u32,
     /// Buffers for messages longer than one MAD, at most 64. Each transfer in progress uses one,
     /// and so does the last message taken.
     pub rmpp_buffers: u32,
     /// The size of each, which must hold a whole message with its headers.
     pub rmpp_buffer_bytes: u32,
-    /// Repairs a lost RMPP segment after this much silence, instead of after a timeout. Choose a
-    /// few round trips. Default: off.
+    /// Repairs a lost RMPP segment after this much silence, instead of after a timeout. On a slower
+    /// link the interval grows to fit. Default 2.
     pub rmpp_fast_repair_ms: u32,
     /// How long the driver may stay busy, or sit on a packet, before sends fail with
     /// `MADSTACK_E_STALLED`. Default 2000.
     pub link_patience_ms: u32,
+    /// TIDs start from the counter's reading. If that is the same at every boot, give a random number
+    /// or a count of boots here, so that a late reply to the last boot's request matches nothing.
+    pub tid_seed: u32,
 }
 
 // SAFETY: it has only integers.
-unsafe impl Growable for madstack_config {}
+unsafe impl Growable for madstack_config {
+    const FIRST_SIZE: usize = core::mem::offset_of!(Self, tid_seed);
+}
 
 /// A setting in milliseconds, where zero asks for the default.
 pub(crate) fn millis(setting: u32) -> Option<Duration> {
@@ -96,8 +101,11 @@ impl madstack_config {
         }
     }
 
-    fn make_stack(&self, arena: &mut Arena) -> Result<Stack<'static>> {
-        let mut config = Config::new().window(count(self.window)?);
+    fn make_stack(&self, arena: &mut Arena, now: Now) -> Result<Stack<'static>> {
+        let mut config = Config::new()
+            .window(count(self.window)?)
+            .link_backlog(count(self.inbox)?)
+            .seed(self.tid_seed.wrapping_add(now.seed()));
         if self.receive_queue != 0 {
             config = config.receive_queue(count(self.receive_queue)?);
         }
@@ -149,9 +157,10 @@ pub unsafe extern "C" fn madstack_open(
         let deliveries = arena.fill(config.inbox as usize, &InboxSlot::EMPTY)?;
         let inbox: &PortInbox = arena.reserve()?.write(PortInbox::new(deliveries));
         let waker = os.waker();
+        let mut driver = Driver::new(os, inbox.feed(link, waker));
         let owned = Owned {
-            stack: config.make_stack(&mut arena)?,
-            driver: Driver::new(os, inbox.feed(link, waker)),
+            stack: config.make_stack(&mut arena, driver.now())?,
+            driver,
             last: None,
         };
         out.write(madstack::place(place, inbox, waker, owned));

@@ -68,7 +68,9 @@ pub struct madstack_os {
 }
 
 // SAFETY: it has only integers and nullable pointers.
-unsafe impl Growable for madstack_os {}
+unsafe impl Growable for madstack_os {
+    const FIRST_SIZE: usize = core::mem::offset_of!(Self, timer_ticks);
+}
 
 pub(crate) fn limit_to_c(limit: Wait) -> u64 {
     match limit {

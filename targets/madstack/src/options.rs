@@ -13,7 +13,7 @@ use mad_osal::InjectedFault;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Requests")]
 pub(crate) struct RequestOptions {
-    /// How many requests may await replies at once
+    /// How many SMPs may await replies at once
     #[arg(long, value_name = "N", default_value_t = 4)]
     #[arg(value_parser = value_parser!(u16).range(1..=60_000))]
     pub(crate) window: u16,

@@ -47,6 +47,7 @@ pub(crate) struct Rig {
     injector: Injector<Vec<HeldSlot>>,
     capture: Option<FileCapture>,
     window: u16,
+    seed: u32,
 }
 
 /// A running stack.
@@ -99,6 +100,7 @@ impl SessionOptions {
             injector,
             capture,
             window,
+            seed: self.backend.os.seed(),
         })
     }
 }
@@ -113,7 +115,10 @@ impl Rig {
         let mut agents = [AgentSlot::EMPTY; AGENTS];
         let mut memory = vec![0; RMPP_BUFFERS * RMPP_BUFFER_BYTES];
         let mut buffers = SliceBuffers::new(&mut memory, RMPP_BUFFERS);
-        let config = (Config::default().window(self.window)).receive_queue(RECEIVE_QUEUE);
+        let config = Config::default()
+            .window(self.window)
+            .receive_queue(RECEIVE_QUEUE)
+            .seed(self.seed);
         let started = self.true_time.now().instant();
 
         // The capture is on the stack's side of the faults, so it shows what the stack saw.

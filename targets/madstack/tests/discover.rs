@@ -80,7 +80,7 @@ fn a_mute_node_costs_each_attempts_timeout_and_is_named_by_its_route() {
 
 #[test]
 fn no_clock_fault_makes_a_timeout_early_or_much_late() {
-    for (clock, warnings) in [("frozen", 1), ("backward", 1), ("wrap", 0)] {
+    for (clock, warnings) in [("frozen", 1), ("backward", 1), ("jump", 1), ("wrap", 0)] {
         let finished = sweep(&format!("--fault mute=ca3 --fault clock={clock}")).exited(1);
         let elapsed = finished.json()["stats"]["elapsed_ms"].as_f64().unwrap();
         assert!((800.0..900.0).contains(&elapsed), "{clock}: {elapsed}");

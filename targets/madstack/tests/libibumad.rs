@@ -86,6 +86,20 @@ fn a_frozen_clock_in_the_programs_process_is_reported_once_and_survived() {
 }
 
 #[test]
+fn a_lost_request_times_out_beside_a_busy_client_whatever_the_clock_does() {
+    for mode in ["", "--in-process"] {
+        for clock in ["frozen", "jump"] {
+            let mut program = command(&format!("run {mode} --fault clock={clock}"));
+            let finished = run(program.arg(&*TRAFFIC).arg("lost_beside_busy"));
+            assert!(
+                finished.exited(0).stderr.contains("the clock"),
+                "{mode} {clock}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_failure_after_acceptance_is_a_status() {
     passes_both_ways(&TRAFFIC, "failures");
 }

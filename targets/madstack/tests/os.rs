@@ -54,6 +54,17 @@ fn every_backend_survives_a_lost_packet_on_a_broken_clock() {
 }
 
 #[test]
+fn no_backend_lets_a_leap_cut_a_timeout_short() {
+    for os in BACKENDS {
+        let faults = "--fault mute=ca3 --fault clock=jump --timeout 300 --retries 0";
+        let sweep = format!("discover --format json {faults} --os {os}");
+        let stats = &run(&mut command(&sweep)).exited(1).json()["stats"];
+        assert!(stats["elapsed_ms"].as_f64() > Some(260.0), "{os}: {stats}");
+        assert!(stats["clock_faults"].as_u64() > Some(0), "{os}: {stats}");
+    }
+}
+
+#[test]
 fn check_os_passes_every_backend_across_a_wrap() {
     for os in BACKENDS {
         let check = format!("check-os --os {os} --fault clock=wrap");
@@ -68,6 +79,7 @@ fn check_os_names_a_broken_clock_and_exits_1() {
     for (fault, check) in [
         ("frozen", "ticks-advance"),
         ("backward", "ticks-never-fall"),
+        ("jump", "rate"),
     ] {
         let report = virtually(&format!("check-os --format json --fault clock={fault}"));
         let report = report.exited(1).json();

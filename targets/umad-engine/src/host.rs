@@ -23,11 +23,13 @@ pub struct Host<O, P> {
 
 impl<O: Osal, P: Ports> Host<O, P> {
     /// Starts the timebase. The issm files will be in a private directory inside `scratch`.
-    pub fn new(mut os: O, engine: Engine<P>, scratch: PathBuf) -> Self {
+    pub fn new(mut os: O, mut engine: Engine<P>, scratch: PathBuf) -> Self {
         let mut time = Timebase::new(&mut os);
+        let now = time.now(&mut os);
+        engine.seed(now.seed());
         Self {
             engine,
-            now: time.now(&mut os),
+            now,
             os,
             time,
             warned_of: Vec::new(),

@@ -21,8 +21,6 @@ const RESERVED_SLOTS: usize = 512;
 const AGENTS: usize = 4096;
 /// The multi-packet messages on their way through one port add up to no more than this.
 const TRANSFER_BYTES: usize = 512 << 20;
-/// Tools wait about a second for a whole table, so a lost segment cannot wait for Linux's timers.
-const FIRST_PROBE: Duration = Duration::from_millis(2);
 
 struct Storage {
     slots: Vec<Slot>,
@@ -65,8 +63,7 @@ impl Port {
         let stack = OwnedStack::try_new(storage, |storage| {
             let storage = storage.borrow_mut();
             let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents)?;
-            let rmpp = rmpp::Config::default().fast_repair(FIRST_PROBE);
-            stack.set_rmpp(rmpp, &mut storage.buffers)?;
+            stack.set_rmpp(rmpp::Config::default(), &mut storage.buffers)?;
             Ok(stack)
         });
         Ok(Self {
@@ -116,9 +113,18 @@ impl Port {
 
     /// A file may hold fewer slots than it leaves free, and only one of the last few, so that
     /// floods cannot lock others out.
-    pub(crate) fn has_room_for(&self, file: &File) -> bool {
-        let free = self.stack(|stack| stack.send_capacity());
+    pub(crate) fn has_room_for(&self, file: &File, header: &Header) -> bool {
+        // A send for no agent is refused, which needs no room.
+        let Some(Some(agent)) = file.agents.get(header.agent as usize) else {
+            return true;
+        };
+        let free = self.stack(|stack| stack.send_capacity_for(agent.id).unwrap_or_default());
         file.in_stack < free && (file.in_stack == 0 || free > RESERVED_SLOTS)
+    }
+
+    pub(crate) fn has_room_for_backlog(&self, file: &File) -> bool {
+        let next = file.backlog.front();
+        next.is_some_and(|message| self.has_room_for(file, message.header()))
     }
 
     pub(crate) fn send(

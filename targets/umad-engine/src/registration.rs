@@ -1,7 +1,7 @@
 //! What an agent is registered with.
 
 use mad_core::wire::{Class, Oui};
-use mad_core::{AgentConfig, Claim, MethodMask};
+use mad_core::{AgentConfig, Claim, MethodMask, Responder};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -45,9 +45,12 @@ impl Registration {
             0 => AgentConfig::client(),
             _ => AgentConfig::server(claim.oui(Oui(self.oui))),
         };
-        Ok(match self.stack_runs_rmpp() {
-            true => config.rmpp(),
-            false => config,
+        // Programs written for Linux do their own checking, and some expect odd replies.
+        let config = config.responder(Responder::Any);
+        Ok(if self.stack_runs_rmpp() {
+            config.rmpp()
+        } else {
+            config
         })
     }
 }

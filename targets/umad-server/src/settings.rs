@@ -20,7 +20,7 @@ pub struct Settings {
     pub fabric: Option<OsString>,
     /// The node of a process that names none.
     pub from: Option<String>,
-    /// How many requests each port may have awaiting replies. Zero is no limit.
+    /// How many SMPs each port may have awaiting replies. Zero is no limit.
     pub window: u16,
     /// Faults to start with, as `KIND=VALUE`.
     pub faults: Vec<String>,

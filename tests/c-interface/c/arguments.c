@@ -174,15 +174,25 @@ static void structs_have_the_sizes_of_the_first_release(void)
     const int wide = sizeof(void *) == 8;
     EQUAL(sizeof(madstack_address), 48);
     EQUAL(sizeof(madstack_packet), 304);
-    EQUAL(sizeof(madstack_config), 40);
     EQUAL(sizeof(madstack_agent_config), 32);
     EQUAL(sizeof(madstack_event), 352);
     EQUAL(sizeof(madstack_counters), 360);
     EQUAL(sizeof(madstack_outstanding), 352);
-    EQUAL(sizeof(madstack_os), wide ? 64 : 48);
     EQUAL(sizeof(madstack_link), wide ? 40 : 24);
     EQUAL(sizeof(madstack_request), wide ? 48 : 40);
     EQUAL(sizeof(madstack_rig), wide ? 64 : 36);
+}
+
+static void structs_that_have_grown_are_still_taken_at_their_first_size(void)
+{
+    prepare(&f);
+    f.config.size = 40, f.os.size = sizeof(void *) == 8 ? 64 : 48;
+    /* An older caller has something else where the newer fields would be. */
+    memset((char *)&f.os + f.os.size, 0xff, sizeof f.os - f.os.size);
+    start(&f);
+    ask(&f, smp(1));
+    expect(&f, MADSTACK_EVENT_TIMED_OUT);
+    tear_down(&f);
 }
 
 static void every_status_has_its_own_text(void)
@@ -201,6 +211,7 @@ int main(void)
     RUN(senseless_sends_are_refused);
     RUN(a_newer_callers_longer_structs_work_unless_they_ask_for_more);
     RUN(structs_have_the_sizes_of_the_first_release);
+    RUN(structs_that_have_grown_are_still_taken_at_their_first_size);
     RUN(every_status_has_its_own_text);
     return 0;
 }

@@ -21,7 +21,7 @@ struct fixture {
     madstack_link link;
     madstack *stack;
     madstack_agent_id agent;
-    uint64_t now_ms, token;
+    uint64_t now_ms, leap_ms, token;
     int frozen, raised, transmissions;
     int32_t transmit_result, verdict;
     madstack_packet sent;
@@ -52,8 +52,10 @@ static inline struct fixture *called(void *context)
 static inline uint64_t virtual_ticks(void *context)
 {
     struct fixture *f = called(context);
-    return f->frozen ? 7 : f->now_ms - 20;
+    return f->frozen ? 7 : f->now_ms + f->leap_ms - 20;
 }
+
+static inline uint64_t virtual_timer(void *context) { return called(context)->now_ms; }
 
 static inline int32_t virtual_wait(void *context, uint64_t limit)
 {

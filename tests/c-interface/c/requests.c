@@ -203,6 +203,56 @@ static void a_loop_of_ones_own_survives_a_frozen_counter(void)
     tear_down(&f);
 }
 
+/* Polls every millisecond and never waits, so only the timer can tell what the counter is doing. */
+static void poll_through(int frozen, uint64_t leap_ms, uint32_t fault)
+{
+    madstack_event event = {.size = sizeof event};
+    uint64_t limit;
+    int reports = 0;
+
+    prepare(&f);
+    f.frozen = frozen;
+    f.os.timer_ticks = virtual_timer, f.os.timer_bits = 32, f.os.timer_rate_ticks = 1000;
+    start(&f);
+    ask(&f, smp(1));
+    for (; event.kind != MADSTACK_EVENT_TIMED_OUT; f.now_ms++) {
+        CHECK(f.now_ms < 330);
+        f.leap_ms = f.now_ms < 50 ? 0 : leap_ms;
+        OK(madstack_poll(f.stack, MADSTACK_WAKEUP_EVENT, &limit));
+        if (madstack_next_event(f.stack, &event) == MADSTACK_OK)
+            reports += event.kind == MADSTACK_EVENT_CLOCK_FAULT && (uint32_t)event.detail == fault;
+    }
+    CHECK(f.now_ms >= 300);
+    EQUAL(reports, 1);
+    tear_down(&f);
+}
+
+static void with_a_timer_a_loop_that_never_waits_survives_a_freeze_and_a_leap(void)
+{
+    poll_through(1, 0, MADSTACK_CLOCK_FROZEN);
+    poll_through(0, 10000, MADSTACK_CLOCK_JUMP);
+}
+
+static uint64_t first_tid(uint64_t now_ms, uint32_t seed)
+{
+    uint64_t tid;
+    prepare(&f);
+    f.now_ms = now_ms, f.config.tid_seed = seed;
+    start(&f);
+    ask(&f, smp(1));
+    expect(&f, MADSTACK_EVENT_TIMED_OUT);
+    memcpy(&tid, &f.sent.mad[TID], sizeof tid);
+    tear_down(&f);
+    return tid;
+}
+
+static void tids_start_from_the_counter_and_the_seed(void)
+{
+    CHECK(first_tid(0, 0) == first_tid(0, 0));
+    CHECK(first_tid(0, 0) != first_tid(1, 0));
+    CHECK(first_tid(0, 0) != first_tid(0, 1));
+}
+
 int main(void)
 {
     RUN(a_reply_ends_its_request_and_addresses_survive);
@@ -215,5 +265,7 @@ int main(void)
     RUN(full_tables_say_so);
     RUN(wake_ends_one_run);
     RUN(a_loop_of_ones_own_survives_a_frozen_counter);
+    RUN(with_a_timer_a_loop_that_never_waits_survives_a_freeze_and_a_leap);
+    RUN(tids_start_from_the_counter_and_the_seed);
     return 0;
 }

@@ -86,17 +86,30 @@ static void both_ends_hear_of_an_abort(void)
     tear_down(&client), tear_down(&server);
 }
 
-static void a_strangers_reply_can_be_refused(void)
+/* Answers a request wrongly in one byte, or from the wrong LID, and expects the outcome `kind`. */
+static void miss(uint32_t flags, int byte, int lid, uint32_t kind)
 {
-    connect(MADSTACK_AGENT_CHECK_RESPONDER);
+    connect(flags);
     client.peer = NULL;
     ask(&client, gmp(PERFORMANCE, GET));
     expect_nothing(&client, 0);
     OK(madstack_make_response(&client.sent, 0));
-    client.sent.peer.lid++;
+    client.sent.mad[byte]++, client.sent.peer.lid = (uint16_t)lid;
     OK(madstack_deliver(client.stack, &client.sent));
-    expect(&client, MADSTACK_EVENT_TIMED_OUT);
+    expect(&client, kind);
     tear_down(&client), tear_down(&server);
+}
+
+static void only_the_answer_ends_a_request_unless_any_reply_may(void)
+{
+    enum { ATTRIBUTE = 17, MODIFIER = 23, ASKED = 9, STRANGER = 10, UNKNOWN = 0 };
+    miss(0, DATA, ASKED, MADSTACK_EVENT_ANSWERED);
+    miss(0, ATTRIBUTE, ASKED, MADSTACK_EVENT_TIMED_OUT);
+    miss(0, MODIFIER, ASKED, MADSTACK_EVENT_TIMED_OUT);
+    miss(0, DATA, STRANGER, MADSTACK_EVENT_TIMED_OUT);
+    miss(0, DATA, UNKNOWN, MADSTACK_EVENT_ANSWERED);
+    miss(MADSTACK_AGENT_CHECK_RESPONDER, DATA, UNKNOWN, MADSTACK_EVENT_TIMED_OUT);
+    miss(MADSTACK_AGENT_ANY_REPLY, MODIFIER, STRANGER, MADSTACK_EVENT_ANSWERED);
 }
 
 static void bad_claims_are_refused(void)
@@ -105,8 +118,10 @@ static void bad_claims_are_refused(void)
     madstack_agent_id agent;
     set_up(&server);
     EQUAL(madstack_register(server.stack, &claim, &agent), MADSTACK_E_CLASS);
-    claim.oui = 0x001405, claim.flags = 4;
+    claim.oui = 0x001405, claim.flags = 8;
     EQUAL(madstack_register(server.stack, &claim, &agent), MADSTACK_E_UNSUPPORTED);
+    claim.flags = MADSTACK_AGENT_CHECK_RESPONDER | MADSTACK_AGENT_ANY_REPLY;
+    EQUAL(madstack_register(server.stack, &claim, &agent), MADSTACK_E_INVALID);
     claim.flags = 0;
     OK(madstack_register(server.stack, &claim, &agent));
     EQUAL(madstack_register(server.stack, &claim, &agent), MADSTACK_E_CLAIMED);
@@ -120,7 +135,7 @@ int main(void)
     RUN(a_table_crosses_by_rmpp);
     RUN(a_table_that_is_empty_is_sent_and_one_too_large_is_refused);
     RUN(both_ends_hear_of_an_abort);
-    RUN(a_strangers_reply_can_be_refused);
+    RUN(only_the_answer_ends_a_request_unless_any_reply_may);
     RUN(bad_claims_are_refused);
     return 0;
 }

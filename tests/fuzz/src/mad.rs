@@ -50,7 +50,8 @@ fn register(stack: &mut Stack<'_>, input: &mut Input<'_>) -> Option<AgentId> {
     let class = Class(input.pick(&CLASSES) ^ u8::from(input.rarely()));
     let claim = Claim::new(class, 1, MethodMask(input.byte().into()));
     let config = AgentConfig::server(claim.oui(Oui(input.below(3).into())));
-    let config = config.responder(input.pick(&[Responder::Any, Responder::Addressed]));
+    let config =
+        config.responder(input.pick(&[Responder::Any, Responder::Addressed, Responder::Expected]));
     stack.register(input.pick(&[config, config.rmpp()])).ok()
 }
 

@@ -9,11 +9,12 @@ use mad_core::link::{
 use mad_core::rmpp::{self, Buffers, SliceBuffers};
 use mad_core::sma::{SimpleNode, Sma};
 use mad_core::wire::{Guid, Packet};
-use mad_core::{AgentId, AgentSlot, Config, Event, Request, RequestId, Slot, Stack};
+use mad_core::{AgentConfig, AgentId, AgentSlot, Config, Event, Request, RequestId, Slot, Stack};
 use mad_osal::{Instant, Now};
 
 use crate::input::Input;
 
+const AGENTS: usize = 4;
 const SLOTS: usize = 8;
 const BUFFERS: usize = 2;
 /// Enough to go past the first window of 64 segments.
@@ -72,14 +73,17 @@ pub(crate) fn with_rig(
     routing: Routing,
     script: impl FnOnce(&mut Rig<'_>, &mut Input<'_>) -> bool,
 ) -> bool {
-    let (mut slots, mut agents) = ([Slot::EMPTY; SLOTS], [AgentSlot::EMPTY; 4]);
+    let (mut slots, mut agents) = ([Slot::EMPTY; SLOTS], [AgentSlot::EMPTY; AGENTS]);
     let mut memory = vec![0; BUFFERS * BUFFER_LEN];
     let mut buffers = SliceBuffers::new(&mut memory, BUFFERS);
     let config = Config::new().window(input.below(3).into());
     let config = config.poll_budget(input.pick(&[64, 2]));
     let mut stack = Stack::new(config, &mut slots, &mut agents).unwrap();
     let rmpp = rmpp::Config::default();
-    let rmpp = input.pick(&[rmpp, rmpp.fast_repair(Duration::from_millis(100))]);
+    let rmpp = input.pick(&[
+        rmpp.without_fast_repair(),
+        rmpp.fast_repair(Duration::from_millis(100)),
+    ]);
     stack.set_rmpp(rmpp, &mut buffers).unwrap();
     let capacity = stack.send_capacity();
     let wire = Wire {
@@ -99,7 +103,10 @@ pub(crate) fn with_rig(
     let deep = script(&mut rig, input);
     rig.drain();
     assert_eq!(rig.unfinished, [], "sends with no outcome");
-    assert_eq!(rig.stack.send_capacity(), capacity, "slots leaked");
+    // A slot is kept for each other agent, so their number has to be known.
+    while rig.stack.register(AgentConfig::client()).is_ok() {}
+    let free = rig.stack.send_capacity() + (AGENTS - 1);
+    assert_eq!(free, capacity, "slots leaked");
     assert!((0..BUFFERS).all(|_| buffers.allocate(1).is_some()));
     deep
 }

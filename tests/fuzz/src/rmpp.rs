@@ -73,7 +73,7 @@ pub(crate) fn deliver_message(rig: &mut Rig<'_>, packet: Packet, len: u32) {
 fn script(rig: &mut Rig<'_>, input: &mut Input<'_>) -> bool {
     let class = Class(input.pick(&[0x03, 0x06, 0x30]));
     let claim = Claim::new(class, 1, MethodMask::of(&[Method::GET, Method::SET])).oui(Oui(1));
-    let responder = input.pick(&[Responder::Any, Responder::Addressed]);
+    let responder = input.pick(&[Responder::Any, Responder::Addressed, Responder::Expected]);
     let config = AgentConfig::server(claim).responder(responder).rmpp();
     let mut agent = rig.stack.register(config).unwrap();
     let mut upload = Upload::new(request(class, input), 700);

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::input::Input;
 
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 9] = [
     "ca1",
     "ca2",
     "ca1:1",
@@ -25,6 +25,7 @@ const NAMES: [&str; 8] = [
     "delay=9",
     "mute=ca2",
     "clock=frozen",
+    "clock=jump",
 ];
 
 /// The shared memory is two rings. Each has four control words, a cache line apart, then records.

@@ -158,6 +158,17 @@ fn saquery_lists_whole_tables_with_and_without_loss() {
 
 #[test]
 #[ignore = "needs opensm and infiniband-diags"]
+fn the_command_lists_702_nodes_under_loss() {
+    let subnet = Subnet::up(FAT_TREE, FAT_TREE_PORTS);
+    subnet.served.fault("loss=0.05");
+    let query = "query node-records --from ca5 --format json --retries 20";
+    let table = run(&mut subnet.served.linked(query)).exited(0).json();
+    assert_eq!(table.as_array().unwrap().len(), 702);
+    assert!(losses(&subnet) > Some(0));
+}
+
+#[test]
+#[ignore = "needs opensm and infiniband-diags"]
 fn saquery_lists_whole_tables_of_702_nodes_with_and_without_loss() {
     let queries = [
         ("saquery -t 5000", 702),

@@ -28,6 +28,9 @@ struct Run {
     /// Require the image to time a request across the wrap of its ticks
     #[arg(long)]
     wraps: bool,
+    /// Expect the kit to skip its checks of the timer, since the port has none
+    #[arg(long)]
+    no_timer: bool,
     /// Only serve as a managed node, until interrupted
     #[arg(long)]
     serve: bool,
@@ -64,8 +67,7 @@ impl Run {
         println!("{}: the conformance kit", self.name);
         let (machine, _uart) = Machine::boot(self.board, &self.image, "kit", Time::Counted)?;
         let log = machine.finish()?;
-        // FreeRTOS's tick is both its counter and its timer, so the timer's checks cannot run.
-        let skipped = if self.name == "freertos" { 4 } else { 0 };
+        let skipped = if self.no_timer { 4 } else { 0 };
         let total = format!(" passed, {skipped} skipped, 0 failed");
         let is_clean = |line: &String| line.ends_with(&total);
         ensure!(log.iter().any(is_clean), "not every check of the kit ran");

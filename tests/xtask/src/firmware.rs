@@ -78,6 +78,8 @@ pub(crate) fn run(image: Image, serve: bool) -> Result<()> {
         .arg(format!("madstack on {package}"))
         .arg(host.join("madstack"))
         .args((image == Image::Freertos).then_some("--wraps"))
+        // Its tick is both its counter and its timer.
+        .args((image == Image::Freertos).then_some("--no-timer"))
         .args(serve.then_some("--serve"))
         .run()
 }

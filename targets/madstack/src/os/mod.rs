@@ -2,6 +2,8 @@
 
 mod any;
 
+use std::hash::{BuildHasher, RandomState};
+
 use anyhow::Result;
 use mad_os_virtual::VirtualOs;
 
@@ -44,5 +46,15 @@ impl OsChoice {
             return Ok((AnyOs::new(os.clone()), AnyOs::new(os)));
         }
         Ok((self.open()?, Self::Linux.open()?))
+    }
+
+    /// A start for TIDs that no other run shares, since some backends' counters always start alike.
+    /// A run in virtual time must repeat.
+    pub(crate) fn seed(self) -> u32 {
+        if self == Self::Virtual {
+            0
+        } else {
+            RandomState::new().hash_one(()) as u32
+        }
     }
 }

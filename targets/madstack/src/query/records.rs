@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mad_core::attr::{Attribute, PortInfo};
 use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record, SaError};
-use mad_core::wire::{Address, Lid};
+use mad_core::wire::{Address, Lid, RmppStatus};
 use mad_core::{AgentConfig, Failure::Aborted, Outcome};
 
 use super::fields::Fields;
@@ -94,7 +94,11 @@ impl<'a> Administrator<'a> {
         let records = query.records(&session.stack);
         let records = records.map_err(|error| {
             let advice = match error {
-                SaError::NoReply(Outcome::Failed(Aborted(_))) if is_table => {
+                // ibsim passes on the first 256 bytes of a table, which are no valid segment.
+                SaError::NoReply(Outcome::Failed(Aborted(status)))
+                    if is_table
+                        && ![RmppStatus::TOO_SLOW, RmppStatus::NO_RESOURCES].contains(&status) =>
+                {
                     "; where there is no RMPP, as on ibsim, ask for one record with --lid"
                 }
                 _ => "",

@@ -49,7 +49,7 @@ pub(crate) struct ServeArgs {
 /// What to serve.
 #[derive(Debug, clap::Args)]
 struct ServedOptions {
-    /// How many requests may await replies at once on each port [default: no limit]
+    /// How many SMPs may await replies at once on each port [default: no limit]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     window: Option<u16>,
     #[command(flatten)]

@@ -46,6 +46,19 @@ static void timeouts(void)
     }
 }
 
+/* One request is lost, while another port leaves the stack no idle moment. */
+static void lost_beside_busy(void)
+{
+    int waiting = open_client(), busy = open_client();
+    double start = seconds();
+    CHECK(ask(waiting, UNCABLED, 7, 800) == 0);
+    while (umad_poll(waiting, 0) != 0) {
+        CHECK(ask(busy, TO_CA3, 8, AN_HOUR) == 0);
+        CHECK(receive(busy).status == 0);
+    }
+    CHECK(receive(waiting).status == ETIMEDOUT && seconds() - start >= 0.799);
+}
+
 static void failures(void)
 {
     int port = open_client();
@@ -191,6 +204,7 @@ int main(int argc, char **argv)
     CHECK(argc == 2);
     CASE(replies);
     CASE(timeouts);
+    CASE(lost_beside_busy);
     CASE(failures);
     CASE(descriptor);
     CASE(long_messages);

@@ -41,6 +41,11 @@ impl<P: Ports> Engine<P> {
         }
     }
 
+    /// Programs choose the lower halves of TIDs, so only the upper ones tell two engines apart.
+    pub(crate) fn seed(&mut self, seed: u32) {
+        self.config = self.config.seed(seed);
+    }
+
     /// What the engine runs on.
     pub fn beneath(&mut self) -> &mut P {
         &mut self.beneath
@@ -112,7 +117,7 @@ impl<P: Ports> Engine<P> {
             return Err(Error::new(libc::ENOBUFS, "the file is full: read from it"));
         }
         let port = &mut self.ports[file.port];
-        if file.backlog.len() == 0 && port.has_room_for(file) {
+        if file.backlog.len() == 0 && port.has_room_for(file, header) {
             return port.send((id, file), header, &outgoing);
         }
         file.backlog.push(Message::new(header, message));
@@ -162,8 +167,7 @@ impl<P: Ports> Engine<P> {
             });
         }
         // A file that closed may have made room since the last poll.
-        let can_admit =
-            |file: &File| file.backlog.len() > 0 && self.ports[file.port].has_room_for(file);
+        let can_admit = |file: &File| self.ports[file.port].has_room_for_backlog(file);
         if self.has_backlog && self.files.iter().any(|(_, file)| can_admit(file)) {
             return Some(Instant::ZERO);
         }
@@ -193,7 +197,7 @@ impl<P: Ports> Engine<P> {
         self.has_backlog = false;
         for (key, file) in &mut self.files {
             let port = &mut self.ports[file.port];
-            while port.has_room_for(file)
+            while port.has_room_for_backlog(file)
                 && let Some(message) = file.backlog.pop()
             {
                 let (header, bytes) = (message.header(), message.bytes());
