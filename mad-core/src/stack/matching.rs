@@ -82,9 +82,7 @@ fn answers_in_its_class(request: &Mad, reply: &Mad, is_echo: bool) -> bool {
         return true;
     } else if !status.is_ok() {
         // A responder that could not read the request may leave these out.
-        let modifier = reply.attribute_modifier();
-        return (attribute == request.attribute_id() || attribute == AttributeId(0))
-            && (modifier == request.attribute_modifier() || modifier == 0)
+        return has_subject_of(request, reply)
             || (class, method, attribute) == (Class::SUBNET_ADMIN, GET_MULTI, PATH_RECORD);
     }
     match (class, method) {
@@ -97,4 +95,11 @@ fn answers_in_its_class(request: &Mad, reply: &Mad, is_echo: bool) -> bool {
         (Class::BASEBOARD, Method::SEND) => reply.method() == Method::SEND,
         _ => is_echo && (!class.has_oui() || reply.oui() == request.oui()),
     }
+}
+
+/// Whether `other` repeats the attribute and the modifier of `mad`, or leaves them out.
+pub(super) fn has_subject_of(mad: &Mad, other: &Mad) -> bool {
+    let (attribute, modifier) = (other.attribute_id(), other.attribute_modifier());
+    (attribute == mad.attribute_id() || attribute == AttributeId(0))
+        && (modifier == mad.attribute_modifier() || modifier == 0)
 }

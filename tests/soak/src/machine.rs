@@ -79,7 +79,7 @@ impl Node<'_> {
         if self.stack.has_events() || deadline.is_some_and(|next| now.has_reached(next)) {
             return;
         }
-        let far = now.deadline(BUSY_RETRY);
+        let far = now.deadline(BUSY_RETRY + Duration::from_nanos(world.slack));
         if self.stack.deadline().is_none_or(|next| next > far) {
             self.ledger.refused_since = [None; 2];
         }

@@ -120,6 +120,6 @@ impl Stack<'_> {
     }
 }
 
-fn header_of(packet: &Packet) -> Result<RmppHeader, RmppStatus> {
+pub(super) fn header_of(packet: &Packet) -> Result<RmppHeader, RmppStatus> {
     Rmpp::new(&packet.mad).map_or(Err(RmppStatus::BAD_TYPE), |rmpp| rmpp.header())
 }

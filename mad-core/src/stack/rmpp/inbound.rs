@@ -6,10 +6,11 @@ use core::time::Duration;
 
 use mad_osal::Instant;
 
-use super::dispatch::Refusal;
+use super::dispatch::{Refusal, header_of};
 use super::layout::{Layout, copy};
 use super::receiver::{Arrival, Receiver, Segment};
 use super::{Loan, Resources, Transfer};
+use crate::stack::matching::has_subject_of;
 use crate::stack::pool::Pool;
 use crate::stack::slot::{Flags, State};
 use crate::stack::table::SlotIndex;
@@ -49,15 +50,18 @@ impl Slot {
         NonZeroU32::new(len? as u32)
     }
 
-    /// Whether this slot holds a message, whole or not, that came the way `packet` did.
+    /// Whether this slot holds a message, whole or not, that came the way `packet` did. A first
+    /// segment may be about anything, since it replaces the message.
     fn holds_message_of(&self, packet: &Packet) -> bool {
         let ours = &self.packet;
+        let is_first = || matches!(header_of(packet), Ok(RmppHeader::Data { segment: 1, .. }));
         matches!(self.transfer, Transfer::Receiving(_))
             && !self.is_live_send()
             && ours.mad.method() == packet.mad.method()
             && ours.mad.class_version() == packet.mad.class_version()
             && ours.peer.qpn == packet.peer.qpn
             && ours.peer.is_same_peer(&packet.peer)
+            && (has_subject_of(&ours.mad, &packet.mad) || is_first())
     }
 }
 

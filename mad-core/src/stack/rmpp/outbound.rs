@@ -7,6 +7,7 @@ use super::dispatch::Refusal;
 use super::layout::{Layout, copy};
 use super::sender::{Acked, Expiry, Sender};
 use super::{Data, Resources, Transfer};
+use crate::stack::matching::has_subject_of;
 use crate::stack::slot::{Flags, State};
 use crate::stack::table::SlotIndex;
 use crate::stack::{DropReason, Outcome, Port, SendError, Slot, Stack};
@@ -124,6 +125,7 @@ impl Stack<'_> {
             matches!(&slot.transfer, Transfer::Sending(sender) if sender.has_begun())
                 && is_response != packet.mad.is_response()
                 && is_from_peer()
+                && (slot.is(Flags::ANY_REPLY) || has_subject_of(&slot.packet.mad, &packet.mad))
         })
     }
 

@@ -58,3 +58,32 @@ fn a_peer_that_claims_to_know_every_tid_gets_an_abort() {
     assert_eq!(header(client.last_sent()), end(123));
     assert_eq!(client.outcomes().len(), 1);
 }
+
+fn about_another_question(mut packet: Packet) -> Packet {
+    packet.mad.set_attribute_modifier(0xbad);
+    packet
+}
+
+#[test]
+fn a_late_ack_or_abort_of_the_last_message_does_not_end_this_one() {
+    for late in [ack(1, 1), end(127)] {
+        let mut client = client_sending(&pattern(SEGMENT));
+        let reply = with_header(reply_to(client.last_sent()), late);
+        client.arrive(about_another_question(reply.clone()));
+        assert_eq!(client.outcomes(), []);
+        client.arrive(reply);
+        assert_eq!(client.outcomes().len(), 1);
+    }
+}
+
+#[test]
+fn a_late_segment_of_the_last_message_does_not_become_part_of_this_one() {
+    let (mut server, mut client) = (plain_host(), client_sending(&[1; 2 * SEGMENT]));
+    carry(&mut client, &mut server);
+    carry(&mut server, &mut client);
+    let mut late = about_another_question(client.last_sent().clone());
+    late.mad.data_mut().fill(2);
+    server.arrive(late);
+    exchange(&mut client, &mut server);
+    assert_eq!(next_message(&mut server).1[HEADERS..], [1; 2 * SEGMENT]);
+}
