@@ -1,5 +1,6 @@
 #!/bin/bash
-# Interleavings of the QNX and bare-metal events, and every pair of 16-bit stamps.
+# Interleavings of the QNX and bare-metal events, every pair of 16-bit stamps, and the core as small
+# targets build it.
 set -euo pipefail
 
 # A directory of its own, because other flags would make cargo rebuild the workspace.
@@ -7,3 +8,5 @@ RUSTFLAGS="--cfg loom" cargo test --locked --target-dir target/loom \
     -p mad-os-qnx -p mad-os-bare-metal --test loom
 
 cargo test --locked --release -p mad-osal --test wrapping -- --ignored
+
+cargo test --locked -p mad-core --no-default-features --features rmpp,sa --test stack

@@ -72,6 +72,8 @@ impl<O: Osal, L: Link> Driver<O, L> {
 
     /// Sleeps until the stack or the link has work, the event is raised, or `deadline` comes. It
     /// returns at once if the stack has an event, and may return early for no reason.
+    // Inlined into a caller's loop, its frame would stay on the stack through every poll.
+    #[inline(never)]
     pub fn wait(&mut self, stack: &Stack<'_>, deadline: Option<Instant>) {
         let limit = self.plan_wait(stack, deadline);
         self.sleep(limit);

@@ -1,7 +1,8 @@
 //! A `no_std`, heap-free InfiniBand management datagram (MAD) stack.
 //!
-//! Every request ends exactly once and no timeout fires early, even when packets are lost and the
-//! clock wraps, freezes or runs backward. The caller gives all storage, and nothing here can panic.
+//! Every request ends exactly once, with the answer to its own question, and no timeout fires early.
+//! [`Timebase`](mad_osal::Timebase) says what holds when a clock breaks. The caller gives all
+//! storage, and nothing here can panic.
 //!
 //! ```
 //! use mad_core::attr::{Attribute, NodeDescription};

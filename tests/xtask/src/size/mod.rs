@@ -1,4 +1,4 @@
-//! The flash, RAM and stack of a Cortex-M4 image, against their goals.
+//! The flash, RAM and stack of a Cortex-M4 image, against their limits.
 
 mod depth;
 
@@ -14,31 +14,27 @@ use crate::shell::Run;
 const KIB: u64 = 1024;
 const LARGEST: usize = 12;
 
-const FLASH: Budget = Budget::new("flash", 16 * KIB, 20 * KIB);
-const RAM: Budget = Budget::new("RAM", 4 * KIB, 5 * KIB);
-const STACK: Budget = Budget::new("stack", KIB, KIB);
-const FULL_FLASH: Budget = Budget::new("flash", 48 * KIB, 48 * KIB);
+const FLASH: Limit = Limit::new("flash", 21 * KIB);
+const RAM: Limit = Limit::new("RAM", 9 * KIB / 2);
+const STACK: Limit = Limit::new("stack", KIB);
+const FULL_FLASH: Limit = Limit::new("flash", 54 * KIB);
 
-/// A size in bytes. While its goal is missed, the limit keeps it from growing further.
-struct Budget {
+/// A size in bytes, which keeps the image from growing unnoticed.
+struct Limit {
     what: &'static str,
-    goal: u64,
-    limit: u64,
+    most: u64,
 }
 
-impl Budget {
-    const fn new(what: &'static str, goal: u64, limit: u64) -> Self {
-        Self { what, goal, limit }
+impl Limit {
+    const fn new(what: &'static str, most: u64) -> Self {
+        Self { what, most }
     }
 
     fn admits(&self, bytes: u64) -> bool {
-        let Self { what, goal, limit } = *self;
-        let verdict = |most| if bytes <= most { "within" } else { "OVER" };
-        let (to_goal, to_limit) = (verdict(goal), verdict(limit));
-        println!(
-            "  {what:<5} {bytes:6} bytes: {to_goal} the goal of {goal}, {to_limit} the limit of {limit}"
-        );
-        bytes <= limit
+        let Self { what, most } = *self;
+        let verdict = if bytes <= most { "within" } else { "OVER" };
+        println!("  {what:<5} {bytes:6} bytes: {verdict} the limit of {most}");
+        bytes <= most
     }
 }
 

@@ -1,6 +1,6 @@
 //! A node with transactions, directed routes, an SMA and 8 requests outstanding, on the bare-metal
-//! port with both its clocks. The link is left opaque, as it is the board's. `everything` adds each public operation of
-//! the optional features.
+//! port with both its clocks. The link is left opaque, as it is the board's. `everything` adds
+//! each public operation of the optional features.
 
 #![no_std]
 #![no_main]
