@@ -108,10 +108,10 @@ fn run(check: Check, bench: &mut Bench<'_, impl Osal>) -> Outcome {
         Check::LongestWait => events::ends_the_longest_wait(bench),
         Check::EndlessWait => events::ends_an_endless_wait(bench),
         Check::Wrap => counter::wraps(bench),
-        Check::TimerAdvances => timer::check(bench, |bench| timer::advances(bench)),
-        Check::TimerStep => timer::check(bench, |bench| counter::step_is_as_declared(bench)),
-        Check::TimerRate => timer::check(bench, |bench| counter::rate_while_idle(bench)),
-        Check::TimerUnderEvents => timer::check(bench, |bench| timer::rate_under_events(bench)),
+        Check::TimerAdvances => timer::check(bench, timer::advances),
+        Check::TimerStep => timer::check(bench, counter::step_is_as_declared),
+        Check::TimerRate => timer::check(bench, counter::rate_while_idle),
+        Check::TimerUnderEvents => timer::check(bench, timer::rate_under_events),
     }
 }
 

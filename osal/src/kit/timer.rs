@@ -36,9 +36,9 @@ impl<O: Osal> Osal for OnTimer<'_, O> {
 }
 
 /// Runs a check of the counter on the timer, and lays its finding on the timer.
-pub(super) fn check<O: Osal>(
-    bench: &mut Bench<'_, O>,
-    check: fn(&mut Bench<'_, OnTimer<'_, O>>) -> Outcome,
+pub(super) fn check<'a, O: Osal>(
+    bench: &'a mut Bench<'_, O>,
+    check: fn(&mut Bench<'_, OnTimer<'a, O>>) -> Outcome,
 ) -> Outcome {
     let timer = bench.os.timer().ok_or(Skip::NoTimer)?;
     let os = &mut *bench.os;
