@@ -31,7 +31,7 @@ impl ClockFault {
 impl fmt::Display for ClockFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Frozen => "the clock is frozen; keeping time by the OS's timer",
+            Self::Frozen => "the clock is frozen; keeping time without it",
             Self::Backward => "the clock went backward; ignoring it until it runs steadily",
             Self::Jump => "the clock jumped forward; the jump is not counted",
             Self::TimerStopped => "the OS's timer has stopped; keeping time by the clock alone",

@@ -6,30 +6,13 @@ use mad_osal::{ClockSpec, Osal, Rate, Stamp, Ticks, Wait, Wake, Wakeup, Width};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::fd::OwnedFd;
 use rustix::io::Errno;
-use rustix::time::{
-    ClockId, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, clock_getres,
-    clock_gettime, timerfd_create, timerfd_gettime, timerfd_settime,
-};
-
-/// The timer is set once, for 50 years, and only read. So it wakes nobody, and a child that inherits
-/// it cannot disturb its parent.
-const TIMER_SETTING: Itimerspec = Itimerspec {
-    it_interval: Timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    },
-    it_value: Timespec {
-        tv_sec: 50 * 365 * 24 * 60 * 60,
-        tv_nsec: 0,
-    },
-};
+use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
 /// The event of one port. A reference to it is that port, and also its waker.
 #[derive(Debug)]
 pub struct EventFd {
     clock: ClockSpec,
     fd: OwnedFd,
-    timer: OwnedFd,
 }
 
 impl EventFd {
@@ -37,10 +20,7 @@ impl EventFd {
     pub fn open() -> Result<Self, Errno> {
         // Without high-resolution timers the clock moves a jiffy at a time.
         let step = Ticks(nanos(clock_getres(ClockId::Monotonic)));
-        let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC)?;
-        timerfd_settime(&timer, TimerfdTimerFlags::empty(), &TIMER_SETTING)?;
         Ok(Self {
-            timer,
             clock: ClockSpec::new(Width::U64, Rate::NANOSECONDS, step).or(Err(Errno::RANGE))?,
             fd: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
         })
@@ -93,10 +73,10 @@ impl Osal for &EventFd {
         Some(self.clock)
     }
 
-    /// What is left counts down, so its negation counts up.
+    /// A timerfd would be no more independent, since the kernel runs every clock and timer from one
+    /// source, and it takes a system call to read.
     fn timer_ticks(&mut self) -> Stamp {
-        let left = timerfd_gettime(&self.timer).unwrap_or(TIMER_SETTING);
-        Stamp(nanos(left.it_value).wrapping_neg())
+        Stamp(nanos(clock_gettime(ClockId::MonotonicRaw)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! madstack on Linux: `CLOCK_MONOTONIC`, a timerfd, `ppoll` and an eventfd.
+//! madstack on Linux: `CLOCK_MONOTONIC` checked by `CLOCK_MONOTONIC_RAW`, `ppoll` and an eventfd.
 //!
 //! - `LinuxOs` is the port. Its `watch` has a link's descriptor end waits, and a `LinuxWaker` ends
 //!   them from another thread or a signal handler.

@@ -46,10 +46,11 @@ impl AgentId {
 pub enum Responder {
     /// One that answers what was asked, and is not known to come from another address or route.
     ///
-    /// It must have the request's attribute and modifier and the method that answers it, and with the
-    /// `rmpp` feature a node or path record must be the one asked for.
-    /// Error replies, redirections and the SA's answers in
-    /// another attribute are allowed for, and so is the reply to a Set that moves a port's LID.
+    /// It must have the request's attribute and modifier, and the method that answers it. With the
+    /// `rmpp` feature, its first node or path record must have the LIDs and GUIDs that were asked for.
+    /// A LID that could be the first of the same port's will do, as a source or in a node record.
+    /// Error replies, redirections and the SA's answers in another attribute are allowed for, and so
+    /// is the reply to a Set that moves a port's LID.
     #[default]
     Expected,
     /// The same, but it must name the very LID or GID that was asked, with no exception.

@@ -6,7 +6,7 @@
 use super::rmpp::holds_record_asked_for;
 use super::slot::Flags;
 use super::{DropReason, Slot};
-use crate::wire::{Address, AttributeId, Class, DirectedSmp, Mad, Method, Packet};
+use crate::wire::{Address, AttributeId, Class, DirectedSmp, Lid, Mad, Method, Packet};
 
 const GET_TRACE_TABLE: Method = Method(0x13);
 const GET_MULTI: Method = Method(0x14);
@@ -52,14 +52,19 @@ fn may_come_from_elsewhere(request: &Packet, reply: &Packet) -> bool {
         || !are_known_to_differ(&request.peer, &reply.peer)
 }
 
-/// A request may go to the permissive LID or to one of a port's several GIDs, and a link may not say
-/// where a packet came from.
-fn are_known_to_differ(a: &Address, b: &Address) -> bool {
-    if a.lid.is_unicast() && b.lid.is_unicast() {
-        a.lid != b.lid
+/// A request may go to the permissive LID or to one of a port's several LIDs or GIDs, and a link may
+/// not say where a packet came from. OpenSM answers from its first LID, whichever was asked.
+fn are_known_to_differ(asked: &Address, source: &Address) -> bool {
+    if asked.lid.is_unicast() && source.lid.is_unicast() {
+        !may_be_base_of(source.lid, asked.lid)
     } else {
-        a.global.is_some() && b.global.is_some()
+        asked.global.is_some() && source.global.is_some()
     }
+}
+
+/// Whether one port could have both LIDs, with `base` as its first. It has up to 2^7, aligned.
+pub(super) fn may_be_base_of(base: Lid, lid: Lid) -> bool {
+    (base.0 ^ lid.0) >> base.0.trailing_zeros().min(7) == 0
 }
 
 #[cfg_attr(target_pointer_width = "64", inline(always))]

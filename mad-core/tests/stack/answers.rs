@@ -201,10 +201,14 @@ fn a_source_that_may_be_the_addressee_passes_unless_the_agent_wants_it_named() {
         peer: Address::DIRECTED,
         ..port_info(Method::GET)
     };
+    let mut to_third_lid = port_info(Method::GET);
+    to_third_lid.peer.lid = Lid(14);
+    assert_eq!(fate(&to_third_lid, from(13)), WRONG_RESPONDER);
     let cases = [
         (port_info(Method::SET), 9),
         (port_info(Method::GET), 0),
         (permissive, 9),
+        (to_third_lid, 12),
     ];
     for (request, lid) in cases {
         assert_eq!(fate(&request, from(lid)), Ok(()));

@@ -4,7 +4,7 @@
 //! leaps, can make a timeout early by more than that and a step of the timer. When the counter
 //! stands still, the timer carries time alone.
 
-use super::counter::Counter;
+use super::counter::{CREDIBLE_RISE, Counter};
 use crate::health::FaultLog;
 use crate::{ClockFault, ClockSpec, Nanos, Stamp};
 
@@ -21,8 +21,6 @@ const DRIFT: u64 = 8;
 pub(super) enum TimerState {
     Running,
     Unread,
-    /// It may go right round before it is read again, if the counter shows that much time.
-    Idle,
     Stopped,
 }
 
@@ -86,7 +84,11 @@ impl TimerCheck {
         let Some(timed) = timed else {
             // Nothing is known of how they differ now, and errors of a step must not add up.
             (self.lead, self.lag) = (Nanos::ZERO, Nanos::ZERO);
-            return counted;
+            return if counted > CREDIBLE_RISE {
+                Nanos::ZERO
+            } else {
+                counted
+            };
         };
         let lead = self.lead.plus(counted).minus(timed);
         self.lag = self.lag.plus(timed).minus(counted).minus(counted);
@@ -125,12 +127,12 @@ impl TimerCheck {
             return timed;
         }
         self.lag = self.tolerance;
-        let is_certain = counted == Nanos::ZERO || log.health.fault == Some(ClockFault::Frozen);
+        let is_certain = log.health.fault == Some(ClockFault::Frozen);
         self.distrust(ClockFault::Frozen, log);
         if is_certain {
             timed
         } else {
-            // It may be the timer that leapt, so a wait has to bear it out.
+            // It may be the timer that leapt, so a wait or the next reading has to bear it out.
             timed.min(slept).max(counted)
         }
     }

@@ -7,7 +7,7 @@
 use core::mem;
 
 use super::PlannedWait;
-use super::counter::Counter;
+use super::counter::{CREDIBLE_RISE, Counter};
 use crate::health::FaultLog;
 use crate::{ClockFault, Nanos, Ticks};
 
@@ -15,8 +15,6 @@ use crate::{ClockFault, Nanos, Ticks};
 const SILENT_WAITS_TO_FREEZE: u8 = 3;
 /// Rising readings that a distrusted counter must show, over at least one probe's length.
 const RISES_TO_RECOVER: u8 = 3;
-/// A rise of more than this is a torn or garbled reading. Believing one could use up all of time.
-const CREDIBLE_RISE: Nanos = Nanos::YEAR;
 /// A wait that tests a doubtful counter lasts this long, or [`PROBE_STEPS`] if that is longer.
 const PROBE: Nanos = Nanos(2_000_000);
 const PROBE_STEPS: u64 = 8;

@@ -2,6 +2,9 @@
 
 use crate::{ClockSpec, Nanos, Stamp, time_after_eq};
 
+/// A rise of more than this is a torn or garbled reading. Believing one could use up all of time.
+pub(super) const CREDIBLE_RISE: Nanos = Nanos::YEAR;
+
 #[derive(Debug)]
 pub(super) struct Counter {
     pub(super) spec: ClockSpec,

@@ -14,7 +14,7 @@ use crate::{
     ClockFault, ClockHealth, ClockSpec, Instant, Nanos, Now, Osal, Stamp, Ticks, Wait, Wakeup,
 };
 
-/// A counter that allows waits this long needs no wake-ups to track its wraps.
+/// A counter or timer that allows waits this long needs no wake-ups to track its wraps.
 const NEVER_WRAPS: Nanos = Nanos::YEAR;
 /// How often to read the witnesses again, in search of a pair that nothing came between.
 const REREADS: u32 = 4;
@@ -42,7 +42,7 @@ const REREADS: u32 = 4;
 ///         time.wait_elapsed(); // Only if the ticks did.
 ///     }
 /// }
-/// assert_eq!(timer, 165); // 200 ticks, and one because a reading can be that stale.
+/// assert_eq!(timer, 166); // 200 ticks, and two because readings and waits are that coarse.
 /// assert_eq!(time.take_fault(), Some(ClockFault::Frozen));
 /// # Ok::<(), mad_osal::ClockSpecError>(())
 /// ```
@@ -172,10 +172,8 @@ impl Timebase {
             if check.state == TimerState::Stopped && timer.rise == Some(Nanos::ZERO) {
                 return self.pass_by_waits(&counter);
             }
-            if check.state != TimerState::Idle || counter.rise > Some(check.reach) {
-                (timer.rise, self.waits) = (None, WaitCheck::default());
-            }
-            check.state = TimerState::Running;
+            (check.state, timer.rise) = (TimerState::Running, None);
+            self.waits = WaitCheck::default();
         }
         let slept = self.wait.slept(&self.counter).unwrap_or_default();
         let passed = check.judge((counter.rise, timer.rise), slept, &mut self.log);
@@ -262,19 +260,15 @@ impl Timebase {
         needed.min(spec.longest_wait())
     }
 
-    /// Only the counter's wraps are worth waking for.
-    fn idle_wait(&mut self) -> Wait {
-        let reach = self.counter.reach().min(NEVER_WRAPS);
-        if let Some(check) = &mut self.timer
-            && check.state == TimerState::Running
-            && check.reach < reach
-        {
-            check.state = TimerState::Idle;
-        }
-        if reach == NEVER_WRAPS {
+    /// Only wraps are worth waking for.
+    fn idle_wait(&self) -> Wait {
+        let spec = self.counter.spec;
+        let timer_reach = self.timer.as_ref().map_or(NEVER_WRAPS, |check| check.reach);
+        let reach = self.counter.reach().min(timer_reach);
+        if reach >= NEVER_WRAPS {
             Wait::Forever
         } else {
-            Wait::For(self.counter.spec.longest_wait())
+            Wait::For(spec.rate().ticks_for(reach).min(spec.longest_wait()))
         }
     }
 }

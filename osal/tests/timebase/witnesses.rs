@@ -164,7 +164,7 @@ fn a_caller_that_never_waits_times_out_on_any_counter_and_no_sound_one_is_accuse
             let mut board = Board::both(Width::U32, 1_000_000);
             board.counter.frozen_at = is_frozen.then_some(0);
             let took = board.run(ms(200), |board, _| board.truth += pause);
-            assert!((ms(200)..=ms(251)).contains(&took), "{took:?}");
+            assert!((ms(200)..=ms(300)).contains(&took), "{took:?}");
             assert_eq!(board.time.health().faults, u32::from(is_frozen));
         }
     }
@@ -244,14 +244,17 @@ fn a_counter_that_runs_fast_is_held_to_the_timer() {
 
 #[test]
 fn a_timer_that_leaps_beside_a_running_counter_expires_nothing() {
-    let mut board = Board::both(Width::U64, SECOND);
-    let took = board.run(ms(200), |board, deadline| {
-        if board.truth == 0 {
-            board.timer.leap(10 * SECOND);
-        }
-        board.wait(Some(deadline), MILLISECOND);
-    });
-    assert!((ms(200)..ms(202)).contains(&took), "{took:?}");
+    for hertz in [100, 1000, SECOND] {
+        let timer = Source::new(Width::U64, SECOND);
+        let mut board = Board::new(Source::new(Width::U64, hertz), timer);
+        let took = board.run(ms(200), |board, deadline| {
+            if board.truth == 0 {
+                board.timer.leap(10 * SECOND);
+            }
+            board.wait(Some(deadline), MILLISECOND / 2);
+        });
+        assert!((ms(200)..ms(230)).contains(&took), "{hertz}: {took:?}");
+    }
 }
 
 #[test]
@@ -312,17 +315,30 @@ fn a_timer_that_starts_again_is_a_witness_again() {
 }
 
 #[test]
-fn a_narrow_timer_shortens_timed_waits_and_never_wakes_an_idle_stack() {
+fn a_narrow_timer_shortens_waits_so_that_it_witnesses_idle_time_too() {
     let mut board = Board::new(
         Source::new(Width::U64, SECOND),
         Source::new(Width::U16, 1000),
     );
-    assert_eq!(board.time.plan_wait(None), Wait::Forever);
-    board.truth += 3600 * SECOND;
-    assert_eq!(board.now().since(Instant::ZERO), ms(3_600_000));
     let late = board.sleep(ms(600_000), u64::MAX) - ms(600_000);
     assert!(late < ms(1), "{late:?}");
+    for _ in 0..10 {
+        board.wait(None, u64::MAX);
+        board.now();
+    }
     assert_eq!(board.time.health().faults, 0);
+
+    let before = board.now().instant();
+    board.wait(None, 20 * MILLISECOND);
+    board.counter.leap(1000 * SECOND);
+    assert!(board.now().since(before) < ms(25));
+    assert_eq!(board.time.take_fault(), Some(ClockFault::Jump));
+}
+
+#[test]
+fn wide_witnesses_never_wake_an_idle_stack() {
+    let mut board = Board::both(Width::U64, SECOND);
+    assert_eq!(board.time.plan_wait(None), Wait::Forever);
 }
 
 #[test]

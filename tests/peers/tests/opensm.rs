@@ -158,13 +158,28 @@ fn saquery_lists_whole_tables_with_and_without_loss() {
 
 #[test]
 #[ignore = "needs opensm and infiniband-diags"]
-fn the_command_lists_702_nodes_under_loss() {
-    let subnet = Subnet::up(FAT_TREE, FAT_TREE_PORTS);
+fn the_command_lists_2500_nodes_under_loss_with_its_default_settings() {
+    let subnet = Subnet::up("--fabric fat-tree:20:3", 12_000);
     subnet.served.fault("loss=0.05");
-    let query = "query node-records --from ca5 --format json --retries 20";
+    let query = "query node-records --from ca5 --format json";
     let table = run(&mut subnet.served.linked(query)).exited(0).json();
-    assert_eq!(table.as_array().unwrap().len(), 702);
+    assert_eq!(table.as_array().unwrap().len(), 2500);
     assert!(losses(&subnet) > Some(0));
+}
+
+#[test]
+#[ignore = "needs opensm and infiniband-diags"]
+fn opensm_is_heard_whichever_of_its_lids_was_asked() {
+    let subnet = Subnet::start("", "--lmc 2");
+    subnet.wait_until_active(BUILT_IN_PORTS);
+    let ask = |words: &str| {
+        let query = format!("query {words} --from ca5 --format json");
+        run(&mut subnet.served.linked(&query)).exited(0).json()
+    };
+    let first = ask("port-info")["sm_lid"].as_u64().unwrap();
+    for lid in first..first + 4 {
+        ask(&format!("class-port-info --class sa --lid {lid}"));
+    }
 }
 
 #[test]

@@ -137,12 +137,14 @@ impl Node<'_> {
 
     fn regain_control(&mut self, world: &mut World) {
         let fault = self.driver.take_clock_fault();
+        let health = self.driver.clock_health().fault;
+        let is_news = mem::replace(&mut self.clock_fault, health) != health;
         let clock = self.driver.os_mut();
         world.now = clock.truth.get();
         world.slack = clock.slack();
         self.ledger.slack = clock.slack();
         world.tally[Mark::ClockWrapped] += mem::take(&mut clock.wraps);
-        if mem::take(&mut clock.was_upset) {
+        if mem::take(&mut clock.was_upset) || is_news {
             self.ledger.excuse_lateness();
         }
         if let Some(fault) = fault {

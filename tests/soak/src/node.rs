@@ -6,6 +6,7 @@ use std::{mem, vec};
 use mad_core::cm::ConnectionSlot;
 use mad_core::rmpp::{self, Buffers};
 use mad_core::{AgentSlot, Config, RequestId, Slot, Stack};
+use mad_osal::ClockFault;
 
 use crate::clock::Clock;
 use crate::connections::Connections;
@@ -62,6 +63,8 @@ pub(crate) struct Node<'a> {
     pub(crate) connections: Option<Connections<'a>>,
     pub(crate) wakes_at: Nanos,
     pub(crate) driver: Machine,
+    /// What the driver last made of its clock.
+    pub(crate) clock_fault: Option<ClockFault>,
     pub(crate) habits: Habits,
     pub(crate) lives: vec::IntoIter<Life<'a>>,
     pub(crate) has_restarted: bool,
@@ -122,6 +125,7 @@ impl<'a> Node<'a> {
             last_ended: None,
             wakes_at: 0,
             driver: boot(clock),
+            clock_fault: None,
             habits,
             lives,
             has_restarted: false,

@@ -1,12 +1,11 @@
 //! The fields by which a query to the subnet administrator (SA) names a node or a path.
 
-use crate::wire::{AttributeId, Mad, Rmpp, RmppHeader};
+use crate::stack::matching::may_be_base_of;
+use crate::wire::{AttributeId, Lid, Mad, Rmpp, RmppHeader};
 
 /// The last two bytes of the component mask, which hold every component below.
 const MASK: usize = 54;
 const RECORD: usize = 56;
-/// A port has up to 2^7 LIDs, and its node record has the first.
-const MOST_PATH_BITS: u32 = 7;
 
 const NODE_RECORD: AttributeId = AttributeId(0x11);
 const PATH_RECORD: AttributeId = AttributeId(0x35);
@@ -37,8 +36,9 @@ pub(in crate::stack) fn holds_record_asked_for(request: &Mad, reply: &Mad) -> bo
             return true;
         }
         let (asked, given) = (field(request), field(reply));
+        // A node record has its port's first LID.
         let is_base_lid = (record, component) == (NODE_RECORD, 0)
-            && (asked ^ given) >> given.trailing_zeros().min(MOST_PATH_BITS) == 0;
+            && may_be_base_of(Lid(given as u16), Lid(asked as u16));
         // An empty table is padded with zeros.
         given == asked || given == 0 || is_base_lid
     })

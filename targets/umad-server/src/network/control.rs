@@ -32,7 +32,7 @@ pub enum Change {
 pub struct Status {
     /// Each port that has a stack.
     pub ports: Vec<PortReport>,
-    /// `sound`, or the name of a fault: what the stacks make of their clock now.
+    /// `sound`, `frozen`, `backward` or `jump`: what the stacks make of their clock now.
     pub clock: String,
     /// How many times the clock has lost their trust.
     pub clock_faults: u32,
