@@ -16,7 +16,7 @@ check_opensm "$prefix/bin/madstack"
 # The other suites run the driver's library on the QNX model, and this one on Linux itself.
 driver=(-Wall -Werror -I "$prefix/include" "$prefix/share/madstack/exports.c")
 driver+=("$prefix/lib/libmadstack-driver.a" -pthread)
-cc tests/c-interface/c/driver.c "${driver[@]}" -o "$scratch/driver"
+cc tests/interop/c/driver.c "${driver[@]}" -o "$scratch/driver"
 timeout 300 "$scratch/driver"
 cc -shared -fPIC "$doc"/examples/ibsim/*.c "${driver[@]}" -o "$scratch/driver.so" \
     -Wl,--no-undefined,--version-script="$prefix/share/madstack/exports.map"

@@ -4,4 +4,4 @@ set -euo pipefail
 
 # Only a build that aborts has the panic handler and the critical section.
 cargo clippy --locked --package mad-c --features standalone --profile c-library -- -D warnings
-cargo test --locked --package mad-c-tests --tests -- --ignored
+cargo test --locked --package mad-interop --test c -- --ignored

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Cross builds, the firmware under QEMU, the no-panic proof, sizes, PowerPC, and sharing under loom.
+# Cross builds, the firmware under QEMU, the no-panic proof, sizes and PowerPC.
 set -euo pipefail
 
 cargo fmt --all --check --manifest-path targets/firmware/Cargo.toml
@@ -9,7 +9,6 @@ cargo build --locked -p xtask
 # Much of each half keeps only one processor busy, so they run side by side.
 (
     cargo xtask big-endian
-    RUSTFLAGS="--cfg loom" cargo test --locked --target-dir target/loom -p mad-loom
     cargo test --locked -p mad-link-serial --features host
 ) >target/firmware-suite.log 2>&1 &
 host_half=$!

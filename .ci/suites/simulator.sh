@@ -2,4 +2,4 @@
 # The simulated nodes, as OpenSM programs them and infiniband-diags reads them.
 set -euo pipefail
 
-cargo test --locked --package mad-peers --test simulated_nodes -- --ignored
+cargo test --locked --package mad-interop --test simulated_nodes -- --ignored

@@ -25,7 +25,7 @@
 //! ```
 //!
 //! That runs in virtual time on a simulated fabric. Any other [`Osal`](mad_osal::Osal) and
-//! [`Link`](link::Link) can take their places. The repository's `tests/examples` has whole
+//! [`Link`](link::Link) can take their places. The repository's `targets/examples` has whole
 //! programs: a request, a server with a multi-packet reply, and a port to an async executor.
 //!
 //! # Tour

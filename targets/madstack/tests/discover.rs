@@ -5,12 +5,12 @@ mod support;
 use std::fs::{self, File};
 use std::process::Stdio;
 
-use mad_peers::{Finished, run};
+use mad_interop::{Finished, run};
 use serde_json::{Value, json};
 use support::{command, virtually};
 use tempfile::NamedTempFile;
 
-const AWKWARD: &str = include_str!("../../../backends/topology/tests/fixtures/awkward.topo");
+const AWKWARD: &str = include_str!("../../../backends/sim/topology/tests/fixtures/awkward.topo");
 
 fn sweep(options: &str) -> Finished {
     virtually(&format!("discover --format json {options}"))

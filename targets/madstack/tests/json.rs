@@ -5,7 +5,7 @@ mod support;
 use std::collections::BTreeMap;
 use std::mem::discriminant;
 
-use mad_peers::{Running, Served, run, wait_for};
+use mad_interop::{Running, Served, run, wait_for};
 use serde_json::Value;
 use support::{MADSTACK, command, virtually};
 

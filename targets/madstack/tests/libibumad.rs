@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use mad_peers::{Running, Served, run};
+use mad_interop::{Running, Served, run};
 use support::{MADSTACK, command};
 
 static INTERFACE: LazyLock<PathBuf> = LazyLock::new(|| compile("interface"));

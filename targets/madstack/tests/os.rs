@@ -2,7 +2,7 @@
 
 mod support;
 
-use mad_peers::run;
+use mad_interop::run;
 use support::{command, virtually};
 
 const BACKENDS: [&str; 4] = ["linux", "qnx-model", "bare-metal", "virtual"];

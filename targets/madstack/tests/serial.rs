@@ -6,8 +6,8 @@ use std::fs::File;
 use std::io::{Read, Write};
 
 use mad_core::wire::{Packet, Status};
+use mad_interop::{Running, run};
 use mad_link_serial::{Decoder, Frame};
-use mad_peers::{Running, run};
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use support::command;

@@ -5,7 +5,7 @@ mod support;
 use std::fs;
 use std::process::Command;
 
-use mad_peers::{Finished, Running, Served, run, wait_for};
+use mad_interop::{Finished, Running, Served, run, wait_for};
 use serde_json::json;
 use support::{MADSTACK, command};
 use tempfile::TempDir;

@@ -8,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use mad_peers::{Running, run, wait_for};
+use mad_interop::{Running, run, wait_for};
 use rustix::fs::{CWD, Mode};
 use rustix::pty::{self, OpenptFlags};
 use support::{MADSTACK, command};

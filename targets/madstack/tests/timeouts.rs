@@ -2,7 +2,7 @@
 
 mod support;
 
-use mad_peers::{Finished, run};
+use mad_interop::{Finished, run};
 
 fn timeouts(words: &str) -> Finished {
     run(&mut support::command(&format!("timeouts {words}")))

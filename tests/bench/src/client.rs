@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::Result;
-use mad_peers::{Ibsim, madstack, run, workspace_root};
+use mad_interop::{Ibsim, madstack, run, workspace_root};
 
 use crate::measure::{medians, timed};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use mad_peers::{Ibsim, OPENSM, confine, madstack, madstack_path, run};
+use mad_interop::{Ibsim, OPENSM, confine, madstack, madstack_path, run};
 
 use crate::measure::{medians, timed};
 

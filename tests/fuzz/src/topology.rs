@@ -8,7 +8,7 @@ use crate::input::Input;
 
 const IBSIM: &str =
     "Switch 4 \"s\"\n[1] \"a\"[1] w=4\n[2] \"b\"[2]\n\nHca 1 \"a\"\n[1] \"s\"[1]\n\nHca 2 \"b\"\n";
-const AWKWARD: &str = include_str!("../../../backends/topology/tests/fixtures/awkward.topo");
+const AWKWARD: &str = include_str!("../../../backends/sim/topology/tests/fixtures/awkward.topo");
 static DUMP: LazyLock<String> = LazyLock::new(|| written(&Topology::load("fat-tree:2:2").unwrap()));
 
 pub(crate) fn run(bytes: &[u8]) -> bool {

@@ -64,9 +64,9 @@ const DRIVER: Library = Library {
     archive: "libmadstack-driver.a",
     files: &[
         STACK.files[0],
-        "targets/libmadstack-driver/include/madstack_driver.h",
-        "targets/libibumad/c/exports.c",
-        "targets/libibumad/c/exports.map",
+        "targets/libmadstack/driver/include/madstack_driver.h",
+        "targets/umad/libibumad/c/exports.c",
+        "targets/umad/libibumad/c/exports.map",
     ],
 };
 

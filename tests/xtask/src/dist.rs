@@ -23,7 +23,7 @@ const DOCUMENTS: [(&str, &str); 6] = [
     ("docs", "docs"),
     ("targets/libmadstack/examples/port", "examples/port"),
     (
-        "targets/libmadstack-driver/examples/ibsim",
+        "targets/libmadstack/driver/examples/ibsim",
         "examples/ibsim",
     ),
 ];

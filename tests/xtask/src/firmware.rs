@@ -70,7 +70,12 @@ pub(crate) fn build_and_lint() -> Result<()> {
 pub(crate) fn run(image: Image, serve: bool) -> Result<()> {
     let (package, target, board) = image.parts();
     cargo("build", package, target)?.run()?;
-    (shell::cargo("build").args(["--package=mad-qemu", "--package=madstack"])).run()?;
+    (shell::cargo("build").args([
+        "--package=mad-interop",
+        "--features=qemu",
+        "--package=madstack",
+    ]))
+    .run()?;
     let host = shell::target_dir().join("debug");
     Command::new(host.join("mad-qemu"))
         .arg(board)

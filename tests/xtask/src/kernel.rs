@@ -1,4 +1,4 @@
-//! Prepares a guest from Debian's kernel, and runs the tests of `tests/kernel` against it.
+//! Prepares a guest from Debian's kernel, and runs the kernel tests of `tests/interop` against it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ pub(crate) fn test(arguments: &[String]) -> Result<()> {
     let command = build_command()?;
     let initramfs = build_initramfs(&kernel, &command)?;
     cargo("test")
-        .args(["--package", "mad-test-kernel", "--test", "kernel"])
+        .args(["--package", "mad-interop", "--test", "kernel"])
         .args(["--", "--ignored", "--test-threads=1"])
         .args(arguments)
         .env("MADSTACK_GUEST_KERNEL", kernel.join("vmlinuz"))
@@ -88,7 +88,7 @@ fn unpack(package: &str, folder: &Path) -> Result<()> {
 }
 
 fn build_initramfs(kernel: &Path, command: &Path) -> Result<PathBuf> {
-    let sources = root().join("tests/kernel/guest");
+    let sources = root().join("tests/interop/guest");
     let tree = fresh_dir(target_dir().join("guest/root"))?;
     for (order, name) in MODULES.split_whitespace().enumerate() {
         let to = tree.join(format!("modules/{order:02}-{name}.ko"));

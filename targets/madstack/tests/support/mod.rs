@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use mad_peers::{Finished, run};
+use mad_interop::{Finished, run};
 
 pub(crate) const MADSTACK: &str = env!("CARGO_BIN_EXE_madstack");
 

@@ -1,0 +1,59 @@
+//! The archives for QNX. Linking them needs QNX's own tools, so this reads their symbols.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use crate::build::unoptimised_libraries;
+use mad_interop::run;
+
+/// The names that an archive defines, and those that it leaves to the linker.
+fn symbols(archive: &Path) -> [BTreeSet<String>; 2] {
+    let listing = run(Command::new("readelf").arg("-sW").arg(archive)).success();
+    let [mut defined, mut used] = [BTreeSet::new(), BTreeSet::new()];
+    for line in listing.lines().filter(|line| line.contains(" GLOBAL ")) {
+        let name = line.rsplit(' ').next().unwrap().to_owned();
+        if line.contains(" UND ") {
+            &mut used
+        } else {
+            &mut defined
+        }
+        .insert(name);
+    }
+    let needed = &used - &defined;
+    [defined, needed]
+}
+
+fn both_libraries_build(target: &str) {
+    let folder = unoptimised_libraries(&format!("--target {target}"));
+    for (archive, call) in [
+        ("libmadstack.a", "madstack_open"),
+        ("libmadstack-driver.a", "madstack_driver_register"),
+    ] {
+        let [defined, needed] = symbols(&folder.join(archive));
+        assert!(defined.contains(call), "{archive}");
+        assert!(needed.contains("MsgReceivePulse"), "{archive}");
+        assert_eq!(needed.contains("malloc"), archive != "libmadstack.a");
+        for linux in ["eventfd", "inotify", "epoll", "memfd"] {
+            assert_eq!(needed.iter().find(|name| name.contains(linux)), None);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs rust-src"]
+fn both_libraries_build_for_qnx_7_1_on_aarch64() {
+    both_libraries_build("aarch64-unknown-nto-qnx710");
+}
+
+#[test]
+#[ignore = "needs rust-src"]
+fn both_libraries_build_for_qnx_7_1_on_x86_64() {
+    both_libraries_build("x86_64-pc-nto-qnx710");
+}
+
+#[test]
+#[ignore = "needs rust-src"]
+fn both_libraries_build_for_qnx_8_0_on_aarch64() {
+    both_libraries_build("aarch64-unknown-nto-qnx800");
+}
