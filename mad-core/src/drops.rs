@@ -56,7 +56,7 @@ macro_rules! drop_reasons {
 
             /// Each reason that has occurred, and how often.
             pub fn iter(&self) -> impl Iterator<Item = (DropReason, $count)> + use<> {
-                (DropReason::ALL.iter().copied().zip(self.0)).filter(|&(_, count)| count > 0)
+                DropReason::ALL.iter().copied().zip(self.0).filter(|&(_, count)| count > 0)
             }
 
             pub(crate) fn count(&mut self, reason: DropReason) {

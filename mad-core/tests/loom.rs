@@ -96,7 +96,11 @@ fn explore(sends: usize, tasks: &'static [fn(&Shared)]) {
         let desk = Arc::new(Desk::new([Seat::new(), Seat::new()]));
         let with_desk = |task: fn(&Shared)| (task, Arc::clone(&desk));
         let mut threads = Vec::from_iter(
-            (tasks.iter().copied().map(with_desk)).map(|(task, desk)| spawn(move || task(&desk))),
+            tasks
+                .iter()
+                .copied()
+                .map(with_desk)
+                .map(|(task, desk)| spawn(move || task(&desk))),
         );
         threads.push(spawn(move || own(&desk, sends)));
         threads

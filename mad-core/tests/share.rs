@@ -195,7 +195,8 @@ fn seats_take_turns_at_a_full_stack() {
     let mut clerk = desk.open(agent, Latch::default());
     let submit = |number| {
         let mad = question(number);
-        (desk.submit(Request::new(PEER, &mad).no_reply(), Latch::default())).unwrap()
+        desk.submit(Request::new(PEER, &mad).no_reply(), Latch::default())
+            .unwrap()
     };
     let (first, _second) = (submit(1), submit(2));
     assert_eq!(turn(&mut clerk, &mut stack), [1]);

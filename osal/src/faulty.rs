@@ -76,9 +76,9 @@ impl<O: Osal> FaultyClock<O> {
             Some(InjectedFault::Backward) if self.until_leap == Ticks(0) => {
                 spec.width().rewind(shown, self.leap(spec))
             }
-            Some(InjectedFault::Jump) if self.until_leap == Ticks(0) => {
-                (spec.width()).advance(shown, self.leap(spec).saturating_add(passed))
-            }
+            Some(InjectedFault::Jump) if self.until_leap == Ticks(0) => spec
+                .width()
+                .advance(shown, self.leap(spec).saturating_add(passed)),
             _ => spec.width().advance(shown, passed),
         }
     }

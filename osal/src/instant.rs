@@ -135,7 +135,9 @@ impl Now {
     /// start a sequence of ids from. In virtual time it repeats.
     pub const fn seed(self) -> u32 {
         // The multiplier, 2^32 over the golden ratio, takes close values far apart.
-        (self.origin.wrapping_add(fold(self.reading.0))).wrapping_mul(0x9e37_79b9)
+        self.origin
+            .wrapping_add(fold(self.reading.0))
+            .wrapping_mul(0x9e37_79b9)
     }
 
     /// The reading itself.

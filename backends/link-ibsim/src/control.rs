@@ -101,7 +101,8 @@ impl Control {
         let (key, socket, data) = bind(name)?;
         socket.set_read_timeout(Some(PATIENCE))?;
         socket.set_write_timeout(Some(PATIENCE))?;
-        (socket.connect_addr(&address(name, "ctl")?))
+        socket
+            .connect_addr(&address(name, "ctl")?)
             .map_err(|_| IbsimError::NotRunning(name.into()))?;
 
         let mut request = [0; NAME.end];

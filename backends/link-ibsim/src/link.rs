@@ -56,7 +56,9 @@ impl IbsimLink {
 
     /// The attached port, as it is now.
     pub fn port_info(&self) -> Result<PortInfo, IbsimError> {
-        (self.control.call(Operation::PortInfo, &[])).map(PortInfo::from_bytes)
+        self.control
+            .call(Operation::PortInfo, &[])
+            .map(PortInfo::from_bytes)
     }
 
     /// The first block of the attached port's P_Key table.

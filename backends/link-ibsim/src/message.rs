@@ -22,9 +22,10 @@ impl Message {
             // ibsim fills in ours.
             _ => (peer.lid, Lid::UNASSIGNED),
         };
-        let our_qpn = match mad.class().is_subnet_management() {
-            true => Qpn::SUBNET_MANAGEMENT,
-            false => Qpn::GENERAL_SERVICES,
+        let our_qpn = if mad.class().is_subnet_management() {
+            Qpn::SUBNET_MANAGEMENT
+        } else {
+            Qpn::GENERAL_SERVICES
         };
         let mut message = Self([0; LEN]);
         message.put(DESTINATION_LID, &to.0.to_be_bytes());

@@ -114,9 +114,10 @@ impl Config {
             IpAddr::V6(address) if address.is_unicast_link_local() => self.subnets[LINK_LOCAL],
             IpAddr::V6(_) => self.subnets[IPV6],
         }?;
-        let next_hop = match subnet.address.contains_addr(&destination.into()) {
-            true => destination,
-            false => subnet.gateway?,
+        let next_hop = if subnet.address.contains_addr(&destination.into()) {
+            destination
+        } else {
+            subnet.gateway?
         };
         let source = subnet.source();
         Some(Route { source, next_hop })

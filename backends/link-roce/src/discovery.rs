@@ -106,13 +106,14 @@ impl Discovery {
         target: Ipv4Addr,
         asker: EthernetAddress,
     ) -> Option<&'a [u8]> {
-        let (operation, dst_addr, target_hardware_addr) = match self.is_question {
-            true => (
+        let (operation, dst_addr, target_hardware_addr) = if self.is_question {
+            (
                 ArpOperation::Request,
                 EthernetAddress::BROADCAST,
                 EthernetAddress([0; 6]),
-            ),
-            false => (ArpOperation::Reply, asker, asker),
+            )
+        } else {
+            (ArpOperation::Reply, asker, asker)
         };
         let arp = ArpRepr::EthernetIpv4 {
             operation,
@@ -181,9 +182,10 @@ impl Discovery {
             );
         }
         // An asker with no address is checking that ours is free, and only hears a multicast.
-        let (solicited, destination) = match target.is_unspecified() {
-            true => (NdiscNeighborFlags::empty(), ALL_NODES),
-            false => (NdiscNeighborFlags::SOLICITED, target),
+        let (solicited, destination) = if target.is_unspecified() {
+            (NdiscNeighborFlags::empty(), ALL_NODES)
+        } else {
+            (NdiscNeighborFlags::SOLICITED, target)
         };
         let (flags, target_addr) = (solicited | NdiscNeighborFlags::OVERRIDE, sender);
         (

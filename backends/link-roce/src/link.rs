@@ -191,8 +191,9 @@ fn parse<'a>(config: &Config, frame: &'a [u8]) -> Result<Arrival<'a>, DropReason
         IpProtocol::Icmpv6 => Discovery::parse_icmp(&ip, frame.src_addr()).map(Arrival::Discovery),
         IpProtocol::Udp => {
             let mut global = GlobalRoute::to(ip.header.source.into());
-            global.gid_index =
-                (config.gid_index(ip.header.destination)).ok_or(DropReason::NotForUs)?;
+            global.gid_index = config
+                .gid_index(ip.header.destination)
+                .ok_or(DropReason::NotForUs)?;
             global.hop_limit = ip.header.hop_limit;
             global.traffic_class = ip.header.traffic_class;
             global.flow_label = ip.header.flow_label;

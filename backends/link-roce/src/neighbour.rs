@@ -86,9 +86,10 @@ impl Neighbours<'_> {
 
     /// Records an address. One that we did not ask for only gets a slot if `add` is set.
     pub(crate) fn learn(&mut self, now: Now, route: Route, mac: EthernetAddress, add: bool) {
-        let neighbour = match add {
-            true => self.find_or_add(route),
-            false => self.find(route.next_hop),
+        let neighbour = if add {
+            self.find_or_add(route)
+        } else {
+            self.find(route.next_hop)
         };
         if let Some(neighbour) = neighbour {
             (neighbour.mac, neighbour.asked) = (Some(mac), None);
@@ -133,7 +134,9 @@ impl Neighbours<'_> {
             return self.find(route.next_hop);
         }
         let is_idle = |n: &Neighbour| n.has_verdict() && n.waiting.is_none();
-        let slot = (self.0.iter_mut())
+        let slot = self
+            .0
+            .iter_mut()
             .filter(|slot| slot.0.as_ref().is_none_or(is_idle))
             .min_by_key(|slot| slot.0.as_ref().map(|neighbour| neighbour.deadline))?;
         Some(slot.0.insert(Neighbour {

@@ -64,7 +64,8 @@ impl<E: Ethernet> Port<'_, E> {
 
     pub(crate) fn ask_neighbours(&mut self, now: Now) {
         self.neighbours.ask_due(now, |route| {
-            (self.wire).send_discovery(true, route, EthernetAddress::BROADCAST);
+            self.wire
+                .send_discovery(true, route, EthernetAddress::BROADCAST);
         });
     }
 
@@ -116,8 +117,10 @@ impl<E: Ethernet> Transport for Port<'_, E> {
 
 impl<E: Ethernet> Wire<'_, E> {
     fn route(&self, peer: &Address) -> Result<(Route, IpHeader), LinkError> {
-        let global =
-            (peer.global.filter(|_| peer.p_key_index == 0)).ok_or(LinkError::BadAddress)?;
+        let global = peer
+            .global
+            .filter(|_| peer.p_key_index == 0)
+            .ok_or(LinkError::BadAddress)?;
         let destination = IpAddr::from(global.gid);
         let route = self
             .config

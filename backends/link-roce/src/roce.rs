@@ -26,7 +26,9 @@ pub(crate) fn parse<'a>(ip: &IpPacket<'a>) -> Result<TransportPacket<'a>, DropRe
     if icrc::compute(ip.header_bytes, covered) != *found {
         return Err(DropReason::BadIcrc);
     }
-    let (bth, padded) = (covered.get(UDP_HEADER_LEN..).and_then(Bth::split))
+    let (bth, padded) = covered
+        .get(UDP_HEADER_LEN..)
+        .and_then(Bth::split)
         .filter(|(bth, padded)| bth.version() == 0 && padded.len().is_multiple_of(4))
         .ok_or(DropReason::Malformed)?;
     if bth.p_key() | FULL_MEMBER != DEFAULT_P_KEY {

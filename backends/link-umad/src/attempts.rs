@@ -48,7 +48,10 @@ impl Attempts {
 
     /// The alias that `mad` must have, if it is part of a transfer that has begun.
     pub(crate) fn transfer_of(&self, mad: &Mad) -> Option<Alias> {
-        (self.transfers.get(&key(mad)).copied()).filter(|_| mad.is_rmpp())
+        self.transfers
+            .get(&key(mad))
+            .copied()
+            .filter(|_| mad.is_rmpp())
     }
 
     pub(crate) fn unused_alias(&mut self, agent: Agent) -> Alias {
@@ -64,10 +67,10 @@ impl Attempts {
     /// Notes that the stack's `mad` has left under `alias`.
     pub(crate) fn sent(&mut self, mad: &Mad, alias: Alias, is_awaited: bool, keep_until: Instant) {
         let request = key(mad);
-        match mad.is_rmpp() {
-            true => self.transfers.insert(request, alias),
-            // The stack has asked afresh, so the next transfer to begin is the one that it wants.
-            false => self.transfers.remove(&request),
+        if mad.is_rmpp() {
+            self.transfers.insert(request, alias)
+        } else {
+            self.transfers.remove(&request)
         };
         let was_awaited = self.remove(alias.low).is_some_and(|old| old.is_awaited);
         let attempt = Attempt {
@@ -103,7 +106,11 @@ impl Attempts {
             && now.has_reached(keep_until)
             && let Some(attempt) = self.remove(low)
         {
-            if (self.transfers.get(&attempt.request)).is_some_and(|alias| alias.low == low) {
+            if self
+                .transfers
+                .get(&attempt.request)
+                .is_some_and(|alias| alias.low == low)
+            {
                 self.transfers.remove(&attempt.request);
             }
         }
@@ -112,7 +119,9 @@ impl Attempts {
     /// Forgets the attempt that `mad` names on the wire, unless it carries a transfer.
     fn end_wait(&mut self, mad: &Mad) -> Option<(Alias, Key)> {
         let low = mad.tid().low();
-        (self.by_low.get(&low)).filter(|attempt| attempt.request.0 == mad.class())?;
+        self.by_low
+            .get(&low)
+            .filter(|attempt| attempt.request.0 == mad.class())?;
         let attempt = self.remove(low)?;
         let agent = attempt.agent;
         let alias = Alias { agent, low };

@@ -74,7 +74,7 @@ impl Device {
         class: Class,
         waits: impl Fn(Agent) -> usize,
     ) -> io::Result<Option<Agent>> {
-        let mut ours = (self.agents.iter()).filter(|(of, _)| *of == class);
+        let mut ours = self.agents.iter().filter(|(of, _)| *of == class);
         let has_some = ours.clone().next().is_some();
         if let Some(&(_, agent)) = ours.find(|&&(_, agent)| waits(agent) < most_waits(class)) {
             return Ok(Some(agent));
@@ -115,9 +115,10 @@ impl Device {
             return Some(Arrival::Damaged);
         };
         *packet = read;
-        Some(match header.is_returned() {
-            true => Arrival::Returned,
-            false => Arrival::Packet,
+        Some(if header.is_returned() {
+            Arrival::Returned
+        } else {
+            Arrival::Packet
         })
     }
 }

@@ -89,7 +89,9 @@ impl UmadLink {
         aliased.set_tid(Tid::from_halves(0, alias.low));
         let is_awaited = may_draw_plain_reply(mad);
         let timeout_ms = if is_awaited { self.wait_ms() } else { 0 };
-        (self.device.send(alias.agent, peer, &aliased, timeout_ms)).map_err(|e| failure(&e))?;
+        self.device
+            .send(alias.agent, peer, &aliased, timeout_ms)
+            .map_err(|e| failure(&e))?;
         let keep_until = now.deadline(self.memory_of(mad));
         self.attempts.sent(mad, alias, is_awaited, keep_until);
         Ok(())
@@ -101,9 +103,10 @@ impl UmadLink {
     }
 
     fn memory_of(&self, mad: &Mad) -> Duration {
-        match mad.is_rmpp() {
-            true => self.patience.max(TRANSFER_PATIENCE),
-            false => self.patience,
+        if mad.is_rmpp() {
+            self.patience.max(TRANSFER_PATIENCE)
+        } else {
+            self.patience
         }
     }
 }
@@ -123,7 +126,9 @@ impl Link for UmadLink {
         let Packet { peer, mad } = packet;
         if mad.is_response() {
             let agent = self.agent_for(mad.class())?;
-            (self.device.send(agent, peer, mad, 0)).map_err(|error| failure(&error))?;
+            self.device
+                .send(agent, peer, mad, 0)
+                .map_err(|error| failure(&error))?;
         } else {
             self.request(now, packet)?;
         }
@@ -146,10 +151,12 @@ impl Link for UmadLink {
             Arrival::Packet if !mad.is_response() => Received::Packet,
             Arrival::Packet => {
                 let keep_until = now.deadline(self.memory_of(mad));
-                (self.attempts.answered(mad, keep_until)).map_or(Received::Other, |tid| {
-                    mad.set_tid(tid);
-                    Received::Packet
-                })
+                self.attempts
+                    .answered(mad, keep_until)
+                    .map_or(Received::Other, |tid| {
+                        mad.set_tid(tid);
+                        Received::Packet
+                    })
             }
         })
     }

@@ -43,15 +43,17 @@ impl Port {
         number: Option<PortNumber>,
     ) -> Result<Self, UmadError> {
         let ports = Self::all(classes)?;
-        let best = (ports.iter())
+        let best = ports
+            .iter()
             .filter(|port| device.is_none_or(|device| port.device == device))
             .filter(|port| number.is_none_or(|number| port.number == number))
             .min_by_key(|port| port.drawbacks);
         best.cloned().ok_or_else(|| {
             let names: Vec<_> = ports.iter().map(Self::to_string).collect();
-            match names.is_empty() {
-                true => UmadError::NoDevice,
-                false => UmadError::NoSuchPort(names.join(", ")),
+            if names.is_empty() {
+                UmadError::NoDevice
+            } else {
+                UmadError::NoSuchPort(names.join(", "))
             }
         })
     }

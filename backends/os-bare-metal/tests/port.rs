@@ -45,7 +45,9 @@ impl Board {
 
     fn port_with_timer<S: Sleep>(&self, sleep: S) -> impl Osal + use<S> {
         let timer = Milliseconds(self.time.clone());
-        (self.port(sleep).with_timer(timer, Width::U32, Ticks(1))).unwrap()
+        self.port(sleep)
+            .with_timer(timer, Width::U32, Ticks(1))
+            .unwrap()
     }
 
     fn naps(&self) -> Naps<Self> {

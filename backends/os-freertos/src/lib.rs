@@ -98,9 +98,10 @@ impl FreeRtos {
         };
         let clock = ClockSpec::hertz(width, glue::mad_freertos_tick_rate().into())?;
         // SAFETY: the event has the layout that the C file expects, and it never moves.
-        match unsafe { glue::mad_freertos_open(event) } {
-            true => Ok(Self { clock, event }),
-            false => Err(OpenError::EventInUse),
+        if unsafe { glue::mad_freertos_open(event) } {
+            Ok(Self { clock, event })
+        } else {
+            Err(OpenError::EventInUse)
         }
     }
 }

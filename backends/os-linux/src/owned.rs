@@ -45,7 +45,9 @@ impl Osal for LinuxOs {
     }
 
     fn wait(&mut self, limit: Wait) -> Wakeup {
-        let mut sources: Vec<_> = (self.watched.iter())
+        let mut sources: Vec<_> = self
+            .watched
+            .iter()
             .map(|source| PollFd::new(source, PollFlags::IN))
             .chain([self.event.source()])
             .collect();

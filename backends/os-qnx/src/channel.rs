@@ -114,7 +114,9 @@ impl<K: Neutrino> Channel<K> {
     /// Blocks until a pulse, a signal or the end of `limit`, and says whether it was the last.
     pub(crate) fn block(&self, limit: Ticks) -> bool {
         // Nothing may come between these two calls, or the receive has no timeout.
-        let received = (self.kernel.timer_timeout(limit.0))
+        let received = self
+            .kernel
+            .timer_timeout(limit.0)
             .and_then(|()| self.kernel.msg_receive_pulse(self.id));
         if received == Ok(WAKE) {
             // This acquires the flag of every waker that relied on the pulse.

@@ -85,7 +85,7 @@ impl<K: Neutrino, P: Deref<Target = Channel<K>> + Clone + Send + Sync> Osal for 
 
     /// A clock that cannot be read looks frozen, which the timebase reports.
     fn ticks(&mut self) -> Stamp {
-        self.last = (self.channel.kernel().clock_time()).map_or(self.last, Stamp);
+        self.last = self.channel.kernel().clock_time().map_or(self.last, Stamp);
         self.last
     }
 

@@ -92,7 +92,9 @@ struct State {
 impl State {
     fn queue_stray(&mut self, code: PulseCode) {
         self.tally.strays += 1;
-        (self.channels.values_mut()).for_each(|queue| queue.push_back(code));
+        self.channels
+            .values_mut()
+            .for_each(|queue| queue.push_back(code));
     }
 }
 
@@ -172,7 +174,9 @@ impl Model {
     /// The first tick that is at least `nanos` away.
     fn expiry(&self, nanos: u64) -> u64 {
         let exact = self.true_nanos().saturating_add(nanos);
-        (exact.checked_next_multiple_of(self.0.tick_nanos.into())).unwrap_or(exact)
+        exact
+            .checked_next_multiple_of(self.0.tick_nanos.into())
+            .unwrap_or(exact)
     }
 
     fn is_due(&self, calls: u64, every: u64) -> bool {
@@ -184,7 +188,9 @@ impl Neutrino for Model {
     fn channel_create(&self) -> Result<ChannelId, Errno> {
         let mut state = self.enter();
         let mut ids = (1..i32::MAX).map(ChannelId);
-        let id = (ids.find(|id| !state.channels.contains_key(id))).ok_or(Errno::EAGAIN)?;
+        let id = ids
+            .find(|id| !state.channels.contains_key(id))
+            .ok_or(Errno::EAGAIN)?;
         state.channels.insert(id, VecDeque::new());
         Ok(id)
     }
@@ -199,7 +205,9 @@ impl Neutrino for Model {
         let mut state = self.enter();
         state.channels.get(&channel).ok_or(Errno::ESRCH)?;
         let mut ids = (FIRST_SIDE_CHANNEL..i32::MAX).map(ConnectionId);
-        let id = (ids.find(|id| !state.connections.contains_key(id))).ok_or(Errno::EAGAIN)?;
+        let id = ids
+            .find(|id| !state.connections.contains_key(id))
+            .ok_or(Errno::EAGAIN)?;
         state.connections.insert(id, channel);
         Ok(id)
     }
@@ -222,7 +230,9 @@ impl Neutrino for Model {
     fn timer_create(&self) -> Result<TimerId, Errno> {
         let mut state = self.enter();
         let mut ids = (0..i32::MAX).map(TimerId);
-        let id = (ids.find(|id| !state.timers.contains_key(id))).ok_or(Errno::EAGAIN)?;
+        let id = ids
+            .find(|id| !state.timers.contains_key(id))
+            .ok_or(Errno::EAGAIN)?;
         state.timers.insert(id, 0);
         Ok(id)
     }
@@ -266,8 +276,12 @@ impl Neutrino for Model {
                 state.tally.signals += 1;
                 return Err(Errno::EINTR);
             }
-            let left = (expiry.checked_sub(self.true_nanos())).ok_or(Errno::ETIMEDOUT)?;
-            (state, _) = (self.0.changed)
+            let left = expiry
+                .checked_sub(self.true_nanos())
+                .ok_or(Errno::ETIMEDOUT)?;
+            (state, _) = self
+                .0
+                .changed
                 .wait_timeout(state, Duration::from_nanos(left))
                 .unwrap_or_else(PoisonError::into_inner);
         }
@@ -285,7 +299,11 @@ impl Neutrino for Model {
             return Err(Errno::EAGAIN);
         }
         let channel = *state.connections.get(&connection).ok_or(Errno::EBADF)?;
-        (state.channels.get_mut(&channel).ok_or(Errno::ESRCH)?).push_back(code);
+        state
+            .channels
+            .get_mut(&channel)
+            .ok_or(Errno::ESRCH)?
+            .push_back(code);
         self.0.changed.notify_all();
         Ok(())
     }

@@ -82,7 +82,10 @@ impl VirtualOs {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        (self.shared.state.lock()).unwrap_or_else(PoisonError::into_inner)
+        self.shared
+            .state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The ticks that the counter has shown by the true time `elapsed`.
@@ -94,7 +97,7 @@ impl VirtualOs {
     fn end_of_wait(&self, from: Duration, ticks: Ticks) -> Duration {
         let end = self.counted(from).0.saturating_add(ticks.0);
         let on_step = end.checked_next_multiple_of(self.clock.step().0);
-        (self.clock.rate()).duration_of(Ticks(on_step.unwrap_or(end)))
+        self.clock.rate().duration_of(Ticks(on_step.unwrap_or(end)))
     }
 }
 
@@ -113,7 +116,9 @@ impl Osal for VirtualOs {
     }
 
     fn ticks(&mut self) -> Stamp {
-        (self.clock.width()).advance(self.start, self.counted(self.elapsed()))
+        self.clock
+            .width()
+            .advance(self.start, self.counted(self.elapsed()))
     }
 
     fn wait(&mut self, limit: Wait) -> Wakeup {
@@ -122,7 +127,9 @@ impl Osal for VirtualOs {
             Wait::Poll => state.elapsed,
             Wait::For(ticks) => self.end_of_wait(state.elapsed, ticks),
             Wait::Forever => {
-                state = (self.shared.raised)
+                state = self
+                    .shared
+                    .raised
                     .wait_while(state, |state| state.events.is_empty())
                     .unwrap_or_else(PoisonError::into_inner);
                 Duration::MAX

@@ -99,6 +99,9 @@ impl NodeDescription {
 
     /// The text, as far as it is valid UTF-8.
     pub fn text(&self) -> &str {
-        (self.text_bytes().utf8_chunks().next()).map_or("", |chunk| chunk.valid())
+        self.text_bytes()
+            .utf8_chunks()
+            .next()
+            .map_or("", |chunk| chunk.valid())
     }
 }

@@ -237,9 +237,10 @@ impl PortInfo {
     /// `capabilities` says whether the extended field counts. Pass the port's own, or on a switch
     /// those of port 0.
     pub fn active_speed(&self, capabilities: Capabilities) -> Option<LinkSpeed> {
-        let extended = match capabilities.contains(Capabilities::EXTENDED_SPEEDS) {
-            true => self.extended_speed_active(),
-            false => 0,
+        let extended = if capabilities.contains(Capabilities::EXTENDED_SPEEDS) {
+            self.extended_speed_active()
+        } else {
+            0
         };
         LinkSpeed::fastest(self.speed_active(), extended)
     }

@@ -104,11 +104,11 @@ impl LinkSpeed {
 
     /// The speed with this name, in any letter case.
     fn from_name(name: &str) -> Option<Self> {
-        (Self::BASE
+        Self::BASE
             .into_iter()
             .chain([Self::Fdr10])
-            .chain(Self::EXTENDED))
-        .find(|speed| speed.name().eq_ignore_ascii_case(name))
+            .chain(Self::EXTENDED)
+            .find(|speed| speed.name().eq_ignore_ascii_case(name))
     }
 
     /// Its bit in PortInfo's original speed fields, where anything faster shows as QDR.
@@ -135,7 +135,9 @@ impl LinkSpeed {
     pub fn fastest(base_mask: u8, extended_mask: u8) -> Option<Self> {
         let in_base = |speed: &Self| base_mask & speed.base_bit() != 0;
         let in_extended = |speed: &Self| extended_mask & speed.extended_bit() != 0;
-        (Self::EXTENDED.into_iter().rfind(in_extended))
+        Self::EXTENDED
+            .into_iter()
+            .rfind(in_extended)
             .or_else(|| Self::BASE.into_iter().rfind(in_base))
     }
 }

@@ -81,9 +81,10 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn require(&self, state: State) -> Result<(), CmError> {
-        match self.state == state {
-            true => Ok(()),
-            false => Err(CmError::WrongState(self.state)),
+        if self.state == state {
+            Ok(())
+        } else {
+            Err(CmError::WrongState(self.state))
         }
     }
 
@@ -93,7 +94,11 @@ impl Connection {
 
     /// The longest that a packet and its ACK can be in the fabric.
     pub(super) fn round_trip(&self) -> Duration {
-        (self.parameters.recovery.ack_timeout.duration()).unwrap_or_default()
+        self.parameters
+            .recovery
+            .ack_timeout
+            .duration()
+            .unwrap_or_default()
     }
 
     /// Which of the peer's messages awaits our answer.

@@ -85,8 +85,10 @@ impl<'a> Cm<'a> {
 
     /// Runs the timewait timers, and closes at most one connection.
     pub fn poll(&mut self, now: Now) -> Option<Event<'static>> {
-        let id =
-            (self.table.iter_mut()).find_map(|found| found.is_over(now).then_some(found.id))?;
+        let id = self
+            .table
+            .iter_mut()
+            .find_map(|found| found.is_over(now).then_some(found.id))?;
         self.table.remove(id);
         Some(Event {
             id,

@@ -74,7 +74,10 @@ impl Cm<'_> {
         };
         let is_stale = (kind, state) == (Kind::Rep, State::RequestSent)
             && self.evict_stale(out, message.rep_guid(), message.rep_qpn());
-        let connection = (self.table.get_mut(id)).map_err(|_| DropReason::UnknownConnection)?;
+        let connection = self
+            .table
+            .get_mut(id)
+            .map_err(|_| DropReason::UnknownConnection)?;
         let change = connection.receive(out, kind, message, is_stale)?;
         Ok(change.map(|change| Event {
             id,

@@ -46,13 +46,18 @@ impl Connection {
         mra: &Message,
         ours: Answers,
     ) -> Handled<Change> {
-        let wait = (mra.mra_timeout().duration()).saturating_add(self.round_trip());
+        let wait = mra
+            .mra_timeout()
+            .duration()
+            .saturating_add(self.round_trip());
         match &mut self.pending {
             _ if mra.answers() != ours as u8 => Err(DropReason::WrongState),
             // Only the first counts, or the peer could keep us waiting for ever.
             Some((request, extended @ false)) => {
                 *extended = true;
-                (out.stack.modify(*request, wait)).or(Err(DropReason::WrongState))?;
+                out.stack
+                    .modify(*request, wait)
+                    .or(Err(DropReason::WrongState))?;
                 Ok(None)
             }
             _ => Err(DropReason::Duplicate),
@@ -97,7 +102,7 @@ impl Connection {
             }
             // Both sides asked at once. Our queue pair has stopped, so there is nothing to ask.
             State::DisconnectSent => {
-                (self.answer(out, dreq.answer(Kind::Drep), State::Timewait))
+                self.answer(out, dreq.answer(Kind::Drep), State::Timewait)
                     .or(Err(DropReason::NotSent))?;
                 Ok(Some(Change::Disconnected { answered: true }))
             }

@@ -20,9 +20,10 @@ impl Agenda {
         if !self.asked_local {
             Some(Question::LocalNode)
         } else if self.node < graph.node_count() {
-            Some(match self.asked_description {
-                false => Question::Description(self.node),
-                true => Question::Switch(self.node),
+            Some(if !self.asked_description {
+                Question::Description(self.node)
+            } else {
+                Question::Switch(self.node)
             })
         } else {
             let end = self.first_port?;

@@ -90,13 +90,19 @@ impl Discovery<'_> {
     /// A GUID that is seen twice belongs to one node only if the rest agrees.
     fn check_cable(&self, info: &NodeInfo, near: End, far: End) -> Result<(), Problem> {
         let shape = |info: &NodeInfo| (info.node_type(), info.port_count(), info.system_guid());
-        let same_node = (self.graph.node(far.node)).is_some_and(|n| shape(&n.info) == shape(info));
+        let same_node = self
+            .graph
+            .node(far.node)
+            .is_some_and(|n| shape(&n.info) == shape(info));
         let leads_to = |end, expected| {
-            (self.graph.port(end)).is_some_and(|port| port.peer.is_none_or(|peer| peer == expected))
+            self.graph
+                .port(end)
+                .is_some_and(|port| port.peer.is_none_or(|peer| peer == expected))
         };
-        match same_node && leads_to(near, far) && leads_to(far, near) {
-            true => Ok(()),
-            false => Err(Problem::DuplicateGuid),
+        if same_node && leads_to(near, far) && leads_to(far, near) {
+            Ok(())
+        } else {
+            Err(Problem::DuplicateGuid)
         }
     }
 }

@@ -155,7 +155,10 @@ impl<'a> Discovery<'a> {
             Question::Port(end) => self.graph.way_to_port(end),
             Question::Description(node) | Question::Switch(node) => self.graph.way_to_node(node),
         };
-        (self.graph.route_through(exit).map(Some)).ok_or(Problem::TooFar)
+        self.graph
+            .route_through(exit)
+            .map(Some)
+            .ok_or(Problem::TooFar)
     }
 
     fn ask(
@@ -182,9 +185,11 @@ impl<'a> Discovery<'a> {
 }
 
 fn answer(question: Question, ended: &Ended) -> Answer {
-    (ended.smp_data(question.attribute())).map_err(|error| match error {
-        ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
-        ReplyError::Refused(status) => Problem::Refused(status),
-        ReplyError::OtherAttribute => Problem::Malformed,
-    })
+    ended
+        .smp_data(question.attribute())
+        .map_err(|error| match error {
+            ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
+            ReplyError::Refused(status) => Problem::Refused(status),
+            ReplyError::OtherAttribute => Problem::Malformed,
+        })
 }

@@ -101,11 +101,15 @@ impl<'a> Graph<'a> {
     }
 
     pub(super) fn node(&self, node: u32) -> Option<&NodeSlot> {
-        (self.nodes.get(node as usize)).filter(|_| node < self.node_count)
+        self.nodes
+            .get(node as usize)
+            .filter(|_| node < self.node_count)
     }
 
     pub(super) fn node_mut(&mut self, node: u32) -> Option<&mut NodeSlot> {
-        (self.nodes.get_mut(node as usize)).filter(|_| node < self.node_count)
+        self.nodes
+            .get_mut(node as usize)
+            .filter(|_| node < self.node_count)
     }
 
     pub(super) fn port(&self, end: End) -> Option<&PortSlot> {
@@ -126,10 +130,9 @@ impl<'a> Graph<'a> {
     pub(super) fn add(&mut self, info: &NodeInfo, parent: Option<End>) -> Option<u32> {
         let (node, first_port) = (self.node_count, self.port_count);
         let port_count = first_port.checked_add(port_numbers(info).count() as u32)?;
-        (self
-            .ports
-            .get_mut(first_port as usize..port_count as usize)?)
-        .fill(PortSlot::EMPTY);
+        self.ports
+            .get_mut(first_port as usize..port_count as usize)?
+            .fill(PortSlot::EMPTY);
         self.nodes.get(node as usize)?;
 
         let home = self.home(info.node_guid());
@@ -166,9 +169,10 @@ impl<'a> Graph<'a> {
     /// The last exit on the way to ask about a port. An adapter is asked through that very port.
     pub(super) fn way_to_port(&self, end: End) -> Option<End> {
         let node = self.node(end.node)?;
-        match node.info.is_switch() || end.port == node.info.local_port() {
-            true => node.parent,
-            false => self.port(end)?.peer,
+        if node.info.is_switch() || end.port == node.info.local_port() {
+            node.parent
+        } else {
+            self.port(end)?.peer
         }
     }
 

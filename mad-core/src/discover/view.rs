@@ -36,7 +36,8 @@ impl Discovery<'_> {
 
     /// Each cable once, as its two ends. The end that was found first comes first.
     pub fn links(&self) -> impl Iterator<Item = (Port<'_>, Port<'_>)> {
-        (self.nodes().flat_map(Node::ports))
+        self.nodes()
+            .flat_map(Node::ports)
             .filter_map(|port| Some((port, port.peer()?)))
             .filter(|(near, far)| near.end() <= far.end())
     }
@@ -87,7 +88,9 @@ impl<'d> Node<'d> {
 
     /// All its ports, a switch's port 0 included.
     pub fn ports(self) -> impl Iterator<Item = Port<'d>> {
-        (self.slot.port_numbers()).filter_map(move |number| self.port(PortNumber(number)))
+        self.slot
+            .port_numbers()
+            .filter_map(move |number| self.port(PortNumber(number)))
     }
 
     /// One of its ports.
@@ -104,7 +107,8 @@ impl<'d> Node<'d> {
     }
 
     fn route_through(self, exit: Option<End>) -> DirectedPath {
-        (self.graph.route_through(exit))
+        self.graph
+            .route_through(exit)
             .or_else(|| self.graph.route_through(self.slot.parent))
             .unwrap_or(DirectedPath::LOCAL)
     }
@@ -130,7 +134,8 @@ impl<'d> Node<'d> {
             (NodeDescription::ID, problem(&self.slot.description)),
             (SwitchInfo::ID, problem(&self.slot.switch_info)),
         ];
-        let own = (own.into_iter())
+        let own = own
+            .into_iter()
             .filter_map(move |(id, problem)| self.gap(None, self.slot.parent, id, problem));
         own.chain(self.ports().filter_map(Port::gap))
     }
@@ -163,7 +168,9 @@ impl<'d> Port<'d> {
     /// Its GUID, if it is known. A switch's ports share one.
     pub fn guid(self) -> Option<Guid> {
         let info = self.node.info();
-        (info.is_switch().then(|| info.port_guid())).or(self.slot.guid)
+        info.is_switch()
+            .then(|| info.port_guid())
+            .or(self.slot.guid)
     }
 
     /// The width and speed of its link, if they are known.
@@ -190,7 +197,7 @@ impl<'d> Port<'d> {
         let way = node.graph.way_to_port(end);
         // A cable that was found from its other end leaves nothing unknown beyond this one.
         let beyond = self.slot.beyond.filter(|_| self.slot.peer.is_none());
-        (node.gap(Some(self), way, PortInfo::ID, problem(&self.slot.info)))
+        node.gap(Some(self), way, PortInfo::ID, problem(&self.slot.info))
             .or_else(|| node.gap(Some(self), Some(end), NodeInfo::ID, beyond))
     }
 }

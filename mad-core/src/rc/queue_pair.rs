@@ -215,7 +215,10 @@ impl<'a, S: AsRef<[u8]>, R: AsMut<[u8]>> QueuePair<'a, S, R> {
 
     fn handle_response(&mut self, now: Now, response: (Psn, Syndrome)) -> Result<(), DropReason> {
         let (sends, counters) = (&mut self.sends, &mut self.counters);
-        match (self.requester).handle(now, &self.parameters, sends, response, counters) {
+        match self
+            .requester
+            .handle(now, &self.parameters, sends, response, counters)
+        {
             Ok(()) => {}
             Err(Refusal::Dropped(reason)) => return Err(reason),
             Err(Refusal::Fatal(failure)) => self.fail_send(failure),
@@ -224,7 +227,10 @@ impl<'a, S: AsRef<[u8]>, R: AsMut<[u8]>> QueuePair<'a, S, R> {
     }
 
     fn handle_request(&mut self, packet: TransportPacket<'_>) -> Result<(), DropReason> {
-        match (self.responder).handle(&self.parameters, &mut self.receives, packet) {
+        match self
+            .responder
+            .handle(&self.parameters, &mut self.receives, packet)
+        {
             Ok(()) => Ok(()),
             Err(Refusal::Dropped(reason)) => Err(reason),
             Err(Refusal::Fatal(failure)) => {
@@ -264,7 +270,8 @@ impl<'a, S: AsRef<[u8]>, R: AsMut<[u8]>> QueuePair<'a, S, R> {
             && let Some(packet) = self.requester.next_packet(parameters, &mut self.sends)
         {
             forgive_link_down(transport.transmit(now, &parameters.peer, packet), counters)?;
-            (self.requester).sent(now, packet.bth, parameters.recovery, counters);
+            self.requester
+                .sent(now, packet.bth, parameters.recovery, counters);
         }
         Ok(())
     }

@@ -108,9 +108,10 @@ impl Requester {
     pub(super) fn sent(&mut self, now: Now, bth: Bth, recovery: Recovery, counters: &mut Counters) {
         count(&mut counters.packets_sent);
         self.cursor.psn = bth.psn().plus(1);
-        match bth.psn() == self.never_sent {
-            true => self.never_sent = self.cursor.psn,
-            false => count(&mut counters.packets_resent),
+        if bth.psn() == self.never_sent {
+            self.never_sent = self.cursor.psn
+        } else {
+            count(&mut counters.packets_resent)
         }
         if matches!(bth.opcode(), Opcode::SEND_ONLY | Opcode::SEND_LAST) {
             self.cursor.message += 1;

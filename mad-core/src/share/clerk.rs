@@ -111,7 +111,9 @@ impl<'a, W: Wake> Clerk<'a, W> {
         let Event::Ended(mut ended) = event else {
             return Some(event);
         };
-        let seat = (usize::try_from(ended.context).ok()).and_then(|index| self.seats.get(index));
+        let seat = usize::try_from(ended.context)
+            .ok()
+            .and_then(|index| self.seats.get(index));
         let Some((seat, context)) = seat.and_then(|seat| Some((seat, seat.context_of(ended.id)?)))
         else {
             return Some(Event::Ended(ended));

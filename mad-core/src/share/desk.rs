@@ -53,7 +53,10 @@ impl<S: AsRef<[Seat<W>]>, W: Wake> Desk<S, W> {
     pub fn submit(&self, request: Request<'_>, waker: W) -> Result<Ticket<'_, W>, SubmitError> {
         let request = Detached::new(request).ok_or(SubmitError::HasData)?;
         let mut waker = Some(waker);
-        let seat = (self.seats.as_ref().iter())
+        let seat = self
+            .seats
+            .as_ref()
+            .iter()
             .find(|seat| seat.occupy(&request, &mut waker))
             .ok_or(SubmitError::Full)?;
         self.owner.ring();

@@ -101,11 +101,15 @@ impl<S: AsMut<[InboxSlot]>, W: Wake> Inbox<S, W> {
 
     /// How many entries found no room.
     pub fn overflows(&self) -> u64 {
-        (self.ring.with(|ring| Some(ring.overflows))).unwrap_or_default()
+        self.ring
+            .with(|ring| Some(ring.overflows))
+            .unwrap_or_default()
     }
 
     fn push(&self, what: Received, packet: Option<&Packet>) -> Result<(), InboxFull> {
-        (self.ring.with(|ring| ring.push(what, packet))).ok_or(InboxFull)?;
+        self.ring
+            .with(|ring| ring.push(what, packet))
+            .ok_or(InboxFull)?;
         self.owner.ring();
         Ok(())
     }
@@ -170,7 +174,9 @@ impl<L: Link, S: AsMut<[InboxSlot]>, W: Wake> Link for Fed<'_, L, S, W> {
     }
 
     fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
-        (self.transmitter.receive(now, packet)).or_else(|| self.inbox.take(packet))
+        self.transmitter
+            .receive(now, packet)
+            .or_else(|| self.inbox.take(packet))
     }
 
     fn deadline(&mut self, now: Now) -> Option<Instant> {

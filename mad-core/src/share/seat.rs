@@ -118,9 +118,10 @@ impl<W: Wake> Seat<W> {
     /// Leaves the answer, and then wakes the task.
     pub(super) fn finish(&self, answer: Answer) {
         let waker = self.0.with(|state| {
-            state.stage = match state.abandoned {
-                true => Stage::Free,
-                false => Stage::Ended(answer),
+            state.stage = if state.abandoned {
+                Stage::Free
+            } else {
+                Stage::Ended(answer)
             };
             state.waker.take()
         });

@@ -156,6 +156,8 @@ pub(super) fn serve(
         }
         outcome = node.store(block, data);
     }
-    *data = (node.load(block)).unwrap_or_else(|| block.initial(info.port_guid()));
+    *data = node
+        .load(block)
+        .unwrap_or_else(|| block.initial(info.port_guid()));
     outcome
 }

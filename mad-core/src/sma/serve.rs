@@ -53,9 +53,10 @@ fn serve(node: &mut impl Node, request: Request, data: &mut Data) -> Result<(), 
         AttributeId::PORT_INFO => serve_port_info(node, request, data),
         AttributeId::SWITCH_INFO => {
             let switch = node.switch_info().ok_or(Status::UNSUPPORTED)?;
-            let outcome = match request.is_set {
-                true => set_switch_info(switch, &SwitchInfo::from_bytes(*data)),
-                false => Ok(()),
+            let outcome = if request.is_set {
+                set_switch_info(switch, &SwitchInfo::from_bytes(*data))
+            } else {
+                Ok(())
             };
             *data = *switch.as_bytes();
             outcome
@@ -79,9 +80,10 @@ fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> R
     }
 
     let is_end_port = number == end_port || end_port != PortNumber::MANAGEMENT;
-    let action = match request.is_set {
-        true => port::set(stored, data, is_end_port),
-        false => Ok(LinkAction::Keep),
+    let action = if request.is_set {
+        port::set(stored, data, is_end_port)
+    } else {
+        Ok(LinkAction::Keep)
     };
     let mut shown = *stored;
     shown.set_local_port(request.came_in_by);

@@ -83,7 +83,10 @@ impl<'a> Agents<'a> {
             return Err(RegisterError::Overlap(owner));
         }
         let number = self.unused_number();
-        let (index, slot) = (self.slots.iter_mut().enumerate())
+        let (index, slot) = self
+            .slots
+            .iter_mut()
+            .enumerate()
             .find(|(_, slot)| slot.id == AgentId::NOBODY)
             .ok_or(RegisterError::Full)?;
         *slot = AgentSlot {

@@ -92,7 +92,8 @@ impl Ended {
         if !mad.status().is_ok() {
             return Err(ReplyError::Refused(mad.status()));
         }
-        (Smp::new(mad).filter(|_| mad.attribute_id() == id))
+        Smp::new(mad)
+            .filter(|_| mad.attribute_id() == id)
             .map(|smp| *smp.data())
             .ok_or(ReplyError::OtherAttribute)
     }

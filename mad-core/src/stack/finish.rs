@@ -53,7 +53,9 @@ impl Stack<'_> {
             ..=Mad::LEN => Some(&message.mad.as_bytes()[..]),
             _ => self.rmpp.lent(message.loan),
         };
-        (whole.and_then(|bytes| bytes.get(..message.size()))).ok_or(DataError::Freed)
+        whole
+            .and_then(|bytes| bytes.get(..message.size()))
+            .ok_or(DataError::Freed)
     }
 
     /// What follows the headers of a message: exactly what was sent, if it came by RMPP, and

@@ -132,7 +132,10 @@ impl<'a> Pool<'a> {
         }
         let (index, table) = (self.queues.free, &mut self.table);
         self.queues.free = table.get(index)?.links.next;
-        (self.queues.lists.get_mut(state as usize)?).push_back(table, index, links);
+        self.queues
+            .lists
+            .get_mut(state as usize)?
+            .push_back(table, index, links);
         let slot = table.get_mut(index)?;
         (slot.state, slot.flags, slot.attempts) = (state, flags, 0);
         slot.generation = slot.generation.wrapping_add(1).max(1);
@@ -149,7 +152,8 @@ impl<'a> Pool<'a> {
     /// Sets the slot's timer to `expiry`, or to its overall deadline if that is sooner.
     pub(super) fn arm(&mut self, index: SlotIndex, expiry: Instant) {
         if let Some(&Slot { deadline, .. }) = self.table.get(index) {
-            (self.timers).arm(&mut self.table, index, expiry.min(deadline));
+            self.timers
+                .arm(&mut self.table, index, expiry.min(deadline));
         }
     }
 

@@ -218,7 +218,8 @@ impl Stack<'_> {
         packet: &Packet,
         state: State,
     ) -> Result<SlotIndex, DropReason> {
-        (self.hold(agent, packet, Flags::INCOMING, state)).ok_or(DropReason::ReceiveQueueFull)
+        self.hold(agent, packet, Flags::INCOMING, state)
+            .ok_or(DropReason::ReceiveQueueFull)
     }
 
     /// Copies `packet` into a slot of the receive queue, if `agent` may have one.

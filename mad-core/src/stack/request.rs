@@ -147,14 +147,20 @@ impl<'a> Request<'a> {
     /// Keeps the lower half of the MAD's TID, as libibumad does. The upper half is still the
     /// agent's number.
     pub const fn keep_low_tid(mut self) -> Self {
-        self.flags = (self.flags.difference(Flags::OWN_TID)).difference(Flags::WHOLE_TID);
+        self.flags = self
+            .flags
+            .difference(Flags::OWN_TID)
+            .difference(Flags::WHOLE_TID);
         self
     }
 
     /// Keeps the MAD's whole TID, and does not check it for duplicates. CM messages echo their
     /// peer's TID this way.
     pub const fn keep_tid(mut self) -> Self {
-        self.flags = (self.flags.difference(Flags::OWN_TID)).union(Flags::WHOLE_TID);
+        self.flags = self
+            .flags
+            .difference(Flags::OWN_TID)
+            .union(Flags::WHOLE_TID);
         self
     }
 

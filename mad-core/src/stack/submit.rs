@@ -50,7 +50,10 @@ impl Stack<'_> {
     pub fn send(&mut self, agent: AgentId, request: Request<'_>) -> Result<RequestId, SendError> {
         let is_response = request.flags.contains(Flags::RESPONSE);
         let flags = request.flags | self.agents.take_to_send(agent, is_response)?;
-        let (index, slot) = (self.pool.allocate(flags, State::New)).ok_or(SendError::Full)?;
+        let (index, slot) = self
+            .pool
+            .allocate(flags, State::New)
+            .ok_or(SendError::Full)?;
         slot.packet.peer = request.peer;
         slot.packet.mad.clone_from(request.mad);
         (slot.agent, slot.context) = (agent, request.context);
@@ -84,7 +87,10 @@ impl Stack<'_> {
     /// window, or leave other agents less than it has, and either would hold them up.
     pub(crate) fn invites_smp(&self, agent: AgentId) -> Result<bool, UnknownAgent> {
         let usage = self.agents.usage(agent)?;
-        let fits_window = (self.config.window).is_none_or(|window| usage.held < window.get());
+        let fits_window = self
+            .config
+            .window
+            .is_none_or(|window| usage.held < window.get());
         let kept = if usage.is_alone { 0 } else { usage.held };
         Ok(fits_window && usage.room > kept)
     }

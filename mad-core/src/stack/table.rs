@@ -47,7 +47,10 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (SlotIndex, &Slot)> {
-        (self.0.iter().enumerate()).map(|(index, slot)| (SlotIndex(index as u16), slot))
+        self.0
+            .iter()
+            .enumerate()
+            .map(|(index, slot)| (SlotIndex(index as u16), slot))
     }
 }
 

@@ -269,7 +269,10 @@ impl Stack<'_> {
     /// Queues a packet of the stack's own, if the receive queue can lend it a slot.
     pub(super) fn emit_later(&mut self, packet: &Packet) {
         let queue = State::for_wire(&packet.mad);
-        if (self.hold(super::AgentId::NOBODY, packet, Flags::empty(), queue)).is_none() {
+        if self
+            .hold(super::AgentId::NOBODY, packet, Flags::empty(), queue)
+            .is_none()
+        {
             self.counters.count_drop(DropReason::NotSent);
         }
     }

@@ -44,7 +44,7 @@ impl DirectedPath {
     /// The route that leaves by each of `ports` in turn.
     pub fn new(ports: &[u8]) -> Result<Self, PathError> {
         let mut path = Self::LOCAL;
-        (ports.iter()).try_for_each(|&port| path.push(port))?;
+        ports.iter().try_for_each(|&port| path.push(port))?;
         Ok(path)
     }
 
@@ -65,7 +65,7 @@ impl DirectedPath {
 
     /// The exit ports, without the leading zero.
     pub fn ports(&self) -> &[u8] {
-        (self.ports.get(..usize::from(self.hops))).unwrap_or_default()
+        self.ports.get(..usize::from(self.hops)).unwrap_or_default()
     }
 
     /// The number of hops.
@@ -97,7 +97,9 @@ impl FromStr for DirectedPath {
 impl fmt::Display for DirectedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("0")?;
-        (self.ports().iter()).try_for_each(|port| write!(f, ",{port}"))
+        self.ports()
+            .iter()
+            .try_for_each(|port| write!(f, ",{port}"))
     }
 }
 

@@ -54,7 +54,10 @@ impl<M: Borrow<Mad>> Smp<M> {
     /// `None` unless `mad` is of a subnet management class.
     #[inline]
     pub fn new(mad: M) -> Option<Self> {
-        (mad.borrow().class().is_subnet_management()).then_some(Self(mad))
+        mad.borrow()
+            .class()
+            .is_subnet_management()
+            .then_some(Self(mad))
     }
 
     /// Gives the MAD back.

@@ -33,11 +33,11 @@ fn each_field_sets_the_queue_pair_that_it_is_meant_for() {
         [&b"hello"[..], &[0; 87]].concat()
     );
 
-    let server = (pair
+    let server = pair
         .passive
         .cm
-        .accept(&mut pair.passive.stack, passive, theirs, &[9; 196]))
-    .unwrap();
+        .accept(&mut pair.passive.stack, passive, theirs, &[9; 196])
+        .unwrap();
     assert_eq!(
         (pair.run(MOMENT), pair.active.changes()),
         (vec![REP], vec![Replied])

@@ -129,7 +129,8 @@ impl End {
     }
 
     pub(crate) fn deliver(&mut self, bth: Bth, body: &[u8]) -> Result<(), DropReason> {
-        (self.qp).handle_packet(self.now(), &peer(), TransportPacket { bth, body })
+        self.qp
+            .handle_packet(self.now(), &peer(), TransportPacket { bth, body })
     }
 
     pub(crate) fn request(

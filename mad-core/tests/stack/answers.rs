@@ -23,10 +23,10 @@ fn fate_under(
 ) -> Result<(), DropReason> {
     let mut host = Host::new();
     host.link.routing = Routing::Link;
-    host.agent = (host
+    host.agent = host
         .stack
-        .register(AgentConfig::client().responder(responder)))
-    .unwrap();
+        .register(AgentConfig::client().responder(responder))
+        .unwrap();
     host.send(Request::new(request.peer, &request.mad).timeout(ms(200)));
     let mut reply = reply_to(host.last_sent());
     change(&mut reply);

@@ -54,7 +54,9 @@ fn sweep(
         host.run_until(host.time.saturating_add(ms(200)));
         assert!(host.events().iter().all(|event| sweep.handle(event)));
     }
-    let gaps = (sweep.unreachable()).map(|gap| (gap.route.to_string(), gap.attribute, gap.problem));
+    let gaps = sweep
+        .unreachable()
+        .map(|gap| (gap.route.to_string(), gap.attribute, gap.problem));
     (sweep.nodes().count(), sweep.links().count(), gaps.collect())
 }
 

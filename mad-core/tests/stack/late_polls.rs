@@ -25,7 +25,9 @@ fn every_reply_that_has_arrived_beats_its_timeout_and_its_deadline() {
             .iter()
             .rev()
             .map(|sent| reply_to(&sent.packet));
-        (host.link.arriving).extend(replies.map(|reply| (Received::Packet, reply)));
+        host.link
+            .arriving
+            .extend(replies.map(|reply| (Received::Packet, reply)));
         host.time = at(500);
         host.settle();
         assert_eq!(host.outcomes(), [Outcome::Answered; 300]);

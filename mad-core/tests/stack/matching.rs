@@ -60,7 +60,10 @@ fn the_responder_is_checked_unless_the_agent_takes_any() {
             (Responder::default(), 0),
         ] {
             let mut host = Host::new();
-            host.agent = (host.stack.register(AgentConfig::client().responder(policy))).unwrap();
+            host.agent = host
+                .stack
+                .register(AgentConfig::client().responder(policy))
+                .unwrap();
             host.send(Request::new(asked, &vendor_mad(Method::GET)));
             let mut reply = reply_to(host.last_sent());
             reply.peer = other;

@@ -17,7 +17,12 @@ fn an_unanswered_request_is_repeated_unchanged_and_then_times_out() {
     assert_eq!(ended.reply().unwrap_err(), Outcome::TimedOut);
     assert_eq!((host.time, ended.attempts), (at(800), 4));
     assert_eq!(host.send_times(), [0, 200, 400, 600].map(at));
-    assert!((host.link.sent.iter()).all(|sent| sent.packet.mad == ended.message.mad));
+    assert!(
+        host.link
+            .sent
+            .iter()
+            .all(|sent| sent.packet.mad == ended.message.mad)
+    );
     host.answer(0);
     assert!(host.events().is_empty());
 }

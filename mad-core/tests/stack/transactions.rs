@@ -124,7 +124,9 @@ fn outstanding_requests_are_listed_with_their_age_and_attempts() {
     host.run_until(at(310));
     let third = host.queue_get();
 
-    let listed: Vec<_> = (host.stack.outstanding(host.now()))
+    let listed: Vec<_> = host
+        .stack
+        .outstanding(host.now())
         .map(|o| (o.id, o.phase, o.age, o.attempts, o.retries_left.0))
         .collect();
     let expected = [

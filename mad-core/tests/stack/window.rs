@@ -86,7 +86,12 @@ fn a_retry_keeps_its_place() {
     host.smp(|r| r.retries(Retries(1)));
     host.smp(|r| r);
     host.run_to_end();
-    let tids: Vec<_> = (host.link.sent.iter().map(|s| s.packet.mad.tid().low())).collect();
+    let tids: Vec<_> = host
+        .link
+        .sent
+        .iter()
+        .map(|s| s.packet.mad.tid().low())
+        .collect();
     assert_eq!(tids, [1, 1, 2]);
 }
 

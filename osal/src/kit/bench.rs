@@ -150,7 +150,9 @@ impl<'a, O: Osal> Bench<'a, O> {
                 return Err(diagnose_fall(last.stamp, mark.stamp, width.bits()).into());
             }
             self.has_wrapped |= mark.stamp.0 < last.stamp.0;
-            mark.total = (last.total).saturating_add(width.distance(last.stamp, mark.stamp));
+            mark.total = last
+                .total
+                .saturating_add(width.distance(last.stamp, mark.stamp));
         }
         self.last = Some(mark);
         Ok(mark)
@@ -175,7 +177,9 @@ impl<'a, O: Osal> Bench<'a, O> {
     /// The time since `start`, by the best clock at hand.
     pub(super) fn since(&mut self, start: &Mark) -> Outcome<Span> {
         let now = self.mark()?;
-        Ok((now.really_since(start)).unwrap_or_else(|| self.counted(start, &now)))
+        Ok(now
+            .really_since(start)
+            .unwrap_or_else(|| self.counted(start, &now)))
     }
 
     pub(super) fn timed_wait(&mut self, limit: Wait) -> Outcome<(Wakeup, Span)> {

@@ -135,7 +135,9 @@ fn rate_error<O: Osal>(
 }
 
 fn thousandths(part: u64, whole: u64) -> u64 {
-    (part.saturating_mul(1000).checked_div(whole)).unwrap_or(u64::MAX)
+    part.saturating_mul(1000)
+        .checked_div(whole)
+        .unwrap_or(u64::MAX)
 }
 
 fn measure_window<O: Osal>(

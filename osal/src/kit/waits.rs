@@ -24,7 +24,9 @@ pub(super) fn short_ones_end(bench: &mut Bench<'_, impl Osal>) -> Outcome {
         Wait::For(Ticks(1)),
         Wait::For(bench.limit(brief)),
     ];
-    (limits.into_iter()).try_for_each(|limit| ends_unaided(bench, limit))
+    limits
+        .into_iter()
+        .try_for_each(|limit| ends_unaided(bench, limit))
 }
 
 /// Arranges an event to rescue the wait, and sees whether that was needed.
@@ -108,7 +110,7 @@ pub(super) fn elapsed_is_honest(bench: &mut Bench<'_, impl Osal>) -> Outcome {
         let lasted = lasted.longest();
         Ok(is_false.then_some(Failure::FalseElapsed { limit, lasted }))
     })?;
-    (any_elapsed.then_some(())).ok_or(Skip::NeverElapsed.into())
+    any_elapsed.then_some(()).ok_or(Skip::NeverElapsed.into())
 }
 
 /// Runs timeouts as the stack does, through a [`Timebase`], but with no timer to hide a fault of the
@@ -122,7 +124,10 @@ pub(super) fn no_timeout_is_early(bench: &mut Bench<'_, impl Osal>) -> Outcome {
         for _ in 0..RESTLESS_RETURNS {
             time.wait_until(bench.os, Some(deadline));
             let fired = time.now(bench.os).has_reached(deadline);
-            let lasted = (bench.mark()?.really_since(&start)).ok_or(Skip::NoReference)?;
+            let lasted = bench
+                .mark()?
+                .really_since(&start)
+                .ok_or(Skip::NoReference)?;
             if fired {
                 let (early, lasted) = (lasted.is_short_of(length), lasted.longest());
                 return Ok(early.then_some(Failure::EarlyTimeout { timeout, lasted }));

@@ -92,7 +92,9 @@ impl Timebase {
     /// Starts at [`Instant::ZERO`] on the counter and the timer of `os`.
     pub fn new(os: &mut impl Osal) -> Self {
         let mut time = Self::starting_at(os.clock(), os.ticks());
-        time.timer = (os.timer()).map(|spec| TimerCheck::new(spec, time.counter.step));
+        time.timer = os
+            .timer()
+            .map(|spec| TimerCheck::new(spec, time.counter.step));
         time
     }
 
@@ -255,7 +257,7 @@ impl Timebase {
         let mut needed = spec.rate().ticks_for(remaining).max(spec.step());
         let has_moved = mem::take(&mut self.has_moved);
         if !(timer_runs && has_moved) {
-            needed = (self.waits).plan(needed, has_moved, &self.counter, &self.log);
+            needed = self.waits.plan(needed, has_moved, &self.counter, &self.log);
         }
         needed.min(spec.longest_wait())
     }

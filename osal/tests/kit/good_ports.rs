@@ -57,7 +57,10 @@ impl Loaded {
     }
 
     fn stall(&mut self) {
-        self.random = (self.random.wrapping_mul(6_364_136_223_846_793_005)).wrapping_add(1);
+        self.random = self
+            .random
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
         if self.random >> 61 == 0 {
             let micros = ((self.random >> 32) % 100_000) >> (self.random >> 20 & 7);
             self.time.advance(Duration::from_micros(micros));

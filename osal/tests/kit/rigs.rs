@@ -122,7 +122,8 @@ impl Rig for Host {
     }
 
     fn wake_later(&mut self, delay: Duration) -> bool {
-        (self.truth).wake_later(delay + self.lateness * self.is_late.into())
+        self.truth
+            .wake_later(delay + self.lateness * self.is_late.into())
     }
 
     fn has_woken(&mut self) -> bool {

@@ -79,7 +79,10 @@ fn trials(clock: ClockSpec, wanted: Check) -> Vec<Trial> {
 #[test]
 fn timeouts_begin_at_16_phases_of_a_tick() {
     let trials = trials(spec(Width::U32, 100, 1), Check::NeverEarly);
-    let phases: BTreeSet<_> = (trials.iter().map(|t| t.began.as_micros() % 10_000)).collect();
+    let phases: BTreeSet<_> = trials
+        .iter()
+        .map(|t| t.began.as_micros() % 10_000)
+        .collect();
     assert!(phases.into_iter().eq((0..10_000).step_by(625)));
 }
 

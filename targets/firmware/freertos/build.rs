@@ -35,7 +35,10 @@ fn packaged_kernel() -> PathBuf {
     let output = output.expect("cargo starts");
     let metadata: serde_json::Value = serde_json::from_slice(&output.stdout)
         .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
-    let manifest = (metadata["packages"].as_array().into_iter().flatten())
+    let manifest = metadata["packages"]
+        .as_array()
+        .into_iter()
+        .flatten()
         .find(|package| package["name"] == "freertos-next")
         .and_then(|package| package["manifest_path"].as_str());
     Path::new(manifest.expect("freertos-next is a dependency")).with_file_name("FreeRTOS-Kernel")

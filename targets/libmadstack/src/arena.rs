@@ -38,8 +38,9 @@ impl Arena {
     fn reserve_many<T>(&mut self, count: usize) -> Result<&'static mut [MaybeUninit<T>]> {
         let padding = self.0.as_ptr().addr().wrapping_neg() % align_of::<T>();
         let bytes = size_of::<T>().saturating_mul(count).saturating_add(padding);
-        let (taken, rest) =
-            (mem::take(&mut self.0).split_at_mut_checked(bytes)).ok_or(MADSTACK_E_SIZE)?;
+        let (taken, rest) = mem::take(&mut self.0)
+            .split_at_mut_checked(bytes)
+            .ok_or(MADSTACK_E_SIZE)?;
         self.0 = rest;
         // SAFETY: after its padding, `taken` is aligned for `T` and has room for `count` of them.
         Ok(unsafe { slice::from_raw_parts_mut(taken.as_mut_ptr().add(padding).cast(), count) })

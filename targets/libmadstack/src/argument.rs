@@ -28,7 +28,10 @@ pub unsafe trait Growable: Copy {
 /// Refuses a null or misaligned pointer.
 pub(crate) fn checked<T>(pointer: *const T) -> Result<NonNull<T>> {
     let pointer = NonNull::new(pointer.cast_mut()).ok_or(MADSTACK_E_NULL)?;
-    (pointer.is_aligned().then_some(pointer)).ok_or(MADSTACK_E_ALIGN)
+    pointer
+        .is_aligned()
+        .then_some(pointer)
+        .ok_or(MADSTACK_E_ALIGN)
 }
 
 /// Refuses flags other than `known`, which a later release may have given a meaning.
@@ -73,7 +76,9 @@ pub unsafe fn read<T: Growable>(pointer: *const T) -> Result<T> {
         if unknown.iter().any(|&byte| byte != 0) {
             return Err(MADSTACK_E_UNSUPPORTED);
         }
-        (start.as_ptr()).copy_to_nonoverlapping(value.as_mut_ptr().cast(), known);
+        start
+            .as_ptr()
+            .copy_to_nonoverlapping(value.as_mut_ptr().cast(), known);
         Ok(value.assume_init())
     }
 }

@@ -139,7 +139,9 @@ impl Owned {
             self.last = Some(message);
             return Some(event);
         }
-        (self.driver.take_clock_fault()).map(madstack_event::clock_fault)
+        self.driver
+            .take_clock_fault()
+            .map(madstack_event::clock_fault)
     }
 
     fn run(&mut self, handle: &madstack, timeout: Option<Duration>) -> Option<madstack_event> {
@@ -241,10 +243,14 @@ pub unsafe extern "C" fn madstack_read(
         let handle = unsafe { madstack::get(stack) }?;
         let buffer = argument::checked(buffer.cast::<u8>())?.as_ptr();
         handle.enter(|Owned { stack, last, .. }| {
-            let whole =
-                (last.as_ref().and_then(|last| stack.bytes(last).ok())).ok_or(MADSTACK_E_STALE)?;
-            let part =
-                (whole.get(offset..).and_then(|rest| rest.get(..bytes))).ok_or(MADSTACK_E_SIZE)?;
+            let whole = last
+                .as_ref()
+                .and_then(|last| stack.bytes(last).ok())
+                .ok_or(MADSTACK_E_STALE)?;
+            let part = whole
+                .get(offset..)
+                .and_then(|rest| rest.get(..bytes))
+                .ok_or(MADSTACK_E_SIZE)?;
             // SAFETY: the buffer has room by the crate's contract, and is not the stack's memory.
             unsafe { buffer.copy_from_nonoverlapping(part.as_ptr(), part.len()) };
             Ok(())

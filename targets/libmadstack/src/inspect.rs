@@ -153,7 +153,9 @@ static DROP_NAMES: [[u8; 24]; DropReason::ALL.len()] = {
 /// Context: any.
 #[unsafe(no_mangle)]
 pub extern "C" fn madstack_drop_name(reason: u32) -> *const c_char {
-    (DROP_NAMES.get(reason as usize)).map_or(ptr::null(), |name| name.as_ptr().cast())
+    DROP_NAMES
+        .get(reason as usize)
+        .map_or(ptr::null(), |name| name.as_ptr().cast())
 }
 
 /// What a send is waiting for.

@@ -59,12 +59,16 @@ impl Rig for ForeignRig {
     fn wake_later(&mut self, delay: Duration) -> bool {
         let nanos = Rate::NANOSECONDS.ticks_covering(delay).0;
         // SAFETY: a callback, with its own context.
-        (self.0.wake_later).is_some_and(|arrange| unsafe { arrange(self.0.context, nanos) } != 0)
+        self.0
+            .wake_later
+            .is_some_and(|arrange| unsafe { arrange(self.0.context, nanos) } != 0)
     }
 
     fn has_woken(&mut self) -> bool {
         // SAFETY: a callback, with its own context.
-        (self.0.has_woken).is_some_and(|ask| unsafe { ask(self.0.context) } != 0)
+        self.0
+            .has_woken
+            .is_some_and(|ask| unsafe { ask(self.0.context) } != 0)
     }
 
     fn processor_time(&mut self) -> Option<Duration> {

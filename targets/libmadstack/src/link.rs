@@ -138,7 +138,9 @@ fn routing_of(wanted: u32, port: PortNumber) -> Option<Routing> {
         (MADSTACK_ROUTING_LINK, Routing::Link),
         (MADSTACK_ROUTING_NONE, Routing::NoSubnetManagement),
     ];
-    (choices.into_iter()).find_map(|(code, routing)| (code as u32 == wanted).then_some(routing))
+    choices
+        .into_iter()
+        .find_map(|(code, routing)| (code as u32 == wanted).then_some(routing))
 }
 
 /// The result of a transmission that a driver completed with `error`.

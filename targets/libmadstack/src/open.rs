@@ -123,7 +123,9 @@ impl madstack_config {
             self.rmpp_buffers as usize,
         );
         let mut stack = Stack::new(config, slots, agents).or(Err(MADSTACK_E_INVALID))?;
-        (stack.set_rmpp(rmpp, arena.reserve()?.write(buffers))).or(Err(MADSTACK_E_INVALID))?;
+        stack
+            .set_rmpp(rmpp, arena.reserve()?.write(buffers))
+            .or(Err(MADSTACK_E_INVALID))?;
         Ok(stack)
     }
 }
@@ -177,12 +179,13 @@ pub unsafe extern "C" fn madstack_close(stack: *mut madstack) -> madstack_status
     status_of(|| {
         // SAFETY: by the crate's contract.
         let handle = unsafe { madstack::get(stack) }?;
-        handle.enter(|owned| match owned.stack.is_idle() {
-            true => {
+        handle.enter(|owned| {
+            if owned.stack.is_idle() {
                 handle.unseal();
                 Ok(())
+            } else {
+                Err(MADSTACK_E_NOT_IDLE)
             }
-            false => Err(MADSTACK_E_NOT_IDLE),
         })
     })
 }

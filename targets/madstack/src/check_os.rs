@@ -46,10 +46,12 @@ fn parse_clock_fault(text: &str) -> Result<InjectedFault> {
 impl Args {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let report = self.check()?;
-        (self.format).print(&Document::from(&report), |out| writeln!(out, "{report}"))?;
-        Ok(match report.passed() {
-            true => ExitCode::SUCCESS,
-            false => ExitCode::FAILURE,
+        self.format
+            .print(&Document::from(&report), |out| writeln!(out, "{report}"))?;
+        Ok(if report.passed() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
         })
     }
 

@@ -34,9 +34,10 @@ pub(crate) fn check_capture(error: Option<&io::Error>) -> Result<()> {
 /// Prints the error that ends the command, and gives its exit status.
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     tell("error", format_args!("{error:#}"));
-    match error.is::<Failure>() {
-        true => ExitCode::FAILURE,
-        false => ExitCode::from(BAD_INPUT),
+    if error.is::<Failure>() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::from(BAD_INPUT)
     }
 }
 
@@ -96,7 +97,10 @@ pub(crate) fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Re
     // JSON escapes the ASCII controls, and allows the others in strings.
     let text = serde_json::to_string_pretty(value)?;
     let mut written = 0;
-    for (at, c) in (text.char_indices()).filter(|&(_, c)| c > ' ' && drives_terminals(c)) {
+    for (at, c) in text
+        .char_indices()
+        .filter(|&(_, c)| c > ' ' && drives_terminals(c))
+    {
         write!(out, "{}\\u{:04x}", &text[written..at], u32::from(c))?;
         written = at + c.len_utf8();
     }
@@ -113,9 +117,12 @@ pub(crate) struct Escaped<'a>(pub(crate) &'a str);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match drives_terminals(c) {
-            true => c.escape_default().fmt(f),
-            false => f.write_char(c),
+        self.0.chars().try_for_each(|c| {
+            if drives_terminals(c) {
+                c.escape_default().fmt(f)
+            } else {
+                f.write_char(c)
+            }
         })
     }
 }

@@ -29,7 +29,9 @@ fn write_page(command: &Command, share: &Path) {
     let mut page = Vec::new();
     man.render(&mut page).unwrap();
     // Examples must keep their line breaks.
-    let page = (String::from_utf8(page).unwrap()).replace(".SH EXTRA\n", ".SH NOTES\n.nf\n");
+    let page = String::from_utf8(page)
+        .unwrap()
+        .replace(".SH EXTRA\n", ".SH NOTES\n.nf\n");
     write(&share.join("man/man1").join(man.get_filename()), page);
 }
 

@@ -71,7 +71,9 @@ pub(crate) fn check_fault(text: &str) -> Result<String, ParseFaultError> {
 
 impl FaultOptions {
     pub(crate) fn faults(&self) -> impl Iterator<Item = Fault<'_>> {
-        (self.faults.iter()).filter_map(|text| Fault::parse(text).ok())
+        self.faults
+            .iter()
+            .filter_map(|text| Fault::parse(text).ok())
     }
 
     pub(crate) fn clock_fault(&self) -> Option<InjectedFault> {

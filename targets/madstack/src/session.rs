@@ -80,7 +80,7 @@ pub(crate) struct Stats {
 impl SessionOptions {
     pub(crate) fn open(&self, state: sim::State) -> Result<Rig> {
         let (window, clock_fault) = (self.requests.window, self.faults.clock_fault());
-        let injector = (self.faults).injector(2 * usize::from(window) + SPARE_HELD)?;
+        let injector = self.faults.injector(2 * usize::from(window) + SPARE_HELD)?;
         let mut link = self.fabric.open(self.backend.os, &self.faults, state)?;
         let attempts = u32::from(self.requests.retries().0) + 1;
         link.expect_replies_for(self.requests.timeout().saturating_mul(attempts));

@@ -18,7 +18,8 @@ const COUNTS: [&str; 3] = ["dropped", "injected", "fabric_dropped"];
 fn members(value: &Value) -> Vec<(&str, &Value)> {
     match value {
         Value::Array(items) => items.iter().flat_map(members).collect(),
-        Value::Object(object) => (object.iter())
+        Value::Object(object) => object
+            .iter()
             .flat_map(|(key, value)| {
                 let inner = (!COUNTS.contains(&key.as_str())).then(|| members(value));
                 inner.into_iter().flatten().chain([(key.as_str(), value)])

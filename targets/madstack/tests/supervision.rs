@@ -43,9 +43,10 @@ fn shell(wrapper: &str, script: &str, command: &str) -> Command {
 fn contained(proc: Proc, script: &str, command: &str) -> Command {
     static UNSHARE: LazyLock<&str> = LazyLock::new(|| {
         let plain = "unshare --mount --pid --kill-child";
-        match run(&mut shell(plain, "true", "")).status.success() {
-            true => plain,
-            false => "unshare --user --map-root-user --mount --pid --kill-child",
+        if run(&mut shell(plain, "true", "")).status.success() {
+            plain
+        } else {
+            "unshare --user --map-root-user --mount --pid --kill-child"
         }
     });
     let mount = match proc {

@@ -13,12 +13,12 @@ pub(crate) fn report() -> Result<()> {
     let client = folder.path().join("client");
     let source = workspace_root().join("tests/bench/client.c");
     timed(
-        (Command::new("cc")
+        Command::new("cc")
             .arg("-O2")
             .arg(source)
             .arg("-libumad")
-            .arg("-o"))
-        .arg(&client),
+            .arg("-o")
+            .arg(&client),
     )?;
     let ibsim = Ibsim::start(&run(&mut madstack("discover --format ibnetdiscover")).success());
 

@@ -28,7 +28,8 @@ impl Echo {
     /// One that need not allocate, or fault pages in, until it holds `requests`.
     pub(crate) fn with_room(requests: usize) -> Self {
         let mut echo = Self::default();
-        (echo.unanswered).resize(requests, Mad::from_bytes([1; Mad::LEN]));
+        echo.unanswered
+            .resize(requests, Mad::from_bytes([1; Mad::LEN]));
         echo.unanswered.clear();
         echo
     }

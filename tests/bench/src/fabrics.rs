@@ -19,7 +19,9 @@ fn dump(fabric: &str) -> String {
 
 fn count_nodes(dump: &[u8]) -> usize {
     let lines = dump.split(|&byte| byte == b'\n');
-    (lines.filter(|line| line.starts_with(b"Switch") || line.starts_with(b"Ca"))).count()
+    lines
+        .filter(|line| line.starts_with(b"Switch") || line.starts_with(b"Ca"))
+        .count()
 }
 
 /// The seconds that a sweep takes. It must find every node.
@@ -42,7 +44,11 @@ fn our_peak_megabytes(file: &Path) -> Result<f64> {
 
 fn peak_megabytes_of(process: u32) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    megabytes((status.lines()).find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")))
+    megabytes(
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")),
+    )
 }
 
 fn megabytes(kibibytes: Option<&str>) -> Result<f64> {
@@ -81,7 +87,8 @@ pub(crate) fn report_opensm() -> Result<()> {
     let text = dump(FABRIC);
     let bring_up = |mut launcher: Command| {
         let folder = tempfile::tempdir()?;
-        (confine(&mut launcher, folder.path()).args(OPENSM.split(' ')))
+        confine(&mut launcher, folder.path())
+            .args(OPENSM.split(' '))
             .arg("-o")
             .env("SIM_HOST", FIRST_CA);
         let (seconds, _) = timed(&mut launcher)?;

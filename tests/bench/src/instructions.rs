@@ -48,10 +48,10 @@ fn count(outstanding: u16, polls: u16) -> Result<f64> {
         .context("cannot start valgrind; is it installed?")?;
     ensure!(status.success(), "the workload failed: {status}");
     let profile = fs::read_to_string(profile)?;
-    let total = (profile
+    let total = profile
         .lines()
-        .find_map(|line| line.strip_prefix("totals: ")))
-    .context("callgrind gave no total")?;
+        .find_map(|line| line.strip_prefix("totals: "))
+        .context("callgrind gave no total")?;
     Ok(total.trim().parse::<f64>()? / REQUESTS as f64)
 }
 

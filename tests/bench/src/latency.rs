@@ -21,7 +21,10 @@ pub(crate) fn report() -> Result<()> {
     // The least of several runs of each poll is that poll's own cost, without the machine's noise.
     let mut polls = time_polls()?;
     for _ in 0..4 {
-        (polls.iter_mut().zip(time_polls()?)).for_each(|(least, time)| *least = least.min(time));
+        polls
+            .iter_mut()
+            .zip(time_polls()?)
+            .for_each(|(least, time)| *least = least.min(time));
     }
     let worst = quantile(&mut polls, 1.0);
     println!("  costliest poll, {OUTSTANDING} outstanding   {worst:.1} us");
@@ -87,7 +90,9 @@ fn idle_wakeups() -> Result<u64> {
     let switches_after = |pause| -> Result<u64> {
         thread::sleep(pause);
         let status = fs::read_to_string(&status)?;
-        let line = (status.lines()).find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
         Ok(line
             .context("no count of context switches")?
             .trim()

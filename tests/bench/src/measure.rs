@@ -8,7 +8,9 @@ use anyhow::{Context, Result, ensure};
 /// Runs a program that must succeed, and gives the seconds that it took and what it printed.
 pub(crate) fn timed(command: &mut Command) -> Result<(f64, Output)> {
     let start = Instant::now();
-    let output = (command.output()).with_context(|| format!("cannot start {command:?}"))?;
+    let output = command
+        .output()
+        .with_context(|| format!("cannot start {command:?}"))?;
     let seconds = start.elapsed().as_secs_f64();
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(

@@ -8,7 +8,7 @@ use mad_fuzz::{TARGETS, Target};
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     let name = std::env::var("FUZZ_TARGET").unwrap_or_default();
-    (TARGETS.iter().find(|target| target.name == name))
+    TARGETS.iter().find(|target| target.name == name)
         .expect("FUZZ_TARGET names no target: use `cargo xtask fuzz`")
 });
 

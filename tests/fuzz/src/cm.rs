@@ -67,9 +67,10 @@ fn connect(cm: &mut Cm<'_>, rig: &mut Rig<'_>, input: &mut Input<'_>) -> Option<
     let gid = input.pick(&[Ipv4Addr::new(192, 0, 2, 1).into(), Gid([0x20; 16])]);
     let port = (Lid(1), gid);
     let path = input.pick(&[Path::roce(gid, gid), Path::infiniband(port, port)]);
-    let connect = match input.flag() {
-        true => Connect::tcp(path, offer(input), 9, 1),
-        false => Connect::new(path, offer(input), ServiceId(1)),
+    let connect = if input.flag() {
+        Connect::tcp(path, offer(input), 9, 1)
+    } else {
+        Connect::new(path, offer(input), ServiceId(1))
     };
     cm.connect(&mut rig.stack, &connect).ok()
 }
@@ -82,7 +83,8 @@ fn act(cm: &mut Cm<'_>, rig: &mut Rig<'_>, input: &mut Input<'_>, id: Connection
         1 => cm.delay(stack, id, CmTimeout::new(input.below(32)).unwrap()),
         2 => cm.reject(stack, id, data),
         3 => cm.disconnect(stack, id, data),
-        _ => (cm.confirm(stack, id, data))
+        _ => cm
+            .confirm(stack, id, data)
             .or_else(|_| cm.accept(stack, id, offer(input), data).map(drop)),
     };
     assert!(result.is_ok() || cm.state(id) == before);

@@ -61,7 +61,8 @@ pub(crate) fn run(bytes: &[u8]) -> bool {
             let first = Psn::truncating(input.pick(&[0, 0xff_fffd, 0x7f_fffe]));
             (peer.last_request, peer.expected) = (first.value(), first.value());
             pair.reset();
-            (pair.connect(parameters(Address::default(), first, input))).unwrap();
+            pair.connect(parameters(Address::default(), first, input))
+                .unwrap();
         }
         let len = input.pick(&[600, 0, 1, 256, 257, 5000, DATA.len()]);
         match action {
@@ -100,7 +101,10 @@ fn request(pair: &mut Pair<'_>, peer: &mut Peer, now: Now, input: &mut Input<'_>
     let mut bth = Bth::new(opcode, Qpn(input.near(QPN.0)), psn);
     bth.set_ack_request(input.flag());
     let body = &DATA[..input.pick(&[256, 256, 0, 3, 4, 255, 257, 260, 261])];
-    if (pair.handle_packet(now, &Address::default(), TransportPacket { bth, body })).is_ok() {
+    if pair
+        .handle_packet(now, &Address::default(), TransportPacket { bth, body })
+        .is_ok()
+    {
         peer.expected += 1;
     }
 }

@@ -124,7 +124,9 @@ fn send(packet: Packet, rig: &mut Rig<'_>, input: &mut Input<'_>, agent: AgentId
 
 /// A packet that travels against one that the stack sent.
 fn opposite(rig: &Rig<'_>, input: &mut Input<'_>, otherwise: &Upload) -> Packet {
-    let mut packet = (rig.recent(input)).unwrap_or_else(|| otherwise.packet.clone());
+    let mut packet = rig
+        .recent(input)
+        .unwrap_or_else(|| otherwise.packet.clone());
     packet.mad.set_method(Method(packet.mad.method().0 ^ 0x80));
     packet
 }
@@ -136,12 +138,13 @@ fn control(rig: &mut Rig<'_>, input: &mut Input<'_>, upload: &Upload) {
         _ => input.near(0),
     };
     let window_end = segment.wrapping_add(input.pick(&[64, 2, 1, 0, u32::MAX, 1 << 31]));
-    let header = match input.rarely() {
-        true => RmppHeader::End(RmppStatus(input.pick(&[1, 118, 127, 0]))),
-        false => RmppHeader::Ack {
+    let header = if input.rarely() {
+        RmppHeader::End(RmppStatus(input.pick(&[1, 118, 127, 0])))
+    } else {
+        RmppHeader::Ack {
             segment,
             window_end,
-        },
+        }
     };
     let mut packet = with_header(packet, header);
     input.patch(packet.mad.as_bytes_mut());

@@ -64,7 +64,8 @@ pub(crate) fn run(bytes: &[u8]) -> bool {
         let config = Config::new([2, 0, 0, 0, 0, *host]).ipv4(v4, 25, Some(other.0));
         let config = config.unwrap().ipv6(v6, 64, None).unwrap();
         let mut pair = Pair::new(QPN, &mut work.0, &mut work.1);
-        (pair.connect(parameters(peer(0, 3 - *host, is_v6), Psn::MAX, input))).unwrap();
+        pair.connect(parameters(peer(0, 3 - *host, is_v6), Psn::MAX, input))
+            .unwrap();
         let link = RoceLink::new(config, Cable::default(), frame, neighbours);
         link.unwrap().with_queue_pairs(pair)
     });
@@ -77,7 +78,11 @@ pub(crate) fn run(bytes: &[u8]) -> bool {
                 packet.peer = peer(input.rarely().into(), input.pick(&[1, 2, 1, 2, 3]), is_v6);
                 _ = port.transmit(now, &packet, SendToken(1));
             }
-            2 => _ = (port.queue_pairs_mut()).post_send(&DATA[..input.pick(&[0, 5, 600])]),
+            2 => {
+                _ = port
+                    .queue_pairs_mut()
+                    .post_send(&DATA[..input.pick(&[0, 5, 600])])
+            }
             3 => _ = port.queue_pairs_mut().post_receive(vec![0; 600]),
             4 => port.ethernet_mut().is_busy = input.rarely(),
             5 => now = Now::exact(now.deadline(input.duration())),

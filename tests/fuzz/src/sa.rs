@@ -18,9 +18,10 @@ pub(crate) fn script(rig: &mut Rig<'_>, input: &mut Input<'_>) -> bool {
 
 fn ask<R: Record>(rig: &mut Rig<'_>, input: &mut Input<'_>, agent: AgentId) -> bool {
     let sa = Address::general_services(Lid(1));
-    let mut query = match input.flag() {
-        true => Query::get(agent, sa, Filter::<R>::ANY),
-        false => Query::table(agent, sa, Filter::<R>::ANY),
+    let mut query = if input.flag() {
+        Query::get(agent, sa, Filter::<R>::ANY)
+    } else {
+        Query::table(agent, sa, Filter::<R>::ANY)
     };
     while let Some(action) = input.action(4) {
         query.advance(&mut rig.stack, rig.now).unwrap();

@@ -12,9 +12,10 @@ use crate::rig::PATIENCE;
 pub(crate) fn run(input: &mut Input<'_>) -> bool {
     let topology = Topology::built_in();
     let from = topology.attachment_point(None).unwrap();
-    let fabric = match input.flag() {
-        true => Fabric::new(topology),
-        false => Fabric::managed(topology).unwrap(),
+    let fabric = if input.flag() {
+        Fabric::new(topology)
+    } else {
+        Fabric::managed(topology).unwrap()
     };
     let mut link = SimLink::new(fabric, from).unwrap();
     let (mut now, mut last, mut changed) = (Now::exact(Instant::ZERO), None, false);

@@ -23,7 +23,8 @@ pub fn built(package: &str, file_name: &str) -> PathBuf {
         .expect("cargo runs");
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "cannot build {package}:\n{errors}");
-    (serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>())
+    serde_json::Deserializer::from_slice(&output.stdout)
+        .into_iter::<Value>()
         .filter_map(|message| message.ok()?["filenames"].as_array().cloned())
         .flatten()
         .filter_map(|file| file.as_str().map(PathBuf::from))

@@ -68,7 +68,8 @@ impl Ibsim {
     /// A libibumad program with its arguments, set to run on this ibsim through `ibsim-run`.
     pub fn client(&self, words: &str) -> Command {
         let mut command = Command::new("ibsim-run");
-        (confine(&mut command, self.folder.path()).args(words.split_whitespace()))
+        confine(&mut command, self.folder.path())
+            .args(words.split_whitespace())
             .env("IBSIM_SOCKNAME", &self.name);
         command
     }

@@ -47,7 +47,8 @@ impl Running {
         let name = format!("{command:?}");
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().expect("a temporary file"));
         let handle = |file: &NamedTempFile| file.reopen().expect("a second handle");
-        let child = (command.stdin(Stdio::null()))
+        let child = command
+            .stdin(Stdio::null())
             .stdout(handle(&stdout))
             .stderr(handle(&stderr))
             .spawn()

@@ -51,7 +51,8 @@ impl Served {
     /// No `madstack run` stands between the test and the program, so killing it leaves nothing.
     pub fn client(&self, words: &str) -> Command {
         let mut command = Command::new("env");
-        (confine(&mut command, self.folder.path()).args(words.split_whitespace()))
+        confine(&mut command, self.folder.path())
+            .args(words.split_whitespace())
             .env("LD_LIBRARY_PATH", self.folder.path())
             .env("MADSTACK_SOCKET", "socket");
         command
@@ -81,7 +82,8 @@ impl Served {
 
     fn madstack(&self, words: &str) -> Command {
         let mut command = Command::new(&self.madstack);
-        (command.args(words.split_whitespace()))
+        command
+            .args(words.split_whitespace())
             .current_dir(&self.folder)
             .env("TMPDIR", self.folder.path());
         command

@@ -97,7 +97,9 @@ impl Source {
 
     fn nanos(&self, ticks: u64) -> Nanos {
         let part = (ticks % self.hertz * SECOND).div_ceil(self.hertz);
-        ((ticks / self.hertz).saturating_mul(SECOND)).saturating_add(part)
+        (ticks / self.hertz)
+            .saturating_mul(SECOND)
+            .saturating_add(part)
     }
 }
 

@@ -87,9 +87,13 @@ impl<'a> Connections<'a> {
         is_active: bool,
     ) {
         for datagram in self.inbox.drain(..) {
-            (self.streams.iter_mut()).for_each(|stream| stream.receive(world, now, &datagram));
+            self.streams
+                .iter_mut()
+                .for_each(|stream| stream.receive(world, now, &datagram));
         }
-        (self.streams.iter_mut()).for_each(|stream| stream.poll(world, now, adapter));
+        self.streams
+            .iter_mut()
+            .for_each(|stream| stream.poll(world, now, adapter));
         if is_active && world.dice.one_in(8) {
             self.connect(world, stack);
         }

@@ -36,9 +36,10 @@ impl Dice {
 
     /// Nil in half of all runs, since one fault can hide another. Otherwise up to `percent`.
     pub(crate) fn odds(&mut self, percent: u64) -> Odds {
-        match self.one_in(2) {
-            true => Odds(0),
-            false => Odds(self.between(64, percent * 655) as u16),
+        if self.one_in(2) {
+            Odds(0)
+        } else {
+            Odds(self.between(64, percent * 655) as u16)
         }
     }
 

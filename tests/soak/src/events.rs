@@ -14,7 +14,11 @@ const FIRST_WINDOW: usize = 65 * 220;
 impl Node<'_> {
     /// Dates the ends of sends whose events are left waiting, by their absence from the listing.
     pub(crate) fn note_ends(&mut self, world: &mut World, now: Now) {
-        let mut listed: Vec<_> = (self.stack.outstanding(now).map(|o| o.id.to_bits())).collect();
+        let mut listed: Vec<_> = self
+            .stack
+            .outstanding(now)
+            .map(|o| o.id.to_bits())
+            .collect();
         listed.sort_unstable();
         for record in self.ledger.unfinished() {
             if listed.binary_search(&record.id.to_bits()).is_err() {

@@ -72,7 +72,10 @@ impl Ledger {
     }
 
     pub(crate) fn unfinished(&mut self) -> impl Iterator<Item = &mut Record> {
-        (self.records.iter_mut().flatten()).filter(|record| record.ended_at.is_none())
+        self.records
+            .iter_mut()
+            .flatten()
+            .filter(|record| record.ended_at.is_none())
     }
 
     /// The link was offered a packet, which may be one of a recorded send.
@@ -161,7 +164,10 @@ impl Ledger {
     /// Takes an outcome, and judges it.
     pub(crate) fn close(&mut self, now: Nanos, ended: &Ended) -> Record {
         let place = ended.context as usize;
-        let record = (self.records.get_mut(place)).and_then(|r| r.take_if(|r| r.id == ended.id));
+        let record = self
+            .records
+            .get_mut(place)
+            .and_then(|r| r.take_if(|r| r.id == ended.id));
         let mut record = record.unwrap_or_else(|| panic!("no send awaits {ended:?}"));
         self.vacant.push(place);
         self.borrowed -= usize::from(record.terms.borrows_slot);
@@ -206,7 +212,10 @@ impl Ledger {
 
     fn sender_of(&mut self, mad: &Mad) -> (usize, &mut Record) {
         let place = payload::place(mad);
-        let record = (self.records.get_mut(place).and_then(Option::as_mut))
+        let record = self
+            .records
+            .get_mut(place)
+            .and_then(Option::as_mut)
             .filter(|record| record.terms.label == Label::of(mad));
         let record = record.expect("a packet of a send that has ended");
         record.slack = self.slack;

@@ -82,16 +82,20 @@ impl Adapter {
         if world.happens(self.faults.lost_completion, Mark::CompletionLost) {
             return;
         }
-        let delay = match world.happens(self.faults.late_completion, Mark::CompletionLate) {
-            true => world.dice.between(world.network.latency, 4 * SECOND),
-            false => world.network.latency / 2,
+        let delay = if world.happens(self.faults.late_completion, Mark::CompletionLate) {
+            world.dice.between(world.network.latency, 4 * SECOND)
+        } else {
+            world.network.latency / 2
         };
-        let result = match world.happens(self.faults.failure, Mark::CompletionFailed) {
-            true => Err(LinkError::Down),
-            false => Ok(()),
+        let result = if world.happens(self.faults.failure, Mark::CompletionFailed) {
+            Err(LinkError::Down)
+        } else {
+            Ok(())
         };
         let completion = Cargo::Completion(token, which, result);
-        (world.network).schedule(world.now + delay, self.node, completion);
+        world
+            .network
+            .schedule(world.now + delay, self.node, completion);
     }
 }
 
@@ -136,9 +140,10 @@ impl Port {
 impl Link for Port {
     fn routing(&self) -> Routing {
         let port = PortNumber(1);
-        match self.adapter.has_qp0 {
-            true => Routing::Stack(Role::Endpoint { port }),
-            false => Routing::NoSubnetManagement,
+        if self.adapter.has_qp0 {
+            Routing::Stack(Role::Endpoint { port })
+        } else {
+            Routing::NoSubnetManagement
         }
     }
 
@@ -152,9 +157,12 @@ impl Link for Port {
         let (adapter, world) = (&mut self.adapter, &mut self.world);
         let answer = adapter
             .admit(world, queue_pair(packet.mad.class()))
-            .map(|()| match adapter.completes_later {
-                true => Sent::Pending,
-                false => Sent::Done,
+            .map(|()| {
+                if adapter.completes_later {
+                    Sent::Pending
+                } else {
+                    Sent::Done
+                }
             });
         world.trace(format_args!("offers {}: {answer:?}", Brief(packet)));
         let is_ours = token != SendToken::UNTRACKED && packet.mad.class() != Class::CONNECTION;

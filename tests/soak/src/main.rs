@@ -36,8 +36,9 @@ fn batch(seeds: Range<u64>) -> Result<(), String> {
     }
     print!("{total}");
     let missing: Vec<_> = total.missing().collect();
-    match missing.is_empty() || seeds.end - seeds.start < FULL_BATCH {
-        true => Ok(()),
-        false => Err(format!("these never occurred: {missing:?}")),
+    if missing.is_empty() || seeds.end - seeds.start < FULL_BATCH {
+        Ok(())
+    } else {
+        Err(format!("these never occurred: {missing:?}"))
     }
 }

@@ -117,7 +117,8 @@ impl<'a> Node<'a> {
         let (slots, queues) = (&mut storage.connections, &mut storage.queues);
         Self {
             agents: register_agents(&mut stack, world),
-            connections: (world.has_connections)
+            connections: world
+                .has_connections
                 .then(|| Connections::new(world, adapter.node, &mut stack, slots, queues)),
             stack,
             adapter,
@@ -204,7 +205,9 @@ impl<'a> Node<'a> {
     /// Stops the faults. A frozen clock may stay so, since that must be survived.
     pub(crate) fn calm(&mut self, world: &mut World) {
         (self.habits, self.adapter.faults) = (Habits::default(), Faults::default());
-        (self.agents.iter_mut()).for_each(|agent| agent.revive(&mut self.stack));
+        self.agents
+            .iter_mut()
+            .for_each(|agent| agent.revive(&mut self.stack));
         if !world.dice.one_in(4) {
             let was_seen_frozen = self.was_seen_frozen();
             self.driver.os_mut().thaw(world, was_seen_frozen);

@@ -75,9 +75,10 @@ pub(crate) fn is_forged(mad: &Mad) -> bool {
 /// Labels a request, and gives its RMPP data.
 pub(crate) fn make_request(mad: &mut Mad, label: Label, is_long: bool) -> Option<&'static [u8]> {
     mad.set_attribute_modifier(label.0);
-    mad.set_attribute_id(match is_long {
-        true => AttributeId(length(label.0) as u16),
-        false => NO_DATA,
+    mad.set_attribute_id(if is_long {
+        AttributeId(length(label.0) as u16)
+    } else {
+        NO_DATA
     });
     fill(mad)
 }
@@ -122,8 +123,9 @@ fn data(mad: &Mad) -> Option<&'static [u8]> {
 }
 
 fn key(mad: &Mad) -> u32 {
-    match mad.is_response() {
-        true => !Label::of(mad).0,
-        false => Label::of(mad).0,
+    if mad.is_response() {
+        !Label::of(mad).0
+    } else {
+        Label::of(mad).0
     }
 }

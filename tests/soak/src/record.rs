@@ -213,7 +213,10 @@ impl Record {
             now - self.wait_began.1 <= longest,
             "it is stuck, at {now}: {self:?}"
         );
-        (self.wait_began.1.saturating_add(self.timeout.1)).min(self.terms.deadline)
+        self.wait_began
+            .1
+            .saturating_add(self.timeout.1)
+            .min(self.terms.deadline)
     }
 
     /// Judges the outcome. `patience` is the link's, and `limit` that of a whole transfer.

@@ -94,7 +94,9 @@ impl<'a> Stream<'a> {
     pub(crate) fn receive(&mut self, world: &mut World, now: Now, datagram: &Datagram) {
         if datagram.stream == self.number ^ 1 {
             let (bth, body) = (datagram.bth, &datagram.body);
-            _ = (self.pair).handle_packet(now, &datagram.from, TransportPacket { bth, body });
+            _ = self
+                .pair
+                .handle_packet(now, &datagram.from, TransportPacket { bth, body });
             self.collect(world);
         }
     }
@@ -173,7 +175,8 @@ impl Transport for Wire<'_> {
         self.adapter.admit(self.world, QP1)?;
         let (stream, psn) = (self.stream, bth.psn().value());
         let opcode = bth.opcode();
-        (self.world).trace(format_args!("stream {stream} sends {opcode} PSN {psn}"));
+        self.world
+            .trace(format_args!("stream {stream} sends {opcode} PSN {psn}"));
         self.world.tally.note_if(psn == 0, Mark::RcPsnWrapped);
         let datagram = Datagram {
             stream,

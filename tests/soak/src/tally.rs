@@ -79,6 +79,8 @@ impl AddAssign for Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (MARKS.iter()).try_for_each(|&mark| writeln!(f, "{:>12} {mark:?}", self[mark]))
+        MARKS
+            .iter()
+            .try_for_each(|&mark| writeln!(f, "{:>12} {mark:?}", self[mark]))
     }
 }

@@ -66,7 +66,10 @@ impl Node<'_> {
             0..30 => self.cancel(world),
             30..70 => self.modify(world),
             70 => self.unregister(world),
-            71..80 => (self.agents.iter_mut()).for_each(|agent| agent.revive(&mut self.stack)),
+            71..80 => self
+                .agents
+                .iter_mut()
+                .for_each(|agent| agent.revive(&mut self.stack)),
             80..85 => self.repeat_tid(world),
             _ if self.free_slots() == 0 && !world.dice.one_in(8) => {}
             _ => self.ask(world, now),
@@ -152,7 +155,8 @@ impl Node<'_> {
             Some(timeout) => request.timeout(Duration::from_nanos(timeout)),
             None => request.no_reply(),
         };
-        let request = (data.map_or(request, |data| request.data(data)))
+        let request = data
+            .map_or(request, |data| request.data(data))
             .retries(Retries(terms.retries as u16))
             .backoff(terms.doublings as u8)
             .context(self.ledger.next_place() as u64);
@@ -260,7 +264,11 @@ impl Node<'_> {
         let agent = &mut self.agents[world.dice.below(self.agents.len())];
         let was_registered = std::mem::take(&mut agent.is_registered);
         assert_eq!(self.stack.unregister(agent.id).is_ok(), was_registered);
-        for record in (self.ledger.unfinished()).filter(|record| record.terms.agent == agent.id) {
+        for record in self
+            .ledger
+            .unfinished()
+            .filter(|record| record.terms.agent == agent.id)
+        {
             (record.fate, record.ended_at) = (Some(Outcome::Cancelled), Some(world.now));
         }
         world.note(Mark::Unregistered);
@@ -281,7 +289,9 @@ impl Node<'_> {
     }
 
     pub(crate) fn is_registered(&self, id: AgentId) -> bool {
-        (self.agents.iter()).any(|agent| agent.id == id && agent.is_registered)
+        self.agents
+            .iter()
+            .any(|agent| agent.id == id && agent.is_registered)
     }
 
     /// A client that has restarted may use a TID again for another question.
@@ -312,9 +322,10 @@ fn question(world: &mut World) -> (Address, Mad) {
         );
         return (Address::DIRECTED, smp.into_inner());
     }
-    let class = match dice.roll(world.rmpp_share) {
-        true => world.rmpp_class,
-        false => Class::PERFORMANCE,
+    let class = if dice.roll(world.rmpp_share) {
+        world.rmpp_class
+    } else {
+        Class::PERFORMANCE
     };
     let mut mad = Mad::new(class, 1, method, AttributeId(0));
     mad.set_oui(OUI);
@@ -326,6 +337,6 @@ fn timeout(world: &mut World) -> Nanos {
     match world.dice.below(64) {
         0 => 0,
         1 => world.dice.between(MICROSECOND, 3 * SECOND),
-        _ => (world.dice).between(world.network.latency, 100 * MILLISECOND),
+        _ => world.dice.between(world.network.latency, 100 * MILLISECOND),
     }
 }

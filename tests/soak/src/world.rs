@@ -46,7 +46,8 @@ pub fn run(seed: u64, is_traced: bool) -> Tally {
     let (dice, stacks) = (&mut world.dice, 0..world.node_count * lives);
     let mut storage: Vec<_> = stacks.clone().map(|_| Storage::new(dice)).collect();
     let mut memory: Vec<_> = stacks.map(|_| rmpp_memory(dice)).collect();
-    let mut buffers: Vec<_> = (memory.iter_mut())
+    let mut buffers: Vec<_> = memory
+        .iter_mut()
         .map(|(memory, count)| Audited::new(memory, *count))
         .collect();
     let mut unused = storage

@@ -69,7 +69,8 @@ pub(crate) fn build_all() -> Result<()> {
 
 fn build_and_lint(targets: &[Target], backends: &[&str]) -> Result<()> {
     for (subcommand, last) in [("build", None), ("clippy", Some(["--", "-Dwarnings"]))] {
-        (sysroot::cargo(subcommand, targets)?.args(CORE))
+        sysroot::cargo(subcommand, targets)?
+            .args(CORE)
             .args(backends)
             .args(last.into_iter().flatten())
             .run()?;

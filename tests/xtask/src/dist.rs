@@ -75,7 +75,8 @@ impl Dist {
         add_documents(&prefix.join(DOC))?;
 
         let archive = dist.join(format!("{name}.tar.gz"));
-        (Command::new("tar").current_dir(&dist))
+        Command::new("tar")
+            .current_dir(&dist)
             .args([
                 "--create",
                 "--gzip",
@@ -90,7 +91,8 @@ impl Dist {
     }
 
     fn add_command(&self, prefix: &Path) -> Result<()> {
-        (shell::cargo("build").args(["--locked", "--package=madstack"]))
+        shell::cargo("build")
+            .args(["--locked", "--package=madstack"])
             .args((!self.debug).then_some("--release"))
             .run()?;
         let built = shell::target_dir().join(if self.debug { "debug" } else { "release" });

@@ -50,7 +50,9 @@ pub(crate) fn cargo(subcommand: &str, package: &str, target: Target) -> Result<C
 
 /// Where [`cargo`] leaves a program.
 pub(crate) fn program(name: &str, target: Target) -> PathBuf {
-    (shell::target_dir().join("firmware").join(target.triple))
+    shell::target_dir()
+        .join("firmware")
+        .join(target.triple)
         .join("release")
         .join(name)
 }
@@ -70,12 +72,13 @@ pub(crate) fn build_and_lint() -> Result<()> {
 pub(crate) fn run(image: Image, serve: bool) -> Result<()> {
     let (package, target, board) = image.parts();
     cargo("build", package, target)?.run()?;
-    (shell::cargo("build").args([
-        "--package=mad-interop",
-        "--features=qemu",
-        "--package=madstack",
-    ]))
-    .run()?;
+    shell::cargo("build")
+        .args([
+            "--package=mad-interop",
+            "--features=qemu",
+            "--package=madstack",
+        ])
+        .run()?;
     let host = shell::target_dir().join("debug");
     Command::new(host.join("mad-qemu"))
         .arg(board)

@@ -55,10 +55,12 @@ fn cached_kernel() -> Result<PathBuf> {
         .args(["depends", "linux-image-amd64"])
         .env("LC_ALL", "C")
         .read()?;
-    let package = (depends
+    let package = depends
         .lines()
-        .find_map(|line| line.trim().strip_prefix("Depends: ")))
-    .context("apt does not know linux-image-amd64: run `apt-get update` on Debian for x86-64")?;
+        .find_map(|line| line.trim().strip_prefix("Depends: "))
+        .context(
+            "apt does not know linux-image-amd64: run `apt-get update` on Debian for x86-64",
+        )?;
     let cache = cache_dir()?;
     let cached = cache.join(package);
     if !cached.exists() {
@@ -101,7 +103,11 @@ fn build_initramfs(kernel: &Path, command: &Path) -> Result<PathBuf> {
         copy_libraries(&to, &tree)?;
     }
     let stripped = tree.join("bin/madstack");
-    (Command::new("strip").arg(command).arg("-o").arg(&stripped)).run()?;
+    Command::new("strip")
+        .arg(command)
+        .arg("-o")
+        .arg(&stripped)
+        .run()?;
     copy_libraries(&stripped, &tree)?;
     for source in fs::read_dir(sources)? {
         compile(&source?.path(), &tree)?;

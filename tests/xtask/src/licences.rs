@@ -26,7 +26,8 @@ const STEMS: [&str; 5] = ["COPYING", "COPYRIGHT", "LICEN", "NOTICE", "UNLICENSE"
 /// Fills `out` with a notice, and the licence texts of all that is linked into `packages`.
 pub(crate) fn collect(packages: &[&str], out: &Path) -> Result<()> {
     let (linked, mut notice) = (linked_into(packages)?, String::from(PREFACE));
-    let metadata = (shell::cargo("metadata").args(["--locked", "--format-version=1"]))
+    let metadata = shell::cargo("metadata")
+        .args(["--locked", "--format-version=1"])
         .arg(format!(
             "--filter-platform={}",
             shell::ask_rustc("host-tuple")?
@@ -53,7 +54,8 @@ pub(crate) fn collect(packages: &[&str], out: &Path) -> Result<()> {
 
 /// Each crate as `NAME vVERSION`. Unlike `cargo metadata`, this knows which features are on.
 fn linked_into(packages: &[&str]) -> Result<BTreeSet<String>> {
-    let tree = (shell::cargo("tree").args(["--locked", "--edges=normal,no-proc-macro"]))
+    let tree = shell::cargo("tree")
+        .args(["--locked", "--edges=normal,no-proc-macro"])
         .args(packages.iter().map(|name| format!("--package={name}")))
         .args(["--prefix=none", "--no-dedupe"])
         .read()?;

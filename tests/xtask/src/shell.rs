@@ -20,7 +20,8 @@ pub(crate) fn target_dir() -> PathBuf {
 /// Where downloads and slow builds are kept. Every checkout shares it.
 pub(crate) fn cache_dir() -> Result<PathBuf> {
     let configured = env::var_os("XDG_CACHE_HOME").filter(|dir| !dir.is_empty());
-    let cache = (configured.map(PathBuf::from))
+    let cache = configured
+        .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cache")))
         .context("there is no cache directory: set XDG_CACHE_HOME or HOME")?;
     Ok(cache.join("madstack"))
@@ -39,10 +40,12 @@ pub(crate) fn fresh_dir(path: PathBuf) -> Result<PathBuf> {
 pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
     let failure = || format!("cannot copy {} to {}", from.display(), to.display());
     if from.is_dir() {
-        return (fs::read_dir(from).with_context(failure)?).try_for_each(|entry| {
-            let name = entry?.file_name();
-            copy(&from.join(&name), &to.join(name))
-        });
+        return fs::read_dir(from)
+            .with_context(failure)?
+            .try_for_each(|entry| {
+                let name = entry?.file_name();
+                copy(&from.join(&name), &to.join(name))
+            });
     }
     fs::create_dir_all(to.parent().unwrap_or(to))
         .and_then(|()| fs::copy(from, to).map(drop))
@@ -64,7 +67,8 @@ pub(crate) fn cargo(subcommand: &str) -> Command {
 
 /// Builds one of the workspace's programs with optimisation, and runs it.
 pub(crate) fn run_package(package: &str, arguments: &[String]) -> Result<()> {
-    (cargo("run").args(["--quiet", "--release", "--package", package, "--"]))
+    cargo("run")
+        .args(["--quiet", "--release", "--package", package, "--"])
         .args(arguments)
         .run()
 }
@@ -85,7 +89,9 @@ impl Run for Command {
 
     fn read(&mut self) -> Result<String> {
         let program = self.get_program().display().to_string();
-        let output = (self.stderr(Stdio::inherit()).output())
+        let output = self
+            .stderr(Stdio::inherit())
+            .output()
             .with_context(|| format!("cannot start {program}; is it installed?"))?;
         let arguments: Vec<_> = self.get_args().map(|a| a.to_string_lossy()).collect();
         let (arguments, status) = (arguments.join(" "), output.status);

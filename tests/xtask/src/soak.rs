@@ -20,7 +20,9 @@ pub(crate) struct Soak {
 
 impl Soak {
     pub(crate) fn run(self) -> Result<()> {
-        let numbers = (self.replay).map_or(vec![self.first, self.seeds], |seed| vec![seed]);
+        let numbers = self
+            .replay
+            .map_or(vec![self.first, self.seeds], |seed| vec![seed]);
         cargo("run")
             .args(["--quiet", "--profile=soak", "--package=mad-soak", "--"])
             .args(numbers.iter().map(u64::to_string))

@@ -58,10 +58,12 @@ pub(crate) fn prepare(targets: &[Target]) -> Result<Vec<Option<PathBuf>>> {
     let compiler = &Compiler::find()?;
     // Compiling `core` keeps only one processor busy.
     thread::scope(|scope| {
-        let builds: Vec<_> = (targets.iter())
+        let builds: Vec<_> = targets
+            .iter()
             .map(|&target| scope.spawn(move || compiler.sysroot_for(target)))
             .collect();
-        (builds.into_iter())
+        builds
+            .into_iter()
             .map(|build| build.join().ok().context("a sysroot's build panicked")?)
             .collect()
     })

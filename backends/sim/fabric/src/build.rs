@@ -74,14 +74,15 @@ impl Hardware {
             if !is_switch || number == 0 {
                 make_end_port(&mut info, node, given, best.speed);
             }
-            let (role, end_offset) = match is_switch {
-                true => (Role::Switch { ports: port_count }, 0),
-                false => (
+            let (role, end_offset) = if is_switch {
+                (Role::Switch { ports: port_count }, 0)
+            } else {
+                (
                     Role::Endpoint {
                         port: PortNumber(number),
                     },
                     offset,
-                ),
+                )
             };
             self.ports.push(Port {
                 end: index.port(number),
@@ -155,8 +156,9 @@ fn make_end_port(
 /// Port 0 has no cable to wait for, and only an enhanced one waits for a subnet manager.
 pub(crate) fn start_port_0(info: &mut PortInfo, is_enhanced: bool) {
     info.set_physical_state(PhysicalState::LINK_UP);
-    info.set_state(match is_enhanced {
-        true => PortState::INITIALIZE,
-        false => PortState::ACTIVE,
+    info.set_state(if is_enhanced {
+        PortState::INITIALIZE
+    } else {
+        PortState::ACTIVE
     });
 }

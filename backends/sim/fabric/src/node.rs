@@ -107,7 +107,10 @@ impl sma::Node for NodeView<'_> {
             self.hardware.blocks.insert((self.end_port, block), *data);
             return Ok(());
         };
-        let table = (self.hardware.linear_table(self.index())).ok_or(Status::UNSUPPORTED)?;
+        let table = self
+            .hardware
+            .linear_table(self.index())
+            .ok_or(Status::UNSUPPORTED)?;
         let start = usize::from(index) * SMP_DATA_LEN;
         let end = start + SMP_DATA_LEN;
         table.resize(table.len().max(end), Block::NO_PORT);

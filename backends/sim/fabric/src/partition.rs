@@ -36,9 +36,10 @@ impl PKey {
 impl Hardware {
     pub(crate) fn p_keys(&self, id: PortId) -> impl Iterator<Item = PKey> {
         let (port, end_port) = (self[id].end.port, self[id].end_port);
-        let capacity = match id == end_port {
-            true => self.node_info(id).partition_cap(),
-            false => EXTERNAL_PORT_P_KEYS,
+        let capacity = if id == end_port {
+            self.node_info(id).partition_cap()
+        } else {
+            EXTERNAL_PORT_P_KEYS
         };
         let block = move |index| {
             let data = self.block(end_port, Block::PKeys { port, index });

@@ -96,7 +96,8 @@ impl<S: Sink> Capture<S> {
     fn record(&mut self, now: Now, direction: Direction, packet: &Packet) {
         if self.result.is_ok() {
             let time = self.epoch.saturating_add(now.since(Instant::ZERO));
-            self.result = (self.write_record_headers(time))
+            self.result = self
+                .write_record_headers(time)
                 .and_then(|()| self.write_packet(direction, packet))
                 .and_then(|()| self.sink.end_record());
         }
@@ -164,7 +165,9 @@ pub struct Captured<'a, S: Sink, L> {
 
 impl<S: Sink, L: core::fmt::Debug> core::fmt::Debug for Captured<'_, S, L> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        (f.debug_struct("Captured").field("link", &self.link)).finish_non_exhaustive()
+        f.debug_struct("Captured")
+            .field("link", &self.link)
+            .finish_non_exhaustive()
     }
 }
 

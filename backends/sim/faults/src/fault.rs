@@ -98,13 +98,16 @@ impl<'a> Fault<'a> {
             FaultKind::Loss => chance().map(Self::Loss),
             FaultKind::Duplicate => chance().map(Self::Duplicate),
             FaultKind::DropNth => value.parse().ok().map(Self::DropNth),
-            FaultKind::Delay => (value.parse().ok())
+            FaultKind::Delay => value
+                .parse()
+                .ok()
                 .filter(|millis| (0.0..=LONGEST_DELAY_MILLIS).contains(millis))
                 .map(|millis| Duration::from_nanos((millis * NANOS_PER_MILLI + 0.5) as u64))
                 .map(Self::Delay),
             FaultKind::Mute => (!value.is_empty()).then_some(Self::Mute(value)),
             FaultKind::Overrun => value.parse().ok().map(Self::Overrun),
-            FaultKind::Clock => (CLOCK_FAULTS.iter())
+            FaultKind::Clock => CLOCK_FAULTS
+                .iter()
                 .find(|(name, _)| name.eq_ignore_ascii_case(value))
                 .map(|&(_, fault)| Self::Clock(fault)),
         }
@@ -184,7 +187,9 @@ impl FromStr for FaultKind {
     type Err = ParseFaultError;
 
     fn from_str(text: &str) -> Result<Self, ParseFaultError> {
-        (Self::ALL.iter().copied())
+        Self::ALL
+            .iter()
+            .copied()
             .find(|kind| kind.name().eq_ignore_ascii_case(text.trim()))
             .ok_or(ParseFaultError::UnknownKind)
     }

@@ -116,6 +116,9 @@ impl<S: AsMut<[HeldSlot]>> HeldQueue<S> {
     }
 
     fn heap(&mut self) -> &mut [HeldSlot] {
-        (self.storage.as_mut().get_mut(..self.len)).unwrap_or_default()
+        self.storage
+            .as_mut()
+            .get_mut(..self.len)
+            .unwrap_or_default()
     }
 }

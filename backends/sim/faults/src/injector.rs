@@ -131,9 +131,14 @@ impl<S: AsMut<[HeldSlot]>> Injector<S> {
             (self.duplicate != Probability::NEVER).then_some(Fault::Duplicate(self.duplicate)),
             (!self.delay.is_zero()).then_some(Fault::Delay(self.delay)),
         ];
-        let drops = (self.planned_drops.iter())
+        let drops = self
+            .planned_drops
+            .iter()
             .filter_map(|at| NonZeroU64::new(at.saturating_sub(self.counters.sent)));
-        (standing.into_iter().flatten()).chain(drops.map(Fault::DropNth))
+        standing
+            .into_iter()
+            .flatten()
+            .chain(drops.map(Fault::DropNth))
     }
 
     /// What has been done so far.
@@ -244,7 +249,9 @@ impl<S: AsMut<[HeldSlot]>, L: Link> Link for Faulty<'_, S, L> {
         let mut sent = Sent::Done;
         if !(injector.drops_next() || (!spared && injector.loses())) {
             if !injector.delays(now, Direction::Out, packet) {
-                sent = (self.link.transmit(now, packet, token))
+                sent = self
+                    .link
+                    .transmit(now, packet, token)
                     .inspect_err(|error| injector.spared = *error == TransmitError::Busy)?;
             }
             injector.maybe_duplicate(now, Direction::Out, packet);

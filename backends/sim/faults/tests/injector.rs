@@ -56,7 +56,8 @@ fn injector(seed: u64, room: usize, faults: &[&str]) -> Injector<Vec<HeldSlot>> 
 
 fn send(link: &mut impl Link, numbers: impl IntoIterator<Item = u64>) {
     for number in numbers {
-        (link.transmit(at(0), &numbered(number), SendToken::UNTRACKED)).unwrap();
+        link.transmit(at(0), &numbered(number), SendToken::UNTRACKED)
+            .unwrap();
     }
 }
 
@@ -97,7 +98,10 @@ fn a_busy_link_does_not_raise_the_loss() {
     for number in 0..1_000 {
         let mut tries = 0..;
         link.link.busy = true;
-        while (link.transmit(at(0), &numbered(number), SendToken::UNTRACKED)).is_err() {
+        while link
+            .transmit(at(0), &numbered(number), SendToken::UNTRACKED)
+            .is_err()
+        {
             link.link.busy = tries.next() < Some(5);
         }
     }

@@ -103,12 +103,16 @@ impl Topology {
 pub(crate) fn port_with(node: &Node, guid: Option<Guid>) -> u8 {
     let has_it = |&number: &u8| Some(node.ports()[usize::from(number)].guid) == guid;
     let own = (1..=node.port_count()).find(has_it);
-    (own.filter(|_| !node.is_switch())).unwrap_or(node.default_port().0)
+    own.filter(|_| !node.is_switch())
+        .unwrap_or(node.default_port().0)
 }
 
 /// Hex digits, with or without `0x`, and with or without the colons that `ibv_devinfo` prints.
 pub(crate) fn parse_guid(text: &str) -> Option<Guid> {
-    let digits = (text.strip_prefix("0x").or(text.strip_prefix("0X"))).unwrap_or(text);
+    let digits = text
+        .strip_prefix("0x")
+        .or(text.strip_prefix("0X"))
+        .unwrap_or(text);
     let value = u64::from_str_radix(&digits.replace(':', ""), 16);
     value.ok().map(Guid)
 }

@@ -131,7 +131,7 @@ impl Topology {
     /// Each cable once, from its lower end.
     pub fn cables(&self) -> impl Iterator<Item = (End, Cable)> {
         self.iter()
-            .flat_map(|(node, at)| (at.cables()).map(move |(port, to)| (End { node, port }, to)))
+            .flat_map(|(node, at)| at.cables().map(move |(port, to)| (End { node, port }, to)))
             .filter(|(end, cable)| *end <= cable.peer)
     }
 

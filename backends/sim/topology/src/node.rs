@@ -132,7 +132,9 @@ impl Node {
 
     /// That port, if the node has it.
     pub fn port(&self, number: PortNumber) -> Option<&Port> {
-        (self.ports.get(usize::from(number.0))).filter(|_| number.0 != 0 || self.is_switch())
+        self.ports
+            .get(usize::from(number.0))
+            .filter(|_| number.0 != 0 || self.is_switch())
     }
 
     /// That port, if the node has it.
@@ -151,7 +153,9 @@ impl Node {
 
     /// The cables, with the port that each is in.
     pub fn cables(&self) -> impl Iterator<Item = (PortNumber, Cable)> {
-        (self.ports.iter().zip(0..=u8::MAX))
+        self.ports
+            .iter()
+            .zip(0..=u8::MAX)
             .filter_map(|(port, number)| Some((PortNumber(number), port.cable?)))
     }
 

@@ -22,7 +22,11 @@ impl Topology {
             let (node, port) = (node.guid.0, node.address_of(end.port).guid.0);
             writeln!(out, "# Initiated from node {node:016x} port {port:016x}")?;
         }
-        let those = |switches| (self.nodes().iter()).filter(move |n| n.is_switch() == switches);
+        let those = |switches| {
+            self.nodes()
+                .iter()
+                .filter(move |n| n.is_switch() == switches)
+        };
         for node in those(true).chain(those(false)) {
             write_header(node, &mut out)?;
             for (port, cable) in node.cables() {

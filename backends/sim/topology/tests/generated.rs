@@ -19,7 +19,9 @@ fn depth(fabric: &Topology) -> usize {
     let mut hops = 0;
     while seen.len() < fabric.nodes().len() {
         assert!(!edge.is_empty(), "the fabric is in pieces");
-        edge = (edge.iter().flat_map(|&node| fabric[node].cables()))
+        edge = edge
+            .iter()
+            .flat_map(|&node| fabric[node].cables())
             .map(|(_, cable)| cable.peer.node)
             .filter(|&peer| seen.insert(peer))
             .collect();

@@ -39,7 +39,9 @@ impl Table<'_> {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(in crate::stack) fn add_to_index(&mut self, index: SlotIndex, tid: Tid) {
         let home = self.home(tid);
-        let next = (self.get_mut(home)).map(|home| mem::replace(&mut home.entry.head, index));
+        let next = self
+            .get_mut(home)
+            .map(|home| mem::replace(&mut home.entry.head, index));
         if let Some((slot, next)) = self.get_mut(index).zip(next) {
             debug_assert!(!slot.is_indexed());
             (slot.entry.next, slot.entry.home) = (next, home);

@@ -12,7 +12,9 @@ impl Stack<'_> {
         header: RmppHeader,
     ) {
         packet.peer = packet.peer.for_reply();
-        (packet.mad).set_method(Method(packet.mad.method().0 ^ Method::RESPONSE_BIT));
+        packet
+            .mad
+            .set_method(Method(packet.mad.method().0 ^ Method::RESPONSE_BIT));
         make_control(packet, header);
         self.emit(port, packet);
     }

@@ -57,7 +57,8 @@ impl Stack<'_> {
         port: &mut Port<'_>,
         packet: &mut Packet,
     ) -> Option<Result<(), DropReason>> {
-        (self.runs_rmpp_for(packet)).then(|| self.dispatch(port, packet))
+        self.runs_rmpp_for(packet)
+            .then(|| self.dispatch(port, packet))
     }
 
     fn dispatch(&mut self, port: &mut Port<'_>, packet: &mut Packet) -> Result<(), DropReason> {
@@ -112,7 +113,8 @@ impl Stack<'_> {
         };
         // A request can arrive again while its response is leaving. A segment is the former's.
         let is_segment = matches!(header_of(packet), Ok(RmppHeader::Data { .. }));
-        let index = (self.sender_for(packet))
+        let index = self
+            .sender_for(packet)
             .filter(|index| !is_segment && unacknowledged(index))
             .or_else(|| self.unfinished_receiver_for(packet))?;
         self.fail_transfer(index, failure);

@@ -120,7 +120,7 @@ impl Stack<'_> {
             ),
         };
         if !(segment.number == 1 && segment.last) {
-            (self.rmpp)
+            self.rmpp
                 .write(&mut receiver.buffer, offset, bytes.unwrap_or_default())
                 .ok_or(RmppStatus::NO_RESOURCES)?;
         }
@@ -156,7 +156,10 @@ impl Stack<'_> {
     ) -> Result<SlotIndex, Refusal> {
         let is_response = packet.mad.is_response();
         let starts_with_it = |stack: &Self, index| {
-            (stack.pool.get(index)).is_some_and(|slot| slot.packet.mad == packet.mad)
+            stack
+                .pool
+                .get(index)
+                .is_some_and(|slot| slot.packet.mad == packet.mad)
         };
         if let Some(index) = self.unfinished_receiver_for(packet) {
             if is_response || segment.number != 1 || starts_with_it(self, index) {
@@ -202,7 +205,7 @@ impl Stack<'_> {
     }
 
     pub(super) fn finished_receiver_for(&self, packet: &Packet) -> Option<SlotIndex> {
-        (self.pool.table).find(&packet.mad, |slot| {
+        self.pool.table.find(&packet.mad, |slot| {
             !slot.state.is_live() && slot.holds_message_of(packet)
         })
     }
@@ -262,8 +265,9 @@ impl Stack<'_> {
 
     /// Keeps the window that the sender of a finished request offers for our response.
     pub(super) fn note_turnaround(&mut self, ack: &Packet, window_end: u32) -> bool {
-        let receiver =
-            (self.finished_receiver_for(ack)).and_then(|i| self.pool.get_mut(i)?.receiver());
+        let receiver = self
+            .finished_receiver_for(ack)
+            .and_then(|i| self.pool.get_mut(i)?.receiver());
         receiver
             .map(|r| r.response_window = window_end.max(1))
             .is_some()

@@ -44,12 +44,16 @@ impl Layout {
     /// The payload length of `segments` that hold `data_len` bytes. It counts the class's own
     /// header once for each.
     pub(super) fn payload_len(self, segments: u32, data_len: u32) -> Option<u32> {
-        (segments.checked_mul(self.class_header_len())?).checked_add(data_len)
+        segments
+            .checked_mul(self.class_header_len())?
+            .checked_add(data_len)
     }
 
     /// The data in a last segment with this payload length, unless that cannot be.
     pub(super) fn data_in_last(self, payload_len: u32) -> Option<u32> {
-        (payload_len.checked_sub(self.class_header_len())).filter(|_| payload_len <= FULL_PAYLOAD)
+        payload_len
+            .checked_sub(self.class_header_len())
+            .filter(|_| payload_len <= FULL_PAYLOAD)
     }
 
     /// The payload length of all the segments before `segment`.

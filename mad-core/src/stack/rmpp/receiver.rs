@@ -85,7 +85,10 @@ impl Receiver {
             return Ok(Arrival::Ignore);
         }
         let is_complete = self.complete_len(layout).is_some();
-        let bit = (segment.number.checked_sub(self.have + 1)).map(|n| 1u64.unbounded_shl(n));
+        let bit = segment
+            .number
+            .checked_sub(self.have + 1)
+            .map(|n| 1u64.unbounded_shl(n));
         let Some(bit) = bit.filter(|bit| self.early & bit == 0 && !is_complete) else {
             let repeat = repairs || is_complete || segment.number <= self.acked;
             return Ok(if repeat {
@@ -136,7 +139,8 @@ impl Receiver {
         if segment.last {
             let total = Layout::payload_before(segment.number) + u64::from(segment.payload_len);
             let is_highest = self.end.is_none() && self.early < bit;
-            (layout.data_in_last(segment.payload_len))
+            layout
+                .data_in_last(segment.payload_len)
                 .filter(|_| is_highest && announced.is_none_or(|announced| announced == total))
         } else {
             // A payload length must be able to describe the message, which also bounds `have`.

@@ -77,7 +77,9 @@ impl Resources<'_> {
     }
 
     pub(super) fn bytes(&self, buffer: BufferId) -> &[u8] {
-        (self.buffers.as_ref()).map_or(&[], |buffers| buffers.bytes(buffer))
+        self.buffers
+            .as_ref()
+            .map_or(&[], |buffers| buffers.bytes(buffer))
     }
 
     /// Copies `bytes` to `offset` in a buffer, which is allocated or grown to suit.

@@ -28,7 +28,10 @@ fn data_of(mads: &[&Mad]) -> Option<Vec<u8>> {
     };
     let segments = payload_len.div_ceil(220) as usize;
     let is_data = |mad: &&&Mad| mad.as_bytes()[25] == 1;
-    let mut data: Vec<u8> = (mads.iter().filter(is_data).flat_map(|mad| mad.data()))
+    let mut data: Vec<u8> = mads
+        .iter()
+        .filter(is_data)
+        .flat_map(|mad| mad.data())
         .copied()
         .collect();
     data.truncate(payload_len as usize - segments * (mads[0].class().header_len() - 36));

@@ -118,11 +118,11 @@ fn call(module: &Module, block: Option<&ItemImpl>, signature: &Signature) -> Tok
     let lifetimes = block
         .into_iter()
         .flat_map(|block| block.generics.lifetimes());
-    let aliases = (block
+    let aliases = block
         .map(|block| &block.generics)
         .into_iter()
-        .chain([&signature.generics]))
-    .flat_map(aliases);
+        .chain([&signature.generics])
+        .flat_map(aliases);
     let explicit = signature
         .generics
         .type_params()

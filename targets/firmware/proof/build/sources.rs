@@ -27,7 +27,9 @@ impl Module {
 
     /// Whether `name` is a trait, or a type of this module's, that users cannot name.
     pub(crate) fn hides(&self, name: &Ident) -> bool {
-        let mut declarations = (self.items.iter())
+        let mut declarations = self
+            .items
+            .iter()
             .filter_map(|item| match item {
                 Item::Enum(item) => Some((&item.ident, &item.vis)),
                 Item::Struct(item) => Some((&item.ident, &item.vis)),
@@ -48,7 +50,9 @@ pub(crate) fn is_public(visibility: &Visibility) -> bool {
 pub(crate) fn read(krate: &'static str, directory: &Path) -> Vec<Module> {
     let mut modules = BTreeMap::new();
     collect(&directory.join("lib.rs"), directory, None, &mut modules);
-    let private_traits: Vec<_> = (modules.values().flatten())
+    let private_traits: Vec<_> = modules
+        .values()
+        .flatten()
         .filter_map(|item| match item {
             Item::Trait(item) if !is_public(&item.vis) => Some(item.ident.clone()),
             _ => None,

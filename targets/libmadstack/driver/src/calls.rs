@@ -91,7 +91,10 @@ pub unsafe extern "C" fn madstack_driver_deliver(
     status_of(|| {
         // SAFETY: by the crate's contract.
         let packet = unsafe { read_packet(packet) }?;
-        Ok((Port::numbered(port).ok_or(MADSTACK_E_STALE)?.inbox).deliver(&packet)?)
+        Ok(Port::numbered(port)
+            .ok_or(MADSTACK_E_STALE)?
+            .inbox
+            .deliver(&packet)?)
     })
 }
 

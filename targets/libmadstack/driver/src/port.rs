@@ -57,7 +57,9 @@ impl Port {
     }
 
     pub(crate) fn register(self) -> Result {
-        let place = (PORTS.get(usize::from(self.number.0))).ok_or(MADSTACK_E_INVALID)?;
+        let place = PORTS
+            .get(usize::from(self.number.0))
+            .ok_or(MADSTACK_E_INVALID)?;
         place.set(self).or(Err(MADSTACK_E_CLAIMED))
     }
 
@@ -71,7 +73,9 @@ impl Port {
 
     pub(crate) fn start(&self) -> std::result::Result<(), Error> {
         // SAFETY: a callback, with its own context.
-        let code = (self.start).map_or(0, |start| unsafe { start(self.link.context()) });
+        let code = self
+            .start
+            .map_or(0, |start| unsafe { start(self.link.context()) });
         self.check(code, "start")
     }
 

@@ -22,12 +22,13 @@ pub(crate) fn in_driver<T>(work: impl FnOnce() -> T) -> T {
 
 /// Fails if this thread is in a callback.
 pub(crate) fn refuse() -> Result<(), Error> {
-    match IS_IN_DRIVER.get() {
-        true => Err(Error::new(
+    if IS_IN_DRIVER.get() {
+        Err(Error::new(
             libc::EDEADLK,
             "a driver's callback must not call libibumad",
-        )),
-        false => Ok(()),
+        ))
+    } else {
+        Ok(())
     }
 }
 

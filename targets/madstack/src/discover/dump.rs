@@ -18,7 +18,10 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
     if !report.gaps.is_empty() {
         writeln!(out)?;
     }
-    (report.gaps.iter()).try_for_each(|gap| writeln!(out, "# Unreachable: {}", describe_gap(gap)))
+    report
+        .gaps
+        .iter()
+        .try_for_each(|gap| writeln!(out, "# Unreachable: {}", describe_gap(gap)))
 }
 
 fn topology(report: &Report<'_>) -> Result<Topology, BuildError> {
@@ -51,8 +54,9 @@ fn node(found: Node<'_>) -> mad_topology::Node {
     for found in found.ports() {
         if let Some(port) = node.port_mut(found.number()) {
             port.guid = found.guid().unwrap_or(port.guid);
-            (port.lid, port.lmc) =
-                (found.info()).map_or_else(Default::default, |i| (i.lid(), i.lmc()));
+            (port.lid, port.lmc) = found
+                .info()
+                .map_or_else(Default::default, |i| (i.lid(), i.lmc()));
         }
     }
     node

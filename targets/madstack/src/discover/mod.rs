@@ -78,7 +78,10 @@ impl Size {
 impl Args {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let mut rig = self.session.open(State::PoweredOn)?;
-        let known = (rig.link.simulated()).map(|fabric| Size::of(fabric.topology()));
+        let known = rig
+            .link
+            .simulated()
+            .map(|fabric| Size::of(fabric.topology()));
         let [first, second] = known.map_or(GUESSED_SIZES, |size| [size; 2]);
         let mut size = first;
         loop {
@@ -88,7 +91,11 @@ impl Args {
                 session.progress = progress_bar(known)?;
                 self.sweep(session, &mut nodes, &mut ports)
             })?;
-            let is_full = || (sweep.unreachable()).any(|gap| gap.problem == Problem::NoRoom);
+            let is_full = || {
+                sweep
+                    .unreachable()
+                    .any(|gap| gap.problem == Problem::NoRoom)
+            };
             if size.nodes < second.nodes && is_full() {
                 size = second;
                 continue;

@@ -31,7 +31,9 @@ impl<'d> Report<'d> {
             .first()
             .and_then(|node| node.port(node.info().local_port()));
         nodes.sort_by_cached_key(|&node| rank(node));
-        let links = (nodes.iter().flat_map(|node| node.ports()))
+        let links = nodes
+            .iter()
+            .flat_map(|node| node.ports())
             .filter_map(|port| Some((port, port.peer()?)))
             .filter(|&(near, far)| port_rank(near) <= port_rank(far))
             .collect();
@@ -54,7 +56,8 @@ impl<'d> Report<'d> {
 }
 
 pub(super) fn description(node: Node<'_>) -> Option<Cow<'_, str>> {
-    (node.description()).map(|text| String::from_utf8_lossy(text.text_bytes()))
+    node.description()
+        .map(|text| String::from_utf8_lossy(text.text_bytes()))
 }
 
 /// The description, or the GUID if there is none. It is safe to print.

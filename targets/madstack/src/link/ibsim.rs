@@ -40,7 +40,8 @@ pub(crate) fn connect(name: Option<&str>, from: Option<&str>) -> Result<IbsimLin
         let digits = node.unwrap_or_default().trim_start_matches("0x");
         let by_guid = |guid| {
             let ids = ['H', 'S', 'R'].map(|kind| format!("{kind}-{guid:016x}"));
-            (ids.iter()).find_map(|id| IbsimLink::connect(&name, Some(id)).ok())
+            ids.iter()
+                .find_map(|id| IbsimLink::connect(&name, Some(id)).ok())
         };
         let guid = u64::from_str_radix(digits, 16).ok();
         let guid = guid.filter(|_| matches!(error, IbsimError::NotAttached(_)));

@@ -25,7 +25,9 @@ pub(super) fn open(
 ) -> Result<SimLink> {
     let loaded = options.fabric.as_ref().map(Topology::load).transpose()?;
     let topology = loaded.unwrap_or_else(Topology::built_in);
-    let from = (topology.attachment_point(options.from.as_deref())).context("--from")?;
+    let from = topology
+        .attachment_point(options.from.as_deref())
+        .context("--from")?;
     let mut fabric = match state {
         State::PoweredOn => Fabric::new(topology),
         State::Managed => Fabric::managed(topology)?,
@@ -48,7 +50,9 @@ fn apply(fabric: &mut Fabric, fault: Fault<'_>) -> Result<()> {
 
 impl Connection for SimLink {
     fn local_lid(&self) -> Lid {
-        let port = (self.fabric()).port_info(self.fabric().end_of(self.attachment()));
+        let port = self
+            .fabric()
+            .port_info(self.fabric().end_of(self.attachment()));
         port.unwrap_or_default().lid()
     }
 

@@ -21,7 +21,9 @@ pub(super) fn open(choice: Option<&str>, from: Option<&str>) -> Result<UmadLink>
     let choice = choice.unwrap_or_default();
     let (device, port) = choice.split_once(':').unwrap_or((choice, ""));
     let number = (!port.is_empty()).then(|| port.parse().map(PortNumber));
-    let number = (number.transpose()).with_context(|| format!("{port:?} is not a port number"))?;
+    let number = number
+        .transpose()
+        .with_context(|| format!("{port:?} is not a port number"))?;
     let device = Some(device).filter(|name| !name.is_empty());
     Ok(UmadLink::open(device, number)?)
 }

@@ -20,7 +20,9 @@ const LATE_DATA: usize = 64;
 pub(super) fn parse(text: &str) -> Result<Class, &'static str> {
     let named = NAMES.iter().find(|(name, _)| *name == text);
     let numbered = || parse_u16(text)?.try_into().ok().map(Class);
-    (named.map(|&(_, class)| class).or_else(numbered))
+    named
+        .map(|&(_, class)| class)
+        .or_else(numbered)
         .filter(|class| class.is_valid() && !class.is_subnet_management() && !class.has_oui())
         .ok_or("try sa, performance, cm, or a number from 2 to 0x2f")
 }

@@ -86,7 +86,9 @@ impl<'a> Administrator<'a> {
             Some(one) => Query::get(agent, sa, one),
             None => Query::table(agent, sa, all),
         };
-        let mut query = (query.timeout(self.options.timeout())).retries(self.options.retries());
+        let mut query = query
+            .timeout(self.options.timeout())
+            .retries(self.options.retries());
         while !query.is_finished() {
             query.step(&mut session.stack, &mut session.driver)?;
             session.warn_of_clock();

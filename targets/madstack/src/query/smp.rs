@@ -62,7 +62,9 @@ pub(super) fn exchange(
     peer: Address,
     mad: &Mad,
 ) -> Result<Result<Mad, String>> {
-    let request = (Request::new(peer, mad).timeout(options.timeout())).retries(options.retries());
+    let request = Request::new(peer, mad)
+        .timeout(options.timeout())
+        .retries(options.retries());
     let agent = session.stack.register(AgentConfig::client())?;
     session.stack.send(agent, request)?;
     loop {

@@ -26,17 +26,21 @@ impl FromStr for Subject {
     /// Takes `node-info` and `NodeInfo` alike, and smpquery's `nodedesc`.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let name = text.replace(['-', '_'], "").to_lowercase();
-        let named = (ATTRIBUTES.iter()).find(|(_, known)| known.eq_ignore_ascii_case(&name));
+        let named = ATTRIBUTES
+            .iter()
+            .find(|(_, known)| known.eq_ignore_ascii_case(&name));
         match (name.as_str(), named) {
             (_, Some(&(attribute, _))) => Ok(Self::Smp(attribute)),
             ("nodedesc", _) => Ok(Self::Smp(AttributeId::NODE_DESCRIPTION)),
             ("classportinfo", _) => Ok(Self::ClassPortInfo),
             ("noderecord" | "noderecords", _) => Ok(Self::NodeRecords),
             ("pathrecord" | "pathrecords", _) => Ok(Self::PathRecords),
-            _ => (super::parse_u16(text).map(|id| Self::Smp(AttributeId(id)))).ok_or(
-                "try node-info, node-description, port-info, switch-info, \
+            _ => super::parse_u16(text)
+                .map(|id| Self::Smp(AttributeId(id)))
+                .ok_or(
+                    "try node-info, node-description, port-info, switch-info, \
                  class-port-info, node-records, path-records or a number",
-            ),
+                ),
         }
     }
 }

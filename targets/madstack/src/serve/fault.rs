@@ -39,7 +39,9 @@ impl FaultArgs {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let mut connection = self.server.connect()?;
         let clear = |kind| Change::Clear(Some(kind).filter(|kind| kind != "all"));
-        (self.clear.into_iter().map(clear))
+        self.clear
+            .into_iter()
+            .map(clear)
             .chain(self.faults.into_iter().map(Change::Set))
             .chain(self.pull.into_iter().map(Change::Pull))
             .chain(self.restore.into_iter().map(Change::Restore))

@@ -47,7 +47,10 @@ impl IbsimPorts {
     fn add(&mut self, name: Option<&str>) -> Result<usize, Error> {
         let link = connect(self.name.as_deref(), name).map_err(no_device)?;
         let info = link.node_info().map_err(no_device)?;
-        let known = (self.nodes.iter()).position(|node| node.info.node_guid() == info.node_guid());
+        let known = self
+            .nodes
+            .iter()
+            .position(|node| node.info.node_guid() == info.node_guid());
         let index = known.unwrap_or_else(|| {
             let lid = Lid::UNASSIGNED;
             self.nodes.push(Node { link, info, lid });
@@ -64,9 +67,10 @@ impl IbsimPorts {
 
 impl Node {
     fn port(&self) -> PortNumber {
-        match self.info.is_switch() {
-            true => PortNumber::MANAGEMENT,
-            false => self.info.local_port(),
+        if self.info.is_switch() {
+            PortNumber::MANAGEMENT
+        } else {
+            self.info.local_port()
         }
     }
 }
@@ -113,7 +117,10 @@ impl Ports for IbsimPorts {
     }
 
     fn set_is_sm(&mut self, port: PortId, is_sm: bool) {
-        (self.node(port.device).link.set_is_sm(is_sm)).unwrap_or_else(console::warn);
+        self.node(port.device)
+            .link
+            .set_is_sm(is_sm)
+            .unwrap_or_else(console::warn);
     }
 }
 

@@ -49,5 +49,7 @@ pub(super) fn end(server: &mut Server<AnyOs>) -> io::Result<()> {
 }
 
 fn clients(server: &Server<AnyOs>) -> impl Iterator<Item = Pid> {
-    (server.clients()).filter_map(|pid| Pid::from_raw(pid.cast_signed()))
+    server
+        .clients()
+        .filter_map(|pid| Pid::from_raw(pid.cast_signed()))
 }

@@ -32,15 +32,15 @@ fn find() -> Result<PathBuf> {
     let beside = command.parent().unwrap_or(&command);
     let installed = beside.parent().unwrap_or(beside).join(INSTALLED);
     let places = [beside.join("deps"), beside.into(), installed.clone()];
-    (places
+    places
         .map(|place| place.join(FILE))
         .into_iter()
-        .find(|file| file.is_file()))
-    .with_context(|| {
-        format!(
-            "{FILE} is missing: in a checkout, run `cargo build --release -p madstack-umad && \
+        .find(|file| file.is_file())
+        .with_context(|| {
+            format!(
+                "{FILE} is missing: in a checkout, run `cargo build --release -p madstack-umad && \
              install -D -t '{}' target/release/{FILE}`",
-            installed.display()
-        )
-    })
+                installed.display()
+            )
+        })
 }

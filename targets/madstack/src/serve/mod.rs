@@ -124,7 +124,10 @@ impl ServedOptions {
 impl SocketOption {
     fn connect(&self) -> Result<Connection> {
         let named = || std::env::var_os(SOCKET_VARIABLE).map(PathBuf::from);
-        let socket = (self.socket.clone().or_else(named))
+        let socket = self
+            .socket
+            .clone()
+            .or_else(named)
             .context("give --socket PATH, or use this inside `madstack run`")?;
         Ok(Connection::new(&socket)?)
     }
@@ -141,7 +144,8 @@ fn catch(signals: &[i32]) -> io::Result<Signals> {
 }
 
 fn serve_until(server: &mut Server<AnyOs>, signals: &Signals) -> Result<()> {
-    (server.run(signals.get_read().as_fd(), console::warn))
+    server
+        .run(signals.get_read().as_fd(), console::warn)
         .map_err(|error| Failure(format!("the server failed: {error}")).into())
 }
 

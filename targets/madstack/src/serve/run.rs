@@ -47,11 +47,11 @@ impl RunArgs {
         // From here on no signal can leave the directory behind.
         let supervisor = Supervisor::new()?;
         let mut builder = tempfile::Builder::new();
-        let scratch = (builder
+        let scratch = builder
             .prefix("madstack-")
-            .permissions(Permissions::from_mode(0o700)))
-        .tempdir()
-        .context("cannot make a temporary directory")?;
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .context("cannot make a temporary directory")?;
         let mut settings = self.served.settings()?;
         settings.scratch = Some(scratch.path().into());
 
@@ -75,7 +75,13 @@ impl RunArgs {
         command.env_remove(IN_PROCESS_VARIABLE);
         command.env_remove(SOCKET_VARIABLE);
         // As for other subcommands, the option beats a node that our own environment names.
-        command.envs((self.served.fabric.from.iter()).map(|node| (NODE_VARIABLE, node)));
+        command.envs(
+            self.served
+                .fabric
+                .from
+                .iter()
+                .map(|node| (NODE_VARIABLE, node)),
+        );
         Ok(command)
     }
 

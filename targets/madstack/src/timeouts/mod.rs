@@ -80,7 +80,8 @@ fn code<T>(new: fn(u8) -> Result<T, RangeError>) -> impl Fn(&str) -> Result<T, S
 impl Args {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let transit = self.transit();
-        let lifetime = (self.packet_lifetime)
+        let lifetime = self
+            .packet_lifetime
             .or_else(|| PacketLifetime::covering(transit?).filter(has_round_trip))
             .context(
                 "no ACK timeout covers that path, since the longest is 8,796 s: check the units",

@@ -45,11 +45,16 @@ impl Buffers for HeapBuffers {
     }
 
     fn bytes_mut(&mut self, id: BufferId) -> &mut [u8] {
-        (self.buffers.get_mut(id.0 as usize)).map_or(&mut [], Vec::as_mut_slice)
+        self.buffers
+            .get_mut(id.0 as usize)
+            .map_or(&mut [], Vec::as_mut_slice)
     }
 
     fn release(&mut self, id: BufferId) {
-        self.room += (self.buffers.try_remove(id.0 as usize)).map_or(0, |buffer| buffer.len());
+        self.room += self
+            .buffers
+            .try_remove(id.0 as usize)
+            .map_or(0, |buffer| buffer.len());
     }
 }
 

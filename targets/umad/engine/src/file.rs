@@ -119,13 +119,16 @@ impl File {
         header: &Header,
         bytes: &'a [u8],
     ) -> Result<Outgoing<'a>, Error> {
-        let agent = (self.agents.get(header.agent as usize))
+        let agent = self
+            .agents
+            .get(header.agent as usize)
             .ok_or_else(|| Error::invalid("agent ids are below 32"))?
             .ok_or_else(|| Error::new(libc::EIO, "the agent is not registered"))?;
         let too_short = || Error::invalid("the message is shorter than its headers");
         let mut mad =
             Mad::from_slice(&bytes[..bytes.len().min(Mad::LEN)]).map_err(|_| too_short())?;
-        let data = (bytes.get(mad.class().header_len()..))
+        let data = bytes
+            .get(mad.class().header_len()..)
             .filter(|_| bytes.len() >= RMPP_HEADER_END)
             .ok_or_else(too_short)?;
         let by_rmpp = agent.rmpp && mad.is_rmpp();

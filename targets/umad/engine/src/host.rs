@@ -41,7 +41,8 @@ impl<O: Osal, P: Ports> Host<O, P> {
     ///
     /// An issm file that was opened before a send takes effect before that send leaves.
     pub fn poll(&mut self) -> Now {
-        (self.issm).changes(|port, is_sm| self.engine.beneath().set_is_sm(port, is_sm));
+        self.issm
+            .changes(|port, is_sm| self.engine.beneath().set_is_sm(port, is_sm));
         self.now = self.time.now(&mut self.os);
         self.engine.poll(self.now);
         self.now
@@ -97,7 +98,10 @@ impl<O: Osal, P: Ports> Host<O, P> {
 
     /// Gives each kind of fault of the clock once, so that the caller can warn of it.
     pub fn take_clock_fault(&mut self) -> Option<ClockFault> {
-        let fault = (self.time.take_fault()).filter(|fault| !self.warned_of.contains(fault));
+        let fault = self
+            .time
+            .take_fault()
+            .filter(|fault| !self.warned_of.contains(fault));
         self.warned_of.extend(fault);
         fault
     }

@@ -215,7 +215,9 @@ where
 
 impl<O, P> fmt::Debug for InProcess<O, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("InProcess").field("node", &self.node)).finish_non_exhaustive()
+        f.debug_struct("InProcess")
+            .field("node", &self.node)
+            .finish_non_exhaustive()
     }
 }
 
@@ -227,7 +229,10 @@ struct LocalFile<O: Osal, P: Ports> {
 
 impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
     fn register(&self, registration: &Registration) -> Result<u32, Error> {
-        (lock(&self.shared.state).host.engine).register(self.id, registration)
+        lock(&self.shared.state)
+            .host
+            .engine
+            .register(self.id, registration)
     }
 
     fn unregister(&self, agent: u32) -> Result<(), Error> {

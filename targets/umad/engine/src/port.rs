@@ -136,9 +136,10 @@ impl Port {
         let request = Request::new(header.peer(), &outgoing.mad)
             .retries(Retries(header.retries.try_into().unwrap_or(u16::MAX)))
             .context(self.sends.vacant_key() as u64);
-        let request = match outgoing.agent.repeats_requests {
-            true => request.keep_tid(),
-            false => request.keep_low_tid(),
+        let request = if outgoing.agent.repeats_requests {
+            request.keep_tid()
+        } else {
+            request.keep_low_tid()
         };
         let request = match header.timeout_ms {
             0 => request.no_reply(),
@@ -163,9 +164,11 @@ impl Port {
                     }
                     Event::Received(incoming) => {
                         let taken =
-                            (self.owners.get(&incoming.agent)).is_some_and(|&(file, agent)| {
-                                offer(&mut files[file.0], agent, incoming, stack)
-                            });
+                            self.owners
+                                .get(&incoming.agent)
+                                .is_some_and(|&(file, agent)| {
+                                    offer(&mut files[file.0], agent, incoming, stack)
+                                });
                         self.unread += u64::from(!taken);
                     }
                 }
@@ -187,7 +190,8 @@ fn end(file: &mut File, sent: &Header, ended: &Ended, stack: &Stack<'_>) {
         Outcome::TimedOut => libc::ETIMEDOUT,
         Outcome::Failed(failure) => status_of(failure),
     };
-    (file.inbox).push(Message::failure(sent, ended.message.mad.as_bytes(), errno));
+    file.inbox
+        .push(Message::failure(sent, ended.message.mad.as_bytes(), errno));
 }
 
 fn offer(file: &mut File, agent: u32, incoming: &Incoming, stack: &Stack<'_>) -> bool {

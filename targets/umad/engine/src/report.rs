@@ -64,11 +64,11 @@ impl PortReport {
     pub(crate) fn new<'a>(port: &Port, files: impl Iterator<Item = &'a File>, now: Now) -> Self {
         let files: Vec<_> = files.collect();
         let counters = port.stack(|stack| stack.counters().clone());
-        let drops = (counters
+        let drops = counters
             .drops
             .iter()
-            .map(|(reason, count)| (reason.name(), count)))
-        .chain((port.unread > 0).then_some(("file_full", port.unread)));
+            .map(|(reason, count)| (reason.name(), count))
+            .chain((port.unread > 0).then_some(("file_full", port.unread)));
         let mut outstanding: Vec<_> =
             port.stack(|stack| stack.outstanding(now).map(RequestReport::new).collect());
         outstanding.sort_by_key(|request| std::cmp::Reverse(request.age_ms));
@@ -121,5 +121,8 @@ fn totals(counters: &Counters) -> [(&'static str, u64); 10] {
 }
 
 fn by_name(counts: impl IntoIterator<Item = (&'static str, u64)>) -> BTreeMap<String, u64> {
-    (counts.into_iter().map(|(name, count)| (name.into(), count))).collect()
+    counts
+        .into_iter()
+        .map(|(name, count)| (name.into(), count))
+        .collect()
 }

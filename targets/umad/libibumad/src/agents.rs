@@ -30,7 +30,9 @@ struct Attributes {
 unsafe fn methods(mask: *mut MethodMask) -> [u64; 2] {
     // SAFETY: it is null or a mask.
     let words = unsafe { c::read(mask) }.unwrap_or_default();
-    let bits = (words.into_iter()).rfold(0, |high, word| high << c_ulong::BITS | u128::from(word));
+    let bits = words
+        .into_iter()
+        .rfold(0, |high, word| high << c_ulong::BITS | u128::from(word));
     [bits as u64, (bits >> 64) as u64]
 }
 
@@ -39,7 +41,9 @@ fn register(port: c_int, registration: &Registration) -> Result<c_int, Error> {
 }
 
 fn byte(number: c_int) -> Result<u8, Error> {
-    (number.try_into()).map_err(|_| Error::invalid("a class or a version is one byte"))
+    number
+        .try_into()
+        .map_err(|_| Error::invalid("a class or a version is one byte"))
 }
 
 #[unsafe(no_mangle)]

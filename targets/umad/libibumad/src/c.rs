@@ -28,9 +28,10 @@ pub(crate) fn or_else(failure: c_int, call: impl FnOnce() -> Result<c_int, Error
 }
 
 pub(crate) fn non_null<T>(pointer: *mut T) -> Result<*mut T, Error> {
-    match pointer.is_null() {
-        true => Err(Error::invalid("a pointer is null")),
-        false => Ok(pointer),
+    if pointer.is_null() {
+        Err(Error::invalid("a pointer is null"))
+    } else {
+        Ok(pointer)
     }
 }
 

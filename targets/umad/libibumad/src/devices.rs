@@ -84,11 +84,11 @@ pub(crate) fn port_of(device: &Device, number: c_int) -> Result<&PortAttributes,
     } else {
         number
     };
-    (device
+    device
         .ports
         .iter()
-        .find(|port| c_int::from(port.number) == wanted))
-    .ok_or_else(|| Error::invalid(format!("the device has no port {number}")))
+        .find(|port| c_int::from(port.number) == wanted)
+        .ok_or_else(|| Error::invalid(format!("the device has no port {number}")))
 }
 
 fn last_port(device: &Device) -> u8 {

@@ -72,12 +72,13 @@ unsafe fn copy_out(
         c::write(umad, *header)?;
         madstack_umad_get_mad(umad).copy_from_nonoverlapping(message.as_ptr(), len);
     }
-    match len == message.len() {
-        true => Ok(header.agent.cast_signed()),
-        false => Err(Error::new(
+    if len == message.len() {
+        Ok(header.agent.cast_signed())
+    } else {
+        Err(Error::new(
             libc::ENOSPC,
             "the buffer is too short for the message",
-        )),
+        ))
     }
 }
 

@@ -8,7 +8,8 @@ static TRANSPORT: OnceLock<Result<Box<dyn Transport>, Error>> = OnceLock::new();
 
 /// Has every libibumad call in this process use `transport`. It must come before the first.
 pub fn install(transport: Box<dyn Transport>) -> Result<(), Error> {
-    (TRANSPORT.set(Ok(transport)))
+    TRANSPORT
+        .set(Ok(transport))
         .map_err(|_| Error::new(libc::EBUSY, "libibumad has its transport already"))
 }
 

@@ -51,14 +51,16 @@ impl Settings {
     ) -> Result<NetworkHost<O>, Error> {
         let mut network = Network::new(backend, true_clock, self.seed, self.capture()?);
         for text in &self.faults {
-            (Fault::parse(text)
+            Fault::parse(text)
                 .map_err(invalid)
-                .and_then(|fault| network.set(fault)))
-            .map_err(|error| Error::invalid(format!("--fault {text}: {error}")))?;
+                .and_then(|fault| network.set(fault))
+                .map_err(|error| Error::invalid(format!("--fault {text}: {error}")))?;
         }
         let os = FaultyClock::new(os, network.clock_fault());
         // One poll can then take all that one client has sent.
-        let config = (Config::default().window(self.window)).poll_budget(ring::CAPACITY as u16);
+        let config = Config::default()
+            .window(self.window)
+            .poll_budget(ring::CAPACITY as u16);
         let scratch = self
             .scratch
             .clone()

@@ -20,10 +20,10 @@ pub(crate) struct Spin {
 impl Spin {
     /// Says whether `is_ready` came true.
     pub(crate) fn until(&self, mut is_ready: impl FnMut() -> bool) -> bool {
-        if (self
+        if self
             .rest_left
-            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)))
-        .is_ok()
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+            .is_ok()
         {
             return false;
         }

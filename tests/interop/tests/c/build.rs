@@ -84,7 +84,8 @@ pub(crate) fn compiler(program: &str, libraries: &Path, words: &str) -> Command 
 /// `program` under valgrind, which fails it for any bad access or leak.
 pub(crate) fn valgrind(program: &Linked) -> Command {
     let mut valgrind = Command::new("valgrind");
-    (valgrind.args(["--quiet", "--fair-sched=yes", "--error-exitcode=99"]))
+    valgrind
+        .args(["--quiet", "--fair-sched=yes", "--error-exitcode=99"])
         .args(["--leak-check=full", "--errors-for-leak-kinds=all"])
         .arg(program.path());
     valgrind

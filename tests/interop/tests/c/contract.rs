@@ -60,7 +60,8 @@ fn the_library_needs_no_heap_and_exports_no_name_that_could_clash() {
         .arg("-gP")
         .arg(HOST.join("libmadstack.a")))
     .success();
-    let ours = (symbols.lines())
+    let ours = symbols
+        .lines()
         .skip_while(|line| !line.contains("[mad_c-"))
         .skip(1)
         .filter(|line| !line.starts_with("bfd plugin"))

@@ -45,7 +45,9 @@ impl Bench {
             .write_ibnetdiscover("", &mut file)
             .unwrap();
         let file = String::from_utf8(file).unwrap();
-        let adapters = (file.lines().filter(|line| line.starts_with("Ca")))
+        let adapters = file
+            .lines()
+            .filter(|line| line.starts_with("Ca"))
             .map(|line| line.split('"').nth(1).unwrap().to_owned());
         Self {
             adapters: adapters.collect(),
@@ -61,7 +63,8 @@ impl Bench {
         for name in ["LD_LIBRARY_PATH", "TMPDIR"] {
             command.env(name, self.library.folder());
         }
-        (confine(&mut command, self.library.folder()).args(words))
+        confine(&mut command, self.library.folder())
+            .args(words)
             .env("IBSIM_SOCKNAME", self.ibsim.name())
             .env("SIM_HOST", &self.adapters[adapter])
             .env("DRIVER_TRACE", "1");

@@ -64,7 +64,8 @@ fn every_call_names_its_context() {
 fn compile_each(options: &str) {
     for (name, header) in HEADERS {
         let mut compiler = Command::new("cc");
-        (compiler.args(["-fsyntax-only", "-pedantic"]))
+        compiler
+            .args(["-fsyntax-only", "-pedantic"])
             .args(options.split_whitespace())
             .args(WARNINGS)
             .arg("-I")

@@ -9,7 +9,10 @@ use crate::fixture::{MIXED, fat_tree, ibnetdiscover, records, start_opensm};
 /// `ibsim-run` has made its library stand in for the kernel.
 fn through_umad(ibsim: &Ibsim, words: &str) -> Command {
     let mut command = ibsim.client("");
-    (command.arg(madstack_path()).args(words.split_whitespace())).args(["--link", "umad"]);
+    command
+        .arg(madstack_path())
+        .args(words.split_whitespace())
+        .args(["--link", "umad"]);
     command
 }
 

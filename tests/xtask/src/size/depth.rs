@@ -66,7 +66,9 @@ impl Program {
             }
             functions.insert(u64::from_str_radix(address, 16)?, function);
         }
-        let pointed_to = (constants.split_whitespace().filter(|word| word.len() == 8))
+        let pointed_to = constants
+            .split_whitespace()
+            .filter(|word| word.len() == 8)
             .filter_map(|word| u32::from_str_radix(word, 16).ok())
             // A pointer to Thumb code is odd.
             .map(|word| u64::from(word.swap_bytes() ^ 1))
@@ -90,16 +92,27 @@ impl Program {
         let function = &self.functions[&address];
         ensure!(!callers.contains(&address), "{} may recurse", function.name);
         let callers = [callers, &[address]].concat();
-        let direct = (function.branches.iter())
+        let direct = function
+            .branches
+            .iter()
             .filter_map(|&target| Some(*self.functions.range(..=target).next_back()?.0))
             .filter(|&callee| callee != address);
         let in_link = callers
             .iter()
             .any(|caller| self.pointed_to.contains(caller));
         let in_vtables = self.pointed_to.iter().filter(|_| !in_link);
-        let literals = (function.literals.iter()).filter(|at| self.functions.contains_key(at));
-        let indirect = (in_vtables.chain(literals).copied()).filter(|_| function.calls_pointer);
-        let chains: Result<Vec<_>> = (direct.chain(indirect).collect::<BTreeSet<_>>().into_iter())
+        let literals = function
+            .literals
+            .iter()
+            .filter(|at| self.functions.contains_key(at));
+        let indirect = in_vtables
+            .chain(literals)
+            .copied()
+            .filter(|_| function.calls_pointer);
+        let chains: Result<Vec<_>> = direct
+            .chain(indirect)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
             .map(|callee| self.deepest(callee, &callers))
             .collect();
         let total = |chain: &Vec<Frame>| chain.iter().map(|frame| frame.bytes).sum::<u64>();

@@ -93,8 +93,11 @@ fn flash_and_ram(image: &Path) -> Result<(u64, u64)> {
 fn print_largest(image: &Path) -> Result<()> {
     println!("  largest symbols:");
     let symbols = binutil("nm", &["--size-sort", "--radix=d", "--demangle"], image)?;
-    for (size, symbol) in
-        (symbols.lines().rev().take(LARGEST)).filter_map(|line| line.split_once(' '))
+    for (size, symbol) in symbols
+        .lines()
+        .rev()
+        .take(LARGEST)
+        .filter_map(|line| line.split_once(' '))
     {
         println!("  {:>8}  {symbol}", size.trim_start_matches('0'));
     }

@@ -88,9 +88,10 @@ impl Bench {
     pub(crate) fn send(&mut self, host: usize, packet: &Packet, retries: u8) {
         let Host { stack, client, .. } = &mut self.hosts[host];
         let request = Request::new(packet.peer, &packet.mad);
-        let request = match packet.mad.is_response() {
-            true => request.no_reply(),
-            false => request.timeout(TIMEOUT).retries(Retries(retries.into())),
+        let request = if packet.mad.is_response() {
+            request.no_reply()
+        } else {
+            request.timeout(TIMEOUT).retries(Retries(retries.into()))
         };
         stack.send(*client, request).unwrap();
     }

@@ -128,7 +128,9 @@ impl Assembler {
             NodeType::ROUTER => 0x30_0000,
             _ => 0x10_0000,
         };
-        (self.guids.entry(kind)).or_insert(GuidSequence::starting_at(base))
+        self.guids
+            .entry(kind)
+            .or_insert(GuidSequence::starting_at(base))
     }
 
     fn add_node(&mut self, line: &NodeLine<'_>, place: Place) -> Result<(), Cause> {
@@ -189,9 +191,10 @@ impl Assembler {
     }
 
     fn full_id<'a>(&self, id: &'a str) -> Cow<'a, str> {
-        match self.module.is_empty() || id.contains('#') {
-            true => id.into(),
-            false => format!("{}#{id}", self.module).into(),
+        if self.module.is_empty() || id.contains('#') {
+            id.into()
+        } else {
+            format!("{}#{id}", self.module).into()
         }
     }
 }

@@ -49,7 +49,7 @@ impl Cables {
     pub(super) fn connect(&self, topology: &mut Topology) -> Result<(), Located> {
         let mut first_mentions = HashMap::with_capacity(self.mentions.len());
         for (peer, mention) in &self.mentions {
-            (self.node(*peer, topology))
+            self.node(*peer, topology)
                 .and_then(|peer| connect(topology, &mut first_mentions, mention, peer))
                 .map_err(|cause| cause.at(mention.place))?;
         }
@@ -96,7 +96,9 @@ fn connect<'a>(
 ) -> Result<(), Cause> {
     let (end, peer) = (mention.end, peer.port(mention.peer_port.0));
     topology.check_port(peer)?;
-    let first = (first_mentions.get(&end)).or_else(|| first_mentions.get(&peer));
+    let first = first_mentions
+        .get(&end)
+        .or_else(|| first_mentions.get(&peer));
     let first = first.copied().unwrap_or(mention);
     let line = first.place.line;
     if topology.cable(end).is_some_and(|cable| cable.peer == peer) {

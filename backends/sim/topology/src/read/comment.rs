@@ -25,7 +25,9 @@ impl Remarks {
             let number = words.peek().filter(|next| starts_with_digit(next));
             match number.map(|number| Cursor::new(number)) {
                 Some(mut number) if is("lid") => {
-                    (remarks.lid).get_or_insert(Lid(number.number("a 16-bit LID")?));
+                    remarks
+                        .lid
+                        .get_or_insert(Lid(number.number("a 16-bit LID")?));
                 }
                 Some(mut number) if is("lmc") => {
                     let lmc = number.number_if("an LMC from 0 to 7", |lmc| lmc <= 7)?;

@@ -34,7 +34,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn require(&mut self, symbol: char, what: &'static str) -> Result<(), Cause> {
-        (self.eat(symbol).then_some(())).ok_or_else(|| self.expected(what))
+        self.eat(symbol)
+            .then_some(())
+            .ok_or_else(|| self.expected(what))
     }
 
     pub(super) fn letters(&mut self) -> &'a str {
@@ -56,7 +58,8 @@ impl<'a> Cursor<'a> {
         is_valid: impl Fn(u64) -> bool,
     ) -> Result<T, Cause> {
         let start = *self;
-        (self.digits(10).filter(|&value| is_valid(value)))
+        self.digits(10)
+            .filter(|&value| is_valid(value))
             .and_then(|value| value.try_into().ok())
             .ok_or_else(|| start.expected(what))
     }
@@ -68,7 +71,10 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn quoted(&mut self, what: &'static str) -> Result<&'a str, Cause> {
-        let parts = (self.0.strip_prefix('"')).and_then(|rest| rest.split_once('"'));
+        let parts = self
+            .0
+            .strip_prefix('"')
+            .and_then(|rest| rest.split_once('"'));
         let (inside, rest) = parts.ok_or_else(|| self.expected(what))?;
         *self = Self::new(rest);
         Ok(inside)

@@ -88,11 +88,14 @@ impl<'a> Line<'a> {
         }
         if cursor.eat('[') {
             // A shell prompt or a log's timestamp may start with a bracket too.
-            let is_prompt = (text.split_once(']')).is_some_and(|(inside, _)| inside.contains('@'));
+            let is_prompt = text
+                .split_once(']')
+                .is_some_and(|(inside, _)| inside.contains('@'));
             let is_link = text.contains('"') || port(&mut cursor.clone()).is_ok();
-            return match is_link && !is_prompt {
-                true => link(cursor).map(Self::Link),
-                false => Ok(Self::Nothing),
+            return if is_link && !is_prompt {
+                link(cursor).map(Self::Link)
+            } else {
+                Ok(Self::Nothing)
             };
         }
         if cursor.eat('@') {
@@ -149,9 +152,10 @@ fn initiated_from(mut cursor: Cursor<'_>) -> Option<Line<'_>> {
 
 fn command(mut cursor: Cursor<'_>) -> Result<Line<'_>, Cause> {
     let whole = format!("do {}", cursor.rest());
-    match HARMLESS_COMMANDS.iter().any(|name| cursor.eat_word(name)) {
-        true => Ok(Line::Nothing),
-        false => Err(Cause::Command(whole)),
+    if HARMLESS_COMMANDS.iter().any(|name| cursor.eat_word(name)) {
+        Ok(Line::Nothing)
+    } else {
+        Err(Cause::Command(whole))
     }
 }
 
@@ -214,9 +218,10 @@ fn link(mut cursor: Cursor<'_>) -> Result<LinkLine<'_>, Cause> {
     if peer.contains('@') && !cursor.rest().starts_with('[') {
         return Err(Cause::Alias);
     }
-    let peer_port = match cursor.eat('[') {
-        true => port(&mut cursor)?,
-        false => PortNumber(1),
+    let peer_port = if cursor.eat('[') {
+        port(&mut cursor)?
+    } else {
+        PortNumber(1)
     };
     let peer_guid = port_guid(&mut cursor)?;
     let mut options = Offer::default();

@@ -71,7 +71,10 @@ impl Reader {
             let text = text::without_colours(text);
             match Line::parse(&text).map_err(|cause| cause.at(place))? {
                 Line::Include(name) => self.include(name, place, depth + 1)?,
-                line => (self.assembler.take(line, place)).map_err(|cause| cause.at(place))?,
+                line => self
+                    .assembler
+                    .take(line, place)
+                    .map_err(|cause| cause.at(place))?,
             }
         }
         Ok(())

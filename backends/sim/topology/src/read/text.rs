@@ -28,7 +28,9 @@ pub(super) fn read(path: &Path, bytes_left: &mut u64) -> Result<String, Cause> {
     };
     // A pipe has no size, so the limit applies to the reading too.
     file.take(*bytes_left).read_to_end(&mut bytes)?;
-    *bytes_left = (bytes_left.checked_sub(bytes.len() as u64)).ok_or(Cause::LargeFile)?;
+    *bytes_left = bytes_left
+        .checked_sub(bytes.len() as u64)
+        .ok_or(Cause::LargeFile)?;
     Ok(match utf16 {
         Some(unit) => char::decode_utf16(bytes.as_chunks().0.iter().map(|&pair| unit(pair)))
             .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
@@ -49,7 +51,7 @@ fn with_latin1(bytes: &[u8]) -> String {
 
 /// Lines end in LF, CRLF or CR. Joined files may have a BOM at the start of any.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
-    (text.split('\n'))
+    text.split('\n')
         .flat_map(|line| line.trim_end_matches('\r').split('\r'))
         .map(|line| line.trim_start_matches(['\u{feff}', '\u{200b}']).trim())
 }

@@ -87,7 +87,10 @@ impl<P: Ports> Engine<P> {
     /// Adds an agent, and gives the lowest id that the file has free.
     pub fn register(&mut self, id: FileId, registration: &Registration) -> Result<u32, Error> {
         let file = &mut self.files[id.0];
-        let (place, agent) = (file.agents.iter_mut().zip(0..))
+        let (place, agent) = file
+            .agents
+            .iter_mut()
+            .zip(0..)
             .find(|(place, _)| place.is_none())
             .ok_or_else(|| Error::new(libc::ENOMEM, "a file can have only 32 agents"))?;
         *place = Some(self.ports[file.port].register((id, agent), registration)?);
@@ -97,7 +100,10 @@ impl<P: Ports> Engine<P> {
     /// Removes an agent. Its unfinished sends end with no message, as under Linux.
     pub(crate) fn unregister(&mut self, id: FileId, agent: u32) -> Result<(), Error> {
         let file = &mut self.files[id.0];
-        let removed = (file.agents.get_mut(agent as usize).and_then(Option::take))
+        let removed = file
+            .agents
+            .get_mut(agent as usize)
+            .and_then(Option::take)
             .ok_or_else(|| Error::invalid("the agent is not registered"))?;
         file.backlog.remove_agent(agent);
         self.ports[file.port].unregister(removed.id, &mut self.files);
@@ -129,7 +135,9 @@ impl<P: Ports> Engine<P> {
     /// a refusal comes back as a status too. Ask [`can_send`](Self::can_send) first.
     pub fn send_accepted(&mut self, id: FileId, header: &Header, message: &[u8]) {
         if let Err(error) = self.send(id, header, message) {
-            (self.files[id.0].inbox).push(Message::failure(header, message, error.errno()));
+            self.files[id.0]
+                .inbox
+                .push(Message::failure(header, message, error.errno()));
         }
     }
 
@@ -147,7 +155,7 @@ impl<P: Ports> Engine<P> {
     pub(crate) fn poll(&mut self, now: Now) {
         self.beneath.poll(now);
         for port in &mut self.ports {
-            (self.beneath).with_link(port.id, &mut |link| {
+            self.beneath.with_link(port.id, &mut |link| {
                 port.stack_mut(|stack| stack.poll(now, link));
             });
             port.deliver(&mut self.files);
@@ -162,7 +170,7 @@ impl<P: Ports> Engine<P> {
         let mut soonest = self.beneath.deadline(now);
         for port in &self.ports {
             soonest = earliest(soonest, port.stack(|stack| stack.deadline()));
-            (self.beneath).with_link(port.id, &mut |link| {
+            self.beneath.with_link(port.id, &mut |link| {
                 soonest = earliest(soonest, link.deadline(now));
             });
         }
@@ -201,7 +209,8 @@ impl<P: Ports> Engine<P> {
                 && let Some(message) = file.backlog.pop()
             {
                 let (header, bytes) = (message.header(), message.bytes());
-                let sent = (file.check(header, bytes))
+                let sent = file
+                    .check(header, bytes)
                     .and_then(|outgoing| port.send((FileId(key), file), header, &outgoing));
                 if let Err(error) = sent {
                     file.inbox

@@ -47,14 +47,16 @@ pub(crate) trait Issm {
 
 fn private_directory(parent: &Path) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
-    (builder
+    builder
         .prefix("madstack-issm-")
-        .permissions(Permissions::from_mode(0o700)))
-    .tempdir_in(parent)
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(parent)
 }
 
 fn path_in(directory: &TempDir, port: PortId) -> PathBuf {
-    (directory.path()).join(format!("issm-{}-{}", port.device.0, port.number))
+    directory
+        .path()
+        .join(format!("issm-{}-{}", port.device.0, port.number))
 }
 
 #[cfg(test)]

@@ -92,8 +92,11 @@ impl Connection {
         let mut extra = RecvAncillaryBuffer::new(&mut space);
         let buffers = &mut [IoSliceMut::new(&mut chunk)];
         let read = retry_on_intr(|| recvmsg(&self.0, buffers, &mut extra, RecvFlags::CMSG_CLOEXEC));
-        let len =
-            (read.ok().map(|read| read.bytes).filter(|&len| len > 0)).ok_or_else(server_gone)?;
+        let len = read
+            .ok()
+            .map(|read| read.bytes)
+            .filter(|&len| len > 0)
+            .ok_or_else(server_gone)?;
         input.extend_from_slice(&chunk[..len]);
         for message in extra.drain() {
             if let RecvAncillaryMessage::ScmRights(received) = message {

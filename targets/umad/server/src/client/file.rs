@@ -48,7 +48,9 @@ impl RemoteFile {
         port: u8,
     ) -> Result<Self, Error> {
         let answer = connection.exchange::<()>(&Call::Open { node, port }, &[])?;
-        let [memory, bell] = (answer.descriptors.try_into())
+        let [memory, bell] = answer
+            .descriptors
+            .try_into()
             .map_err(|_| Error::new(libc::EMFILE, "the process has no descriptors left"))?;
         let rings = Rings::map(memory)?;
         Ok(Self {
@@ -127,7 +129,9 @@ impl PortFile for RemoteFile {
             lock(&self.connection)
                 .exchange::<()>(&Call::Send, &[bytemuck::bytes_of(header), message])?;
         }
-        (sending.unfinished).extend(RequestKey::of_request(header, message));
+        sending
+            .unfinished
+            .extend(RequestKey::of_request(header, message));
         Ok(())
     }
 

@@ -101,6 +101,8 @@ impl AsFd for SocketLink {
 
 impl fmt::Debug for SocketLink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("SocketLink").field("agents", &self.agents)).finish_non_exhaustive()
+        f.debug_struct("SocketLink")
+            .field("agents", &self.agents)
+            .finish_non_exhaustive()
     }
 }

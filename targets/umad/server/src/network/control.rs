@@ -73,7 +73,8 @@ impl Status {
         self.faults.extend(faults.map(|fault| fault.to_string()));
         let cable = |end: End| format!("{}:{}", name(end.node), end.port);
         self.pulled.extend(fabric.pulled_cables().map(cable));
-        (self.fabric_dropped).extend(fabric.drops().iter().map(|(why, n)| (why.name().into(), n)));
+        self.fabric_dropped
+            .extend(fabric.drops().iter().map(|(why, n)| (why.name().into(), n)));
     }
 }
 
@@ -171,12 +172,15 @@ impl<O: Osal> Network<O> {
     }
 
     fn fabric(&mut self) -> Result<&mut Fabric, Error> {
-        (self.backend.simulated())
+        self.backend
+            .simulated()
             .ok_or_else(|| Error::invalid("that acts on simulated nodes, and this is a link"))
     }
 
     fn faults(&self) -> impl Iterator<Item = Fault<'static>> {
-        (self.losses.faults().chain(self.delay_settings.faults()))
+        self.losses
+            .faults()
+            .chain(self.delay_settings.faults())
             .chain(self.clock_fault.map(Fault::Clock))
     }
 

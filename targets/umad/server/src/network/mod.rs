@@ -147,7 +147,9 @@ impl<O: Osal> Ports for Network<O> {
 
 impl<O> fmt::Debug for Network<O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Network").field("ports", &self.delays.len())).finish_non_exhaustive()
+        f.debug_struct("Network")
+            .field("ports", &self.delays.len())
+            .finish_non_exhaustive()
     }
 }
 

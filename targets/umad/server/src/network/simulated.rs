@@ -53,9 +53,10 @@ impl Ports for Simulated {
         let end = end.map_err(|error| Error::new(libc::ENODEV, error.to_string()))?;
         Ok(PortId {
             device: DeviceId(end.node.0),
-            number: match topology[end.node].is_switch() {
-                true => PortNumber::MANAGEMENT,
-                false => end.port,
+            number: if topology[end.node].is_switch() {
+                PortNumber::MANAGEMENT
+            } else {
+                end.port
             },
         })
     }
@@ -71,7 +72,8 @@ impl Ports for Simulated {
             ))
         };
         let ends = || self.end_ports(NodeIndex(device.0));
-        let node = (ends().find_map(|end| fabric.node_info(end)))
+        let node = ends()
+            .find_map(|end| fabric.node_info(end))
             .ok_or_else(|| Error::new(libc::ENODEV, "the node has no ports"))?;
         Ok(Device::new(&node, ends().filter_map(describe).collect()))
     }
@@ -84,7 +86,8 @@ impl Ports for Simulated {
                 end.port
             )));
         }
-        (self.attachments).push((port, self.fabric.attach(end).map_err(invalid)?));
+        self.attachments
+            .push((port, self.fabric.attach(end).map_err(invalid)?));
         Ok(self.fabric.topology()[end.node].description.clone())
     }
 

@@ -140,11 +140,15 @@ impl<O: Osal> Server<O> {
     /// namespace have no id here, and are left out.
     pub fn clients(&self) -> impl Iterator<Item = u32> {
         let sessions = self.sessions.iter().map(|(_, session)| session);
-        (sessions.filter(|session| session.file.is_some())).filter_map(Session::process)
+        sessions
+            .filter(|session| session.file.is_some())
+            .filter_map(Session::process)
     }
 
     fn files(&self) -> impl Iterator<Item = &OpenFile> {
-        (self.sessions.iter()).filter_map(|(_, session)| session.file.as_ref())
+        self.sessions
+            .iter()
+            .filter_map(|(_, session)| session.file.as_ref())
     }
 
     fn has_work(&self) -> bool {

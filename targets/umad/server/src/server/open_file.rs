@@ -62,8 +62,9 @@ impl OpenFile {
             && engine.can_send(self.id)
             && let Some(record) = self.sends.peek()?
         {
-            let message =
-                (record.message()).ok_or_else(|| Error::invalid("a record is too long"))?;
+            let message = record
+                .message()
+                .ok_or_else(|| Error::invalid("a record is too long"))?;
             engine.send_accepted(self.id, &record.header, message);
             self.sends.pop();
             taken += 1;

@@ -140,7 +140,8 @@ impl Session {
             }
             Call::Send => {
                 let file = self.caught_up(host)?.id;
-                let (header, message) = (body.split_at_checked(Header::LEN))
+                let (header, message) = body
+                    .split_at_checked(Header::LEN)
                     .ok_or_else(|| Error::invalid("the header is cut short"))?;
                 success(
                     host.engine
@@ -148,7 +149,10 @@ impl Session {
                 )
             }
             Call::Fetch => {
-                let message = (self.caught_up(host)?.unfetched.take())
+                let message = self
+                    .caught_up(host)?
+                    .unfetched
+                    .take()
                     .ok_or_else(|| Error::invalid("no long message waits"))?;
                 Ok(protocol::encode(&Ok::<(), Error>(()), &[message.bytes()])?)
             }
@@ -159,7 +163,10 @@ impl Session {
 
     /// The file, after the sends that the client made before this call.
     fn caught_up<O: Osal>(&mut self, host: &mut NetworkHost<O>) -> Result<&mut OpenFile, Error> {
-        let file = (self.file.as_mut()).ok_or_else(|| Error::invalid("no file is open"))?;
+        let file = self
+            .file
+            .as_mut()
+            .ok_or_else(|| Error::invalid("no file is open"))?;
         file.take_sends(&mut host.engine)?;
         Ok(file)
     }

@@ -106,14 +106,17 @@ impl Run {
     }
 
     fn cables(&self, topology: &Topology, firmware: End) -> BTreeSet<[String; 2]> {
-        let name = |end: End| match end == firmware {
-            true => format!("{}[{}]", self.name, end.port),
-            false => format!("{}[{}]", topology[end.node].description, end.port),
+        let name = |end: End| {
+            if end == firmware {
+                format!("{}[{}]", self.name, end.port)
+            } else {
+                format!("{}[{}]", topology[end.node].description, end.port)
+            }
         };
-        (topology
+        topology
             .cables()
-            .map(|(end, cable)| [end, cable.peer].map(name)))
-        .collect()
+            .map(|(end, cable)| [end, cable.peer].map(name))
+            .collect()
     }
 
     fn check_managed_node(&self) -> Result<()> {

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub(crate) use cable::{Cable, Frame, Sender};
 pub(crate) use guest::Guest;
-pub(crate) use host::{Buffer, Host};
+pub(crate) use host::Host;
 pub(crate) use job::Job;
 
 /// How long anything may take before its test fails.
