@@ -42,11 +42,9 @@ done
 linked=$(cat "$prefix"/bin/* "$prefix"/lib/madstack/* "$prefix"/lib/*.a |
     LC_ALL=C grep -aoP '/registry/src/[^/]+/\K[\w-]+-\d+\.\d+\.\d+[\w.+-]*(?=/)' | sort -u)
 [[ $linked == *clap_builder-* ]] || fail "cannot tell which crates are linked: $linked"
-texts='Permission is hereby granted|Apache License|Mozilla Public License'
-listed=$(awk -F'\t' 'NF > 1 { sub(" ", "-", $1); print $1 }' "$doc/third-party/NOTICE")
-for crate in $listed $linked; do
-    grep -rqsE "$texts" "$doc/third-party/$crate" || fail "the archive lacks the licence of $crate"
+for crate in $linked; do
+    grep -qxF "Used by $crate" "$doc"/third-party/*.txt || fail "the archive lacks the licence of $crate"
 done
-grep -qs 'Mozilla Public' "$doc"/third-party/serialport-*/* || fail "the archive lacks the MPL"
-others=$(awk -F'\t' 'NF > 1 && $2 !~ /MIT|Apache-2.0/ { print $1 }' "$doc/third-party/NOTICE")
-[[ $others =~ ^serialport\ [0-9.]+$ ]] || fail "docs/install.md must name the licences of: $others"
+for text in 'Permission is hereby granted' 'Mozilla Public License Version 2.0'; do
+    grep -q "$text" "$doc/third-party/madstack.txt" || fail "the archive lacks a licence's text: $text"
+done

@@ -15,11 +15,7 @@ madstack=$scratch/prefix/bin/madstack
 summary=$("$madstack" discover)
 [[ $summary == *"8 nodes (1 switch, 7 CAs), 7 links, 0 unreachable"* ]] || fail "$summary"
 
-# `run` gives one line of advice, and following it works.
-advice=$("$madstack" run -- true 2>&1) && fail "run found a library that was not installed"
-[[ $advice != *$'\n'* && $advice =~ \`(.*)\` ]] || fail "no command in: $advice"
-remedy=${BASH_REMATCH[1]/ --release/}
-eval "${remedy/target\/release/\"\$CARGO_TARGET_DIR\"/debug}"
+# Nothing but the command is installed.
 check_opensm "$madstack"
 
 cargo xtask consumer "file://$repository"

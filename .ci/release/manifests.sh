@@ -29,18 +29,6 @@ backward_dependencies() {
         | "\($name) may not depend on \(.name)"'
 }
 
-# A dependency that is wanted only for its effect is listed as cargo-machete expects.
-unused_dependencies() {
-    local name manifest dependency
-    crates '.[] | . as $crate | [.dependencies[] | .rename // .name]
-        - [.name] - (.metadata["cargo-machete"].ignored // [])
-        | unique[] | [$crate.name, $crate.manifest_path, .] | @tsv' "$1" |
-        while IFS=$'\t' read -r name manifest dependency; do
-            grep -rqP --include='*.rs' "^(?!\s*//(?![/!])).*\b${dependency//-/_}(::| as |;)" \
-                "${manifest%/*}" || echo "$name does not use $dependency"
-        done
-}
-
 unused_workspace_dependencies() {
     local declared
     declared=$(sed -n '/^\[workspace.dependencies\]/,/^\[/p' "$1/Cargo.toml" | grep -oP '^[\w-]+')
@@ -55,8 +43,9 @@ unused_workspace_dependencies() {
     backward_dependencies
     for workspace in . targets/firmware; do
         untested_rust_versions "$workspace"
-        unused_dependencies "$workspace"
         unused_workspace_dependencies "$workspace"
     done
 } >"$scratch/faults"
 [[ ! -s $scratch/faults ]] || fail "$(<"$scratch/faults")"
+
+cargo machete

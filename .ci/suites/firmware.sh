@@ -1,5 +1,5 @@
 #!/bin/bash
-# Cross builds, the firmware under QEMU, the no-panic proof, sizes and PowerPC.
+# Cross builds, the firmware under QEMU, the no-panic proof, sizes, PowerPC and the tutorial.
 set -euo pipefail
 
 cargo fmt --all --check --manifest-path targets/firmware/Cargo.toml
@@ -9,6 +9,7 @@ cargo build --locked -p xtask
 # Much of each half keeps only one processor busy, so they run side by side.
 (
     cargo xtask big-endian
+    cargo xtask tutorial
     cargo test --locked -p mad-link-serial --features host
 ) >target/firmware-suite.log 2>&1 &
 host_half=$!

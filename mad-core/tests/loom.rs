@@ -7,6 +7,8 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use loom::sync::{Condvar, Mutex, MutexGuard};
 use loom::thread::{Builder, JoinHandle};
@@ -14,7 +16,7 @@ use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::share::{Desk, Inbox, InboxSlot, Seat};
 use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Packet};
 use mad_core::{AgentConfig, AgentSlot, Config, Outcome, Request, Slot, Stack};
-use mad_osal::{Instant, Now, Wake};
+use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Wait, Wake, Wakeup};
 
 const NOW: Now = Now::exact(Instant::ZERO);
 
@@ -65,6 +67,27 @@ impl Wake for Latch {
     }
 }
 
+impl Osal for Latch {
+    type Waker = Self;
+
+    fn clock(&self) -> ClockSpec {
+        ClockSpec::NANOSECONDS
+    }
+
+    fn ticks(&mut self) -> Stamp {
+        Stamp(0)
+    }
+
+    fn wait(&mut self, _: Wait) -> Wakeup {
+        Latch::wait(self);
+        Wakeup::Event
+    }
+
+    fn waker(&self) -> Self {
+        self.clone()
+    }
+}
+
 struct Sink;
 
 impl Link for Sink {
@@ -87,40 +110,41 @@ fn spawn(body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
     Builder::new().stack_size(1 << 16).spawn(body).unwrap()
 }
 
-/// Runs `tasks` against the owner of a stack with one slot, until `sends` have ended.
-fn explore(sends: usize, tasks: &'static [fn(&Shared)]) {
+/// Runs `tasks` against the owner of a stack with one slot, until they have all returned.
+fn explore(tasks: &'static [fn(&Shared)]) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(2);
     model.check(move || {
         drop(LOCK.lock());
-        let desk = Arc::new(Desk::new([Seat::new(), Seat::new()]));
-        let with_desk = |task: fn(&Shared)| (task, Arc::clone(&desk));
-        let mut threads = Vec::from_iter(
-            tasks
-                .iter()
-                .copied()
-                .map(with_desk)
-                .map(|(task, desk)| spawn(move || task(&desk))),
-        );
-        threads.push(spawn(move || own(&desk, sends)));
-        threads
-            .into_iter()
-            .for_each(|thread| thread.join().unwrap());
+        let (desk, latch) = (Shared::new(Desk::empty()), Latch::default());
+        // It changes only while the owner has nothing left to race with.
+        let is_over = Arc::new(AtomicBool::new(false));
+        let start = |&task: &fn(&Shared)| {
+            let desk = Arc::clone(&desk);
+            spawn(move || task(&desk))
+        };
+        let threads = Vec::from_iter(tasks.iter().map(start));
+        let owner = (latch.clone(), Arc::clone(&is_over));
+        let owner = spawn(move || own(&desk, owner.0, &owner.1));
+        for thread in threads {
+            thread.join().unwrap();
+        }
+        is_over.store(true, SeqCst);
+        latch.wake();
+        owner.join().unwrap();
     });
 }
 
-fn own(desk: &Shared, mut sends: usize) {
-    let (mut slots, mut agents, latch) = ([Slot::EMPTY], [AgentSlot::EMPTY], Latch::default());
+fn own(desk: &Shared, latch: Latch, is_over: &AtomicBool) {
+    let (mut slots, mut agents) = ([Slot::EMPTY], [AgentSlot::EMPTY]);
     let mut stack = Stack::new(Config::new(), &mut slots, &mut agents).unwrap();
-    let mut clerk = desk.open(
-        stack.register(AgentConfig::client()).unwrap(),
-        latch.clone(),
-    );
-    while sends > 0 {
+    let agent = stack.register(AgentConfig::client()).unwrap();
+    let mut clerk = desk.open(agent, latch.clone());
+    while !is_over.load(SeqCst) {
         clerk.admit(&mut stack);
         stack.poll(NOW, &mut Sink);
         match stack.next_event() {
-            Some(event) => sends -= usize::from(clerk.sort(event).is_none()),
+            Some(event) => assert!(clerk.sort(event).is_none()),
             None => latch.wait(),
         }
     }
@@ -154,30 +178,35 @@ fn send<const CONTEXT: u64>(desk: &Shared) {
 
 #[test]
 fn two_tasks_each_get_their_own_outcome() {
-    explore(2, &[send::<7>, send::<8>]);
+    explore(&[send::<7>, send::<8>]);
 }
 
 #[test]
 fn a_cancel_is_never_missed() {
-    explore(
-        1,
-        &[|desk| {
-            let mut mad = Mad::ZERO;
-            assert_eq!(call(desk, get(&mut mad), true).0, Outcome::Cancelled);
-        }],
-    );
+    explore(&[|desk| {
+        let mut mad = Mad::ZERO;
+        assert_eq!(call(desk, get(&mut mad), true).0, Outcome::Cancelled);
+    }]);
 }
 
 #[test]
 fn a_dropped_tickets_outcome_reaches_nobody() {
-    explore(
-        2,
-        &[|desk| {
-            let mut mad = Mad::ZERO;
-            drop(desk.submit(get(&mut mad), Latch::default()).unwrap());
-            send::<7>(desk);
-        }],
-    );
+    explore(&[|desk| {
+        let mut mad = Mad::ZERO;
+        drop(desk.submit(get(&mut mad), Latch::default()).unwrap());
+        send::<7>(desk);
+    }]);
+}
+
+#[test]
+fn a_call_waits_for_the_seat_of_one_that_was_dropped() {
+    explore(&[|desk| {
+        let mut mad = Mad::ZERO;
+        let request = get(&mut mad);
+        drop([(); 2].map(|()| desk.submit(request, Latch::default()).unwrap()));
+        let ended = desk.send(request.no_reply()).wait(&mut Latch::default());
+        assert_eq!(ended.unwrap().outcome, Outcome::Sent);
+    }]);
 }
 
 #[test]

@@ -220,10 +220,12 @@ impl ClockSpec {
         now: Stamp,
         slept: Duration,
     ) -> Option<Ticks> {
-        let counted = match time_after_eq(now, start, self.width) {
-            true => self.width.distance(start, now),
-            false if slept.is_zero() => return None,
-            false => Ticks(0),
+        let counted = if time_after_eq(now, start, self.width) {
+            self.width.distance(start, now)
+        } else if slept.is_zero() {
+            return None;
+        } else {
+            Ticks(0)
         };
         Some(limit.saturating_sub(counted.max(self.rate.ticks_within(slept))))
     }

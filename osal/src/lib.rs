@@ -1,7 +1,7 @@
 //! What madstack needs from an operating system, and all of its time arithmetic.
 //!
 //! - [`Osal`] is the porting contract: a raw counter, a timer to check it by, a bounded wait and a
-//!   latched event. A port reports facts and computes nothing.
+//!   latched event. A port reports facts and computes nothing. [`AsyncOsal`] is the same for an executor.
 //! - [`Timebase`] widens that counter to a 64-bit [`Instant`], plans waits, and keeps time when
 //!   the counter freezes, falls or jumps.
 //! - [`Now`] is a reading together with its uncertainty. Deadlines come from it, so none is early.
@@ -50,7 +50,7 @@ pub use countdown::Countdown;
 pub use faulty::{FaultyClock, InjectedFault};
 pub use health::{ClockFault, ClockHealth};
 pub use instant::{Instant, Nanos, Now, earliest};
-pub use port::{Osal, Wait, Wake, Wakeup};
+pub use port::{AsyncOsal, Osal, Wait, Wake, Wakeup};
 pub use timebase::Timebase;
 pub use wrapping::{
     Stamp, Width, time_after, time_after_eq, time_before, time_before_eq, time_in_range,

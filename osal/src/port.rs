@@ -1,5 +1,8 @@
 //! The porting contract.
 
+use core::task::Waker;
+use core::time::Duration;
+
 use crate::{ClockSpec, Stamp, Ticks};
 
 /// An operating system, as madstack sees it: ticks, a timer and an event.
@@ -40,12 +43,42 @@ pub trait Osal {
     }
 }
 
+/// An async executor, as madstack sees it: the clocks of an [`Osal`], and a sleep in place of its wait.
+/// The event is `mad_core::share::Signal`, on any executor.
+pub trait AsyncOsal {
+    /// As [`Osal::clock`].
+    fn clock(&self) -> ClockSpec;
+
+    /// As [`Osal::ticks`].
+    fn ticks(&mut self) -> Stamp;
+
+    /// Completes when `length` has passed, and at most one step of the counter sooner. The future is
+    /// often dropped before that.
+    fn sleep(&mut self, length: Duration) -> impl Future<Output = ()>;
+
+    /// As [`Osal::timer`]. If the counter is not the clock that ends sleeps, give that clock here.
+    fn timer(&self) -> Option<ClockSpec> {
+        None
+    }
+
+    /// As [`Osal::timer_ticks`].
+    fn timer_ticks(&mut self) -> Stamp {
+        Stamp(0)
+    }
+}
+
 /// Raises a port's event from another thread or an interrupt handler.
 pub trait Wake: Clone + Send + Sync {
     /// Ends the current wait, or else the next one. Several calls may merge into one wake-up.
     ///
     /// It must not block. Writes made before the call are visible to the thread that it wakes.
     fn wake(&self);
+}
+
+impl Wake for Waker {
+    fn wake(&self) {
+        self.wake_by_ref();
+    }
 }
 
 /// How long [`Osal::wait`] may block.

@@ -4,11 +4,14 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
-use mad_core::wire::{Address, Class, Mad, Packet};
+use mad_core::wire::{Address, Class, GENERAL_SERVICES_Q_KEY, Mad, Packet};
 
-use crate::record::{self, Header};
+use crate::Header;
 use crate::relay::Relay;
 use crate::sys::{self, Descriptor};
+
+/// The length of a header that has no P_Key index.
+const SHORT_HEADER: usize = 56;
 
 /// The kernel's number for one of our agents.
 pub(crate) type Agent = u32;
@@ -49,13 +52,13 @@ impl Device {
         let file = Descriptor::open(path, libc::O_RDWR)?;
         file.enable_pkey_index()?;
         let (source, header_len) = match &file {
-            Descriptor::Kernel(fd) => (Source::Direct(fd.try_clone()?), record::LONG_HEADER),
+            Descriptor::Kernel(fd) => (Source::Direct(fd.try_clone()?), Header::LEN),
             // It agrees to the long header, and then uses whichever libibumad does.
             &Descriptor::Simulated(fd) => (
                 Source::Relayed(Relay::start(Descriptor::Simulated(fd))?),
                 match sys::libibumad_header_len() {
-                    Some(record::LONG_HEADER) => record::LONG_HEADER,
-                    _ => record::SHORT_HEADER,
+                    Some(Header::LEN) => Header::LEN,
+                    _ => SHORT_HEADER,
                 },
             ),
         };
@@ -100,22 +103,34 @@ impl Device {
         mad: &Mad,
         timeout_ms: u32,
     ) -> io::Result<()> {
-        let record = Header::new(agent, peer, timeout_ms).join(self.header_len, mad);
-        self.file.write(&record).map(drop)
+        let header = Header {
+            agent,
+            timeout_ms,
+            q_key: GENERAL_SERVICES_Q_KEY.to_be_bytes(),
+            ..Header::for_peer(peer)
+        };
+        let header = &bytemuck::bytes_of(&header)[..self.header_len];
+        self.file
+            .write(&[header, mad.as_bytes()].concat())
+            .map(drop)
     }
 
     /// A device that has been removed has nothing to give. The next send reports it.
     pub(crate) fn receive(&self, packet: &mut Packet) -> Option<Arrival> {
-        let mut bytes = [0; record::LONGEST];
+        let mut bytes = [0; Header::LEN + Mad::LEN];
         let len = match &self.source {
             Source::Direct(_) => self.file.read(&mut bytes),
             Source::Relayed(relay) => relay.socket.recv(&mut bytes),
         };
-        let Some((header, read)) = Header::split(bytes.get(..len.ok()?)?, self.header_len) else {
+        let record = bytes.get(..len.ok()?)?;
+        let Some(Ok(mad)) = record.get(self.header_len..).map(Mad::from_slice) else {
             return Some(Arrival::Damaged);
         };
-        *packet = read;
-        Some(if header.is_returned() {
+        let mut header = Header::default();
+        bytemuck::bytes_of_mut(&mut header)[..self.header_len]
+            .copy_from_slice(&record[..self.header_len]);
+        (packet.peer, packet.mad) = (header.peer(), mad);
+        Some(if header.status != 0 {
             Arrival::Returned
         } else {
             Arrival::Packet

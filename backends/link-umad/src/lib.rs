@@ -26,17 +26,23 @@
 //!   before the stack has taken the last ACK.
 //! - On RoCE, the kernel holds up a send while it looks for a neighbour that it does not know.
 
-#![cfg(target_os = "linux")]
+mod header;
 
-mod attempts;
-mod device;
-mod error;
-mod link;
-mod port;
-mod record;
-mod relay;
-mod sys;
+// The drop-in libibumad has the same header, on any POSIX system.
+pub use header::Header;
 
-pub use error::UmadError;
-pub use link::UmadLink;
-pub use port::Port;
+cfg_if::cfg_if! {
+    if #[cfg(target_os = "linux")] {
+        mod attempts;
+        mod device;
+        mod error;
+        mod link;
+        mod port;
+        mod relay;
+        mod sys;
+
+        pub use error::UmadError;
+        pub use link::UmadLink;
+        pub use port::Port;
+    }
+}

@@ -15,12 +15,12 @@ pub struct Port {
     number: PortNumber,
     lid: Lid,
     file_name: String,
-    drawbacks: Drawbacks,
+    rank: Rank,
 }
 
 /// Worst first. The port that compares lowest is the default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Drawbacks {
+struct Rank {
     is_down: bool,
     is_ethernet: bool,
     is_inactive: bool,
@@ -47,7 +47,7 @@ impl Port {
             .iter()
             .filter(|port| device.is_none_or(|device| port.device == device))
             .filter(|port| number.is_none_or(|number| port.number == number))
-            .min_by_key(|port| port.drawbacks);
+            .min_by_key(|port| port.rank);
         best.cloned().ok_or_else(|| {
             let names: Vec<_> = ports.iter().map(Self::to_string).collect();
             if names.is_empty() {
@@ -85,7 +85,7 @@ impl Port {
             number,
             lid: Lid(u16::from_str_radix(lid.trim_start_matches("0x"), 16).unwrap_or(0)),
             file_name,
-            drawbacks: Drawbacks {
+            rank: Rank {
                 is_down: state.ends_with("DOWN"),
                 is_ethernet: link_layer == "Ethernet",
                 is_inactive: !state.ends_with("ACTIVE"),

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crate::record;
+use mad_core::wire::Mad;
+
+use crate::Header;
 use crate::sys::Descriptor;
 
 /// How soon the thread notices that it is to stop.
@@ -38,7 +40,7 @@ impl Relay {
 }
 
 fn copy(source: &Descriptor, sink: &UnixDatagram, stop: &AtomicBool) {
-    let mut bytes = [0; record::LONGEST];
+    let mut bytes = [0; Header::LEN + Mad::LEN];
     let mut unsent = None;
     while !stop.load(Ordering::Relaxed) {
         match unsent.or_else(|| source.read(&mut bytes).ok()) {

@@ -14,8 +14,9 @@ use crate::{AgentConfig, AgentId, Claim, MethodMask, RegisterError, Stack};
 
 /// A port's connection manager.
 ///
-/// Give each of the stack's events to [`handle`](Self::handle), and call [`poll`](Self::poll) by
-/// [`deadline`](Self::deadline). Every call must be given the stack that it was made with.
+/// [`with_handler`](Self::with_handler) makes it a service. A loop of your own gives each of the stack's
+/// events to [`handle`](Self::handle), and calls [`poll`](Self::poll) by [`deadline`](Self::deadline).
+/// Every call must be given the stack that it was made with.
 ///
 /// A connection is found by its id at once. A new connection, `poll` and `deadline` look at
 /// every slot.

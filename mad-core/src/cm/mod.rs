@@ -31,7 +31,9 @@
 //! let offer = Offer::new(Qpn(17), Psn::truncating(0x1234_5678));
 //! let id = cm.connect(&mut stack, &Connect::tcp(path, offer, 40000, 7471))?;
 //! assert_eq!(cm.state(id), Some(State::RequestSent));
-//! // Now poll the stack, give its events to `cm.handle`, and call `cm.poll` by `cm.deadline()`.
+//!
+//! // An `Interface` runs this beside its other services.
+//! let service = cm.with_handler(|_cm, _stack, event| println!("{:?}", event.change));
 //! # Ok::<(), Box<dyn core::error::Error>>(())
 //! ```
 
@@ -43,6 +45,7 @@ mod manager;
 mod message;
 mod negotiate;
 mod receive;
+mod service;
 mod settings;
 mod table;
 mod transitions;
@@ -52,5 +55,6 @@ pub use event::{Change, CmError, DropReason, Drops, Event, Failure};
 pub use ip::IpAddressing;
 pub use manager::Cm;
 pub use message::{RejectReason, ServiceId};
+pub use service::Connections;
 pub use settings::{Config, Connect, Offer, Path};
 pub use table::{ConnectionId, ConnectionSlot};

@@ -1,6 +1,6 @@
-//! What each answer adds to the graph, and which questions it raises.
+//! What each answer adds to the graph, and which probes it raises.
 
-use super::question::Question;
+use super::probe::Probe;
 use super::records::{End, port_numbers};
 use super::{Discovery, Problem};
 use crate::attr::{Attribute, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
@@ -9,25 +9,25 @@ use crate::wire::{PortNumber, SMP_DATA_LEN};
 pub(super) type Answer = Result<[u8; SMP_DATA_LEN], Problem>;
 
 impl Discovery<'_> {
-    pub(super) fn learn(&mut self, question: Question, answer: Answer) {
-        match question {
-            Question::LocalNode => {
+    pub(super) fn learn(&mut self, probe: Probe, answer: Answer) {
+        match probe {
+            Probe::LocalNode => {
                 let met = answer.and_then(|bytes| self.meet(&NodeInfo::from_bytes(bytes), None));
                 self.local_problem = met.err();
             }
-            Question::Beyond(near) => {
+            Probe::Beyond(near) => {
                 let met = answer.and_then(|b| self.meet(&NodeInfo::from_bytes(b), Some(near)));
                 if let Some(port) = self.graph.port_mut(near) {
                     port.beyond = met.err();
                 }
             }
-            Question::Port(end) => self.learn_port(end, answer.map(PortInfo::from_bytes)),
-            Question::Description(node) => {
+            Probe::Port(end) => self.learn_port(end, answer.map(PortInfo::from_bytes)),
+            Probe::Description(node) => {
                 if let Some(node) = self.graph.node_mut(node) {
                     node.description = Some(answer.map(NodeDescription::from_bytes));
                 }
             }
-            Question::Switch(node) => {
+            Probe::Switch(node) => {
                 if let Some(node) = self.graph.node_mut(node) {
                     node.switch_info = Some(answer.map(SwitchInfo::from_bytes));
                 }
@@ -44,7 +44,7 @@ impl Discovery<'_> {
         // one. So this never tries to go through an adapter.
         let leads_on = end.port != PortNumber::MANAGEMENT && port.peer.is_none();
         if leads_on && info.is_ok_and(|info| info.is_linked()) {
-            self.agenda.push(&mut self.graph, end);
+            self.queue.push(&mut self.graph, end);
         }
     }
 
@@ -72,7 +72,7 @@ impl Discovery<'_> {
             && let Some(slot) = self.graph.port_mut(far)
             && slot.guid.replace(info.port_guid()).is_none()
         {
-            self.agenda.push(&mut self.graph, far);
+            self.queue.push(&mut self.graph, far);
         }
         Ok(())
     }
@@ -81,7 +81,7 @@ impl Discovery<'_> {
         let node = self.graph.add(info, parent).ok_or(Problem::NoRoom)?;
         if info.is_switch() {
             for port in port_numbers(info).map(PortNumber) {
-                self.agenda.push(&mut self.graph, End { node, port });
+                self.queue.push(&mut self.graph, End { node, port });
             }
         }
         Ok(node)

@@ -1,50 +1,47 @@
 //! Sweeps a fabric by directed route.
 //!
-//! A [`Discovery`] is an ordinary user of a [`Stack`]. It asks each question once and every request
+//! A [`Discovery`] is a [`Service`]. It sends each probe once and every request
 //! ends, so a sweep always finishes. What it could not learn is listed, with its route, by
 //! [`Discovery::unreachable`].
 //!
 //! ```
-//! use mad_core::AgentConfig;
 //! use mad_core::discover::{Discovery, NodeSlot, PortSlot};
-//! # use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
-//! # let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-//! # let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
-//! # let os = mad_os_virtual::VirtualOs::default();
-//! # let mut driver = Driver::new(os, mad_link_sim::SimLink::built_in());
+//! use mad_core::{AgentConfig, Interface, Resources};
+//! # let (os, link) = (mad_os_virtual::VirtualOs::default(), mad_link_sim::SimLink::built_in());
 //!
-//! let agent = stack.register(AgentConfig::client())?;
+//! let mut resources = Resources::<8>::new();
+//! let mut ib = Interface::new(os, link, &mut resources);
 //! let (mut nodes, mut ports) = ([NodeSlot::EMPTY; 16], [PortSlot::EMPTY; 64]);
-//! let mut sweep = Discovery::new(agent, &mut nodes, &mut ports);
-//! while !sweep.is_finished() {
-//!     sweep.step(&mut stack, &mut driver)?;
-//! }
+//! let mut sweep = Discovery::new(ib.register(AgentConfig::client())?, &mut nodes, &mut ports);
+//! ib.run(&mut sweep);
 //! assert_eq!((sweep.node_count(), sweep.links().count()), (8, 7));
 //! assert_eq!(sweep.unreachable().count(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod agenda;
 mod learn;
+mod probe;
 mod problem;
-mod question;
+mod queue;
 mod records;
 mod view;
 
 use core::time::Duration;
 
-use mad_osal::Osal;
+use mad_osal::{Instant, Now, Osal};
 
-use self::agenda::Agenda;
 use self::learn::Answer;
+use self::probe::Probe;
 pub use self::problem::{Problem, Unreachable};
-use self::question::Question;
+use self::queue::WorkQueue;
 use self::records::Graph;
 pub use self::records::{NodeSlot, PortSlot};
 pub use self::view::{Node, Port};
 use crate::link::Link;
 use crate::wire::{Address, DirectedPath, Method, Smp};
-use crate::{AgentId, Driver, Ended, Event, ReplyError, Request, Retries, SendError, Stack};
+use crate::{
+    AgentId, Driver, Ended, Event, Origin, ReplyError, Request, Retries, SendError, Service, Stack,
+};
 
 /// One sweep, and what it has found so far.
 ///
@@ -58,7 +55,7 @@ pub struct Discovery<'a> {
     timeout: Duration,
     retries: Retries,
     graph: Graph<'a>,
-    agenda: Agenda,
+    queue: WorkQueue,
     outstanding: u32,
     local_problem: Option<Problem>,
 }
@@ -72,7 +69,7 @@ impl<'a> Discovery<'a> {
             timeout: Request::DEFAULT_TIMEOUT,
             retries: Request::DEFAULT_RETRIES,
             graph: Graph::new(nodes, ports),
-            agenda: Agenda::default(),
+            queue: WorkQueue::default(),
             outstanding: 0,
             local_problem: None,
         }
@@ -92,9 +89,9 @@ impl<'a> Discovery<'a> {
         self
     }
 
-    /// Whether every question has been asked, and has ended.
+    /// Whether every probe has been sent, and has ended.
     pub fn is_finished(&self) -> bool {
-        self.outstanding == 0 && self.agenda.peek(&self.graph).is_none()
+        self.outstanding == 0 && self.queue.peek(&self.graph).is_none()
     }
 
     /// Sends what it can, and blocks for one event. An event for another agent is given back.
@@ -115,16 +112,16 @@ impl<'a> Discovery<'a> {
     ///
     /// It fails if the agent is gone, or if the stack has no send slot that will ever be free.
     pub fn advance(&mut self, stack: &mut Stack<'_>) -> Result<(), SendError> {
-        while let Some(question) = self.agenda.peek(&self.graph) {
-            if !stack.invites_smp(self.agent)? && !stack.is_idle() {
+        while let Some(probe) = self.queue.peek(&self.graph) {
+            if !stack.invites_smp(self.agent)? && stack.will_free_a_slot() {
                 break;
             }
-            match self.route_for(question) {
-                Ok(Some(route)) => self.ask(stack, question, &route)?,
+            match self.route_for(probe) {
+                Ok(Some(route)) => self.ask(stack, probe, &route)?,
                 Ok(None) => {}
-                Err(problem) => self.learn(question, Err(problem)),
+                Err(problem) => self.learn(probe, Err(problem)),
             }
-            self.agenda.pop(&mut self.graph, question);
+            self.queue.pop(&mut self.graph, probe);
         }
         Ok(())
     }
@@ -133,11 +130,11 @@ impl<'a> Discovery<'a> {
     pub fn handle(&mut self, event: &Event) -> bool {
         match event {
             Event::Ended(ended) if ended.agent == self.agent && self.outstanding > 0 => {
-                let Some(question) = Question::from_context(ended.context) else {
+                let Some(probe) = Probe::from_context(ended.context) else {
                     return false;
                 };
                 self.outstanding -= 1;
-                self.learn(question, answer(question, ended));
+                self.learn(probe, answer(probe, ended));
                 true
             }
             _ => false,
@@ -145,15 +142,15 @@ impl<'a> Discovery<'a> {
     }
 
     /// Where to ask, or `None` if the answer has come another way.
-    fn route_for(&self, question: Question) -> Result<Option<DirectedPath>, Problem> {
-        let exit = match question {
-            Question::LocalNode => None,
-            Question::Beyond(end) if self.graph.port(end).is_some_and(|p| p.peer.is_some()) => {
+    fn route_for(&self, probe: Probe) -> Result<Option<DirectedPath>, Problem> {
+        let exit = match probe {
+            Probe::LocalNode => None,
+            Probe::Beyond(end) if self.graph.port(end).is_some_and(|p| p.peer.is_some()) => {
                 return Ok(None);
             }
-            Question::Beyond(end) => Some(end),
-            Question::Port(end) => self.graph.way_to_port(end),
-            Question::Description(node) | Question::Switch(node) => self.graph.way_to_node(node),
+            Probe::Beyond(end) => Some(end),
+            Probe::Port(end) => self.graph.way_to_port(end),
+            Probe::Description(node) | Probe::Switch(node) => self.graph.way_to_node(node),
         };
         self.graph
             .route_through(exit)
@@ -164,29 +161,49 @@ impl<'a> Discovery<'a> {
     fn ask(
         &mut self,
         stack: &mut Stack<'_>,
-        question: Question,
+        probe: Probe,
         route: &DirectedPath,
     ) -> Result<(), SendError> {
-        let smp = Smp::directed(
-            Method::GET,
-            question.attribute(),
-            question.modifier(),
-            route,
-        );
+        let smp = Smp::directed(Method::GET, probe.attribute(), probe.modifier(), route);
         let mad = smp.into_inner();
         let request = Request::new(Address::DIRECTED, &mad)
             .timeout(self.timeout)
             .retries(self.retries)
-            .context(question.to_context());
+            .context(probe.to_context());
         stack.send(self.agent, request)?;
         self.outstanding += 1;
         Ok(())
     }
 }
 
-fn answer(question: Question, ended: &Ended) -> Answer {
+impl Service for Discovery<'_> {
+    fn owns(&self, origin: Origin) -> bool {
+        let is_probe = origin
+            .send
+            .is_some_and(|(_, context)| Probe::from_context(context).is_some());
+        origin.agent == self.agent && self.outstanding > 0 && is_probe
+    }
+
+    fn handle_event(&mut self, _: &mut Stack<'_>, event: Event) {
+        self.handle(&event);
+    }
+
+    fn work(&mut self, stack: &mut Stack<'_>, _: Now) -> Option<Instant> {
+        let error = self.advance(stack).err()?;
+        let probe = self.queue.peek(&self.graph)?;
+        self.learn(probe, Err(Problem::NotSent(error)));
+        self.queue.pop(&mut self.graph, probe);
+        Some(Instant::ZERO)
+    }
+
+    fn is_finished(&self) -> bool {
+        self.is_finished()
+    }
+}
+
+fn answer(probe: Probe, ended: &Ended) -> Answer {
     ended
-        .smp_data(question.attribute())
+        .smp_data(probe.attribute())
         .map_err(|error| match error {
             ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
             ReplyError::Refused(status) => Problem::Refused(status),

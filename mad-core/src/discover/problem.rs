@@ -1,8 +1,8 @@
 //! What a sweep could not learn, and why.
 
 use super::{Node, Port};
-use crate::Outcome;
 use crate::wire::{AttributeId, DirectedPath, Status};
+use crate::{Outcome, SendError};
 
 /// Why part of the fabric is not known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,6 +26,9 @@ pub enum Problem {
     /// The node or port slots are used up.
     #[error("the storage for nodes or ports is full: give the sweep more slots")]
     NoRoom,
+    /// The stack did not accept the request.
+    #[error(transparent)]
+    NotSent(SendError),
 }
 
 /// A place that a sweep could not reach, or could not read.

@@ -1,15 +1,12 @@
 //! A client of the subnet administrator (SA): node and path records.
 //!
 //! The agent must be registered with [`AgentConfig::rmpp`](crate::AgentConfig::rmpp), and a table
-//! of more than 200 bytes needs [buffers](crate::Stack::set_rmpp).
+//! of more than 200 bytes needs [buffers](crate::Resources).
 //!
 //! ```
 //! use mad_core::AgentConfig;
 //! use mad_core::sa::{Filter, NodeRecord, Query};
 //! use mad_core::wire::{Address, Lid};
-//! # use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
-//! # let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-//! # let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
 //! # use {mad_core::{link::*, wire::{Packet, Status}}, mad_osal::Now};
 //! # /// An SA whose one record is whatever it is asked for.
 //! # struct Sa(Option<Packet>);
@@ -24,20 +21,22 @@
 //! #         Some(Received::Packet)
 //! #     }
 //! # }
-//! # let mut driver = Driver::new(mad_os_virtual::VirtualOs::default(), Sa(None));
+//! # let (os, mut resources) = (mad_os_virtual::VirtualOs::default(), mad_core::Resources::<8>::new());
+//! # let mut ib = mad_core::Interface::new(os, Sa(None), &mut resources);
 //! # let sm_lid = Lid(1);
 //!
-//! let agent = stack.register(AgentConfig::client().rmpp())?;
+//! let agent = ib.register(AgentConfig::client().rmpp())?;
 //! let sa = Address::general_services(sm_lid);
-//! let mut query = Query::get(agent, sa, Filter::<NodeRecord>::ANY.lid(Lid(5)));
-//! while !query.is_finished() {
-//!     query.step(&mut stack, &mut driver)?;
-//! }
-//! let lids: Vec<_> = query.records(&stack)?.map(|record| record.lid()).collect();
+//! let mut lids = Vec::new();
+//! let mut query = Query::get(agent, sa, Filter::<NodeRecord>::ANY.lid(Lid(5)))
+//!     .each(|record| lids.push(record.lid()));
+//! ib.run(&mut query);
+//! query.result()?;
 //! assert_eq!(lids, [Lid(5)]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod each;
 mod header;
 mod record;
 mod table;
@@ -46,6 +45,7 @@ use core::time::Duration;
 
 use mad_osal::{Instant, Now, Osal};
 
+pub use self::each::Each;
 pub use self::record::{Filter, NodeRecord, PathRecord, Record};
 pub use self::table::Records;
 use crate::link::Link;

@@ -1,16 +1,18 @@
 //! The side of a shared stack that its owner sees.
 
-use mad_osal::{Instant, Osal, Wake, earliest};
+use mad_osal::{Instant, Now, Osal, Wake, earliest};
 
 use super::Seat;
+use super::seat::Transfer;
 use crate::link::Link;
-use crate::{AgentId, Driver, Event, Outcome, Stack};
+use crate::wire::Mad;
+use crate::{AgentId, Driver, Ended, Event, Origin, Outcome, Service, Stack};
 
 /// Carries requests from a [`Desk`](super::Desk) to a stack, and outcomes back.
 ///
-/// [`next_event`](Self::next_event) does all of it. A loop of the caller's own gives every event to
-/// [`sort`](Self::sort), and calls [`admit`](Self::admit) after that and before it sleeps. It
-/// sleeps no later than [`deadline`](Self::deadline).
+/// It is a [`Service`], and on a bare [`Driver`], [`next_event`](Self::next_event) runs it. A loop of
+/// the caller's own gives every event to [`sort`](Self::sort), and calls [`admit`](Self::admit) after
+/// that and before it sleeps. It sleeps no later than [`deadline`](Self::deadline).
 #[derive(Debug)]
 pub struct Clerk<'a, W> {
     seats: &'a [Seat<W>],
@@ -50,9 +52,10 @@ impl<'a, W: Wake> Clerk<'a, W> {
         driver: &mut Driver<impl Osal, impl Link>,
     ) -> Option<Event> {
         while let Some(event) = stack.next_event() {
-            if let Some(event) = self.sort(event) {
+            if !self.owns(event.origin()) {
                 return Some(event);
             }
+            self.handle_event(stack, event);
         }
         self.admit(stack);
         driver.poll(stack);
@@ -83,6 +86,9 @@ impl<'a, W: Wake> Clerk<'a, W> {
                     self.deadline = earliest(self.deadline, Some(deadline));
                 }
             }
+            if let Some((ended, transfer)) = seat.reading() {
+                pass_next_part(stack, seat, ended, transfer);
+            }
             if let Some(id) = seat.take_cancel() {
                 // If it has ended already, that outcome stands.
                 let _ = stack.cancel(id);
@@ -106,20 +112,78 @@ impl<'a, W: Wake> Clerk<'a, W> {
         }
     }
 
-    /// Hands the event to the task that waits for it, or else gives it back.
+    /// Hands the event to the task that waits for it, or else gives it back. Of a long reply, the
+    /// task gets only the first packet.
     pub fn sort(&self, event: Event) -> Option<Event> {
-        let Event::Ended(mut ended) = event else {
-            return Some(event);
-        };
-        let seat = usize::try_from(ended.context)
-            .ok()
-            .and_then(|index| self.seats.get(index));
-        let Some((seat, context)) = seat.and_then(|seat| Some((seat, seat.context_of(ended.id)?)))
-        else {
-            return Some(Event::Ended(ended));
-        };
-        ended.context = context;
+        match (self.seat_of(event.origin()), event) {
+            (Some((seat, context)), Event::Ended(mut ended)) => {
+                ended.context = context;
+                seat.finish(Ok(ended));
+                None
+            }
+            (_, event) => Some(event),
+        }
+    }
+
+    /// The seat that waits for an event, and its task's own context.
+    fn seat_of(&self, origin: Origin) -> Option<(&'a Seat<W>, u64)> {
+        let (id, index) = origin.send?;
+        let seat = self.seats.get(usize::try_from(index).ok()?)?;
+        Some((seat, seat.context_of(id)?))
+    }
+}
+
+impl<W: Wake> Service for Clerk<'_, W> {
+    fn owns(&self, origin: Origin) -> bool {
+        self.seat_of(origin).is_some()
+    }
+
+    fn handle_event(&mut self, stack: &mut Stack<'_>, event: Event) {
+        if let Event::Ended(ended) = &event
+            && let size = ended.message.size()
+            && size > Mad::LEN
+            && let Some((seat, _)) = self.seat_of(event.origin())
+            && seat.wants_data()
+            && let Some(held) = stack.hold_message(&ended.message)
+        {
+            seat.give_part(
+                ended,
+                Transfer {
+                    held,
+                    offset: Mad::LEN,
+                    size,
+                },
+            );
+        } else {
+            self.sort(event);
+        }
+    }
+
+    fn work(&mut self, stack: &mut Stack<'_>, _: Now) -> Option<Instant> {
+        self.admit(stack);
+        self.deadline
+    }
+}
+
+/// Copies at most a MAD's worth, so that no critical section grows with the reply.
+fn pass_next_part(
+    stack: &mut Stack<'_>,
+    seat: &Seat<impl Wake>,
+    mut ended: Ended,
+    transfer: Transfer,
+) {
+    let is_done = transfer.offset >= transfer.size;
+    // The outcome ends up with its own MAD again.
+    let start = if is_done { 0 } else { transfer.offset };
+    let part = stack.held_bytes(transfer.held).iter().skip(start);
+    for (to, from) in ended.message.mad.as_bytes_mut().iter_mut().zip(part) {
+        *to = *from;
+    }
+    if is_done {
+        stack.release_held(transfer.held);
         seat.finish(Ok(ended));
-        None
+    } else {
+        let offset = transfer.offset.saturating_add(Mad::LEN);
+        seat.give_part(&ended, Transfer { offset, ..transfer });
     }
 }

@@ -1,65 +1,112 @@
 //! The side of a shared stack that other tasks see.
 
+use core::marker::PhantomData;
 use core::mem;
+use core::task::Waker;
 
 use mad_osal::{Osal, Wait, Wake};
 
-use super::guarded::Bell;
-use super::{Clerk, Seat};
+use super::guarded::Notifier;
+use super::{Call, Clerk, Seat, Signal};
+use crate::attr::Attribute;
+use crate::client::{Access, ForData, ForOutcome, Operation, SubmitError, Update};
 use crate::stack::Detached;
-use crate::{AgentId, Ended, Request, SendError};
+use crate::{AgentId, Ended, Request, SendError, Target};
 
 /// Where any task leaves requests for the task that owns a stack.
 ///
-/// `S` is an array or a slice of [`Seat`], one for each request that may be unfinished at once.
-/// Requests and replies are single packets: RMPP is for the owner's own agents.
+/// `S` is an array or a slice of [`Seat`], one for each request that may be unfinished at once. `W`
+/// wakes the tasks that ask, and `O` the owner. A request is a single packet, and its reply may be
+/// longer.
 #[derive(Debug)]
-pub struct Desk<S, W> {
+pub struct Desk<S, W, O = W> {
     seats: S,
-    owner: Bell<W>,
+    owner: Notifier<O>,
+    tasks: PhantomData<fn(W)>,
 }
 
-/// Why a [`Desk`] did not take a request. It will have no outcome.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum SubmitError {
-    /// Every seat is taken.
-    #[error("every seat at the desk is taken: collect some outcomes first, or give it more seats")]
-    Full,
-    /// The request has RMPP data, which is too long to copy in a critical section.
-    #[error("a desk takes single packets: send RMPP data from the task that owns the stack")]
-    HasData,
+/// A desk for async tasks, on any executors and threads. Its owner is async too, unless `O` is the
+/// waker of an [`Osal`].
+pub type AsyncDesk<const SEATS: usize, O = &'static Signal> = Desk<[Seat<Waker>; SEATS], Waker, O>;
+
+impl<const SEATS: usize, W: Wake, O: Wake> Desk<[Seat<W>; SEATS], W, O> {
+    /// A desk whose seats are all free.
+    pub const fn empty() -> Self {
+        Self::new([const { Seat::new() }; SEATS])
+    }
 }
 
-impl<S: AsRef<[Seat<W>]>, W: Wake> Desk<S, W> {
+impl<S: AsRef<[Seat<W>]>, W: Wake, O: Wake> Desk<S, W, O> {
     /// A desk with these seats.
     pub const fn new(seats: S) -> Self {
         Self {
             seats,
-            owner: Bell::new(),
+            owner: Notifier::new(),
+            tasks: PhantomData,
         }
     }
 
     /// Gives the owner its side of the desk. Call it once. Requests go out from `agent`, and
     /// `waker` is the owner's.
-    pub fn open(&self, agent: AgentId, waker: W) -> Clerk<'_, W> {
+    pub fn open(&self, agent: AgentId, waker: O) -> Clerk<'_, W> {
         self.owner.connect(waker);
         Clerk::new(self.seats.as_ref(), agent)
     }
 
+    /// Reads an attribute, as [`Interface::get`](crate::Interface::get) does.
+    pub fn get<A: Attribute>(&self, target: impl Into<Target>) -> Call<'_, Access<A>, W, O> {
+        self.start(Access::get(target.into()))
+    }
+
+    /// Writes an attribute, as [`Interface::set`](crate::Interface::set) does.
+    pub fn set<A: Attribute>(
+        &self,
+        target: impl Into<Target>,
+        value: &A,
+    ) -> Call<'_, Access<A>, W, O> {
+        self.start(Access::set(target.into(), value))
+    }
+
+    /// Changes an attribute, as [`Interface::update`](crate::Interface::update) does.
+    pub fn update<A: Attribute, F: FnOnce(&mut A)>(
+        &self,
+        target: impl Into<Target>,
+        change: F,
+    ) -> Call<'_, Update<A, F>, W, O> {
+        self.start(Update::new(target.into(), change))
+    }
+
+    /// Copies the data of a reply to `buffer`, as [`Interface::call`](crate::Interface::call) does. For a
+    /// reply of several packets, the desk's agent must run RMPP.
+    pub fn call<'r, 'b>(
+        &self,
+        request: Request<'r>,
+        buffer: &'b mut [u8],
+    ) -> Call<'_, ForData<'r, 'b>, W, O> {
+        self.start(ForData::new(request, buffer))
+    }
+
+    /// Gives the outcome of any request, as [`Interface::send`](crate::Interface::send) does.
+    pub fn send<'r>(&self, request: Request<'r>) -> Call<'_, ForOutcome<'r>, W, O> {
+        self.start(ForOutcome(request))
+    }
+
+    fn start<P: Operation>(&self, operation: P) -> Call<'_, P, W, O> {
+        Call::new(self.seats.as_ref(), &self.owner, operation)
+    }
+
     /// Leaves a copy of `request`, and raises `waker` when it has ended. It never blocks, so an
     /// interrupt handler may call it.
-    pub fn submit(&self, request: Request<'_>, waker: W) -> Result<Ticket<'_, W>, SubmitError> {
+    pub fn submit(&self, request: Request<'_>, waker: W) -> Result<Ticket<'_, W, O>, SubmitError> {
         let request = Detached::new(request).ok_or(SubmitError::HasData)?;
         let mut waker = Some(waker);
         let seat = self
             .seats
             .as_ref()
             .iter()
-            .find(|seat| seat.occupy(&request, &mut waker))
+            .find(|seat| seat.occupy(&request, false, &mut waker))
             .ok_or(SubmitError::Full)?;
-        self.owner.ring();
+        self.owner.notify();
         Ok(Ticket {
             seat,
             owner: &self.owner,
@@ -73,12 +120,12 @@ impl<S: AsRef<[Seat<W>]>, W: Wake> Desk<S, W> {
 /// request waits at the desk, where it can still be cancelled or reach its deadline.
 #[derive(Debug)]
 #[must_use = "dropping a ticket cancels its request"]
-pub struct Ticket<'a, W: Wake> {
+pub struct Ticket<'a, W: Wake, O: Wake = W> {
     seat: &'a Seat<W>,
-    owner: &'a Bell<W>,
+    owner: &'a Notifier<O>,
 }
 
-impl<W: Wake> Ticket<'_, W> {
+impl<W: Wake, O: Wake> Ticket<'_, W, O> {
     /// Blocks until the request has ended. `os` is the port whose waker was submitted with it.
     pub fn wait(mut self, os: &mut impl Osal) -> Result<Ended, SendError> {
         loop {
@@ -103,13 +150,13 @@ impl<W: Wake> Ticket<'_, W> {
     /// Asks the owner to cancel the request. It may still end in another way first.
     pub fn cancel(&self) {
         self.seat.ask_to_cancel();
-        self.owner.ring();
+        self.owner.notify();
     }
 }
 
-impl<W: Wake> Drop for Ticket<'_, W> {
+impl<W: Wake, O: Wake> Drop for Ticket<'_, W, O> {
     fn drop(&mut self) {
         self.seat.abandon();
-        self.owner.ring();
+        self.owner.notify();
     }
 }

@@ -29,9 +29,9 @@ impl<T> fmt::Debug for Guarded<T> {
 
 /// The way to wake the stack's owner. Until it has one, the owner has yet to take its first look.
 #[derive(Debug)]
-pub(super) struct Bell<W>(Guarded<Option<W>>);
+pub(super) struct Notifier<W>(Guarded<Option<W>>);
 
-impl<W: Wake> Bell<W> {
+impl<W: Wake> Notifier<W> {
     pub(super) const fn new() -> Self {
         Self(Guarded::new(None))
     }
@@ -40,7 +40,7 @@ impl<W: Wake> Bell<W> {
         drop(self.0.with(|current| current.replace(waker)));
     }
 
-    pub(super) fn ring(&self) {
+    pub(super) fn notify(&self) {
         if let Some(waker) = self.0.with(|waker| waker.clone()) {
             waker.wake();
         }

@@ -1,9 +1,9 @@
 //! A queue from interrupt handlers to the stack.
 
-use mad_osal::{Instant, Now, Wake};
+use mad_osal::{Now, Wake};
 
-use super::guarded::{Bell, Guarded};
-use crate::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use super::guarded::{Guarded, Notifier};
+use crate::link::{Link, LinkError, Received, SendToken, Wrapper};
 use crate::wire::Packet;
 
 /// Room for one entry of an [`Inbox`].
@@ -41,7 +41,7 @@ impl InboxSlot {
 #[derive(Debug)]
 pub struct Inbox<S, W> {
     ring: Guarded<Ring<S>>,
-    owner: Bell<W>,
+    owner: Notifier<W>,
 }
 
 /// An [`Inbox`] had no room. It has counted what it dropped.
@@ -60,15 +60,15 @@ impl<S: AsMut<[InboxSlot]>, W: Wake> Inbox<S, W> {
                 len: 0,
                 overflows: 0,
             }),
-            owner: Bell::new(),
+            owner: Notifier::new(),
         }
     }
 
     /// A link that sends through `transmitter` and receives from this inbox. From now on every
     /// delivery raises `waker`, which is that of the task that polls the stack.
-    pub fn feed<L: Link>(&self, transmitter: L, waker: W) -> Fed<'_, L, S, W> {
+    pub fn feed<L: Link>(&self, transmitter: L, waker: W) -> InboxLink<'_, L, S, W> {
         self.owner.connect(waker);
-        Fed {
+        InboxLink {
             transmitter,
             inbox: self,
         }
@@ -79,7 +79,7 @@ impl<S: AsMut<[InboxSlot]>, W: Wake> Inbox<S, W> {
         self.push(Received::Packet, Some(packet))
     }
 
-    /// Queues the end of a transmission that was [`Sent::Pending`]. If this is dropped, the send
+    /// Queues the end of a transmission that was [`Sent::Pending`](crate::link::Sent::Pending). If this is dropped, the send
     /// still ends, as [`Failure::LinkStalled`](crate::Failure::LinkStalled).
     pub fn complete(
         &self,
@@ -110,7 +110,7 @@ impl<S: AsMut<[InboxSlot]>, W: Wake> Inbox<S, W> {
         self.ring
             .with(|ring| ring.push(what, packet))
             .ok_or(InboxFull)?;
-        self.owner.ring();
+        self.owner.notify();
         Ok(())
     }
 }
@@ -153,37 +153,26 @@ impl<S: AsMut<[InboxSlot]>> Ring<S> {
 
 /// The link that [`Inbox::feed`] gives.
 #[derive(Debug)]
-pub struct Fed<'a, L, S, W> {
+pub struct InboxLink<'a, L, S, W> {
     /// Sends the packets. Anything that it receives itself comes before the inbox's entries.
     pub transmitter: L,
     inbox: &'a Inbox<S, W>,
 }
 
-impl<L: Link, S: AsMut<[InboxSlot]>, W: Wake> Link for Fed<'_, L, S, W> {
-    fn routing(&self) -> Routing {
-        self.transmitter.routing()
+impl<L: Link, S: AsMut<[InboxSlot]>, W: Wake> Wrapper for InboxLink<'_, L, S, W> {
+    type Inner = L;
+
+    fn inner(&self) -> &Self::Inner {
+        &self.transmitter
     }
 
-    fn transmit(
-        &mut self,
-        now: Now,
-        packet: &Packet,
-        token: SendToken,
-    ) -> Result<Sent, TransmitError> {
-        self.transmitter.transmit(now, packet, token)
+    fn inner_mut(&mut self) -> &mut Self::Inner {
+        &mut self.transmitter
     }
 
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
+    fn on_receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
         self.transmitter
             .receive(now, packet)
             .or_else(|| self.inbox.take(packet))
-    }
-
-    fn deadline(&mut self, now: Now) -> Option<Instant> {
-        self.transmitter.deadline(now)
-    }
-
-    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
-        self.transmitter.process_mad(now, packet)
     }
 }

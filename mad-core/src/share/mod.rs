@@ -4,48 +4,50 @@
 //! it through two fixed queues:
 //!
 //! - an [`Inbox`] takes packets and completions from interrupt handlers;
-//! - a [`Desk`] takes requests from any task, and gives each outcome to the task that asked.
+//! - a [`Desk`] takes calls from any task, blocking or async, and gives each outcome to the task that asked.
 //!
 //! Each critical section moves one packet or one outcome and has no loop, so its length depends on
 //! neither the load nor any capacity. Nobody is woken from inside one. The program must link an
 //! implementation of the `critical-section` crate.
 //!
 //! ```
-//! use mad_core::attr::{Attribute, NodeDescription};
+//! use mad_core::attr::NodeDescription;
 //! use mad_core::share::{Desk, Seat};
-//! use mad_core::wire::{Address, Method, Smp};
-//! use mad_core::{AgentConfig, Request};
-//! use mad_os_virtual::VirtualOs;
+//! use mad_core::{AgentConfig, Interface, Resources, Target};
+//! use mad_os_linux::{LinuxOs, LinuxWaker};
 //! use mad_osal::Osal;
-//! # use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
-//! # let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-//! # let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
-//! # let mut driver = Driver::new(VirtualOs::default(), mad_link_sim::SimLink::built_in());
+//! # let link = mad_link_sim::SimLink::built_in();
 //!
-//! static DESK: Desk<[Seat<VirtualOs>; 4], VirtualOs> = Desk::new([const { Seat::new() }; 4]);
+//! static DESK: Desk<[Seat<LinuxWaker>; 4], LinuxWaker> = Desk::empty();
 //!
-//! // Any task, with a port of its own:
-//! let mut os = VirtualOs::default();
-//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0,1".parse()?).into_inner();
-//! let ticket = DESK.submit(Request::new(Address::DIRECTED, &get), os.waker())?;
+//! // The task that owns the stack.
+//! let os = LinuxOs::new()?;
+//! std::thread::spawn(move || {
+//!     let (waker, mut resources) = (os.waker(), Resources::<8>::new());
+//!     let mut ib = Interface::new(os, link, &mut resources);
+//!     let agent = ib.register(AgentConfig::client()).expect("this is the first agent");
+//!     ib.run(&mut DESK.open(agent, waker));
+//! });
 //!
-//! // The task that owns the stack. A real one calls `clerk.next_event` for ever.
-//! let mut clerk = DESK.open(stack.register(AgentConfig::client())?, driver.os().waker());
-//! clerk.admit(&mut stack);
-//! assert!(clerk.sort(driver.next_event(&mut stack)).is_none());
-//!
-//! // The first task again:
-//! assert_eq!(ticket.wait(&mut os)?.attribute::<NodeDescription>()?.text(), "switch1");
+//! // Any other task, with a port of its own. With an `AsyncDesk`, it would await the call.
+//! let name: NodeDescription = DESK.get(Target::LOCAL).wait(&mut LinuxOs::new()?)?;
+//! assert_eq!(name.text(), "ca1");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod call;
 mod clerk;
 mod desk;
 mod guarded;
 mod inbox;
 mod seat;
+mod signal;
 
+pub use call::Call;
 pub use clerk::Clerk;
-pub use desk::{Desk, SubmitError, Ticket};
-pub use inbox::{Fed, Inbox, InboxFull, InboxSlot};
+pub use desk::{AsyncDesk, Desk, Ticket};
+pub use inbox::{Inbox, InboxFull, InboxLink, InboxSlot};
 pub use seat::Seat;
+pub use signal::Signal;
+
+pub use crate::client::SubmitError;

@@ -5,7 +5,8 @@ use core::mem;
 use mad_osal::{Instant, Wake};
 
 use super::guarded::Guarded;
-use crate::stack::Detached;
+use crate::stack::{Detached, Held};
+use crate::wire::Mad;
 use crate::{Ended, RequestId, SendError};
 
 /// What a task gets for its request.
@@ -21,13 +22,46 @@ struct State<W> {
     wants_cancel: bool,
     /// The ticket has been dropped.
     abandoned: bool,
+    /// Another call has the seat next. The waker is that call's.
+    is_booked: bool,
+    wants_data: bool,
 }
 
-/// A task moves a seat out of `Free` and `Ended`; only the clerk moves it out of the others.
+/// A long reply, which goes to its task one packet's worth at a time.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub(super) held: Held,
+    /// How much of it has been put in the seat.
+    pub(super) offset: usize,
+    pub(super) size: usize,
+}
+
+/// What a task finds in its seat.
+#[allow(clippy::large_enum_variant, reason = "there is no heap to box it on")]
+pub(super) enum Progress {
+    /// The seat that it booked is ready for its request.
+    Vacant,
+    /// So many bytes of a long reply.
+    Part(Mad, usize),
+    Ended(Answer),
+}
+
+/// A task moves a seat out of `Free`, `Vacant` and `Ended`; only the clerk moves it out of the others.
 enum Stage {
     Free,
+    /// Free, but booked.
+    Vacant,
     Submitted(Detached),
-    Sent { id: RequestId, context: u64 },
+    Sent {
+        id: RequestId,
+        context: u64,
+    },
+    /// While `is_unread`, the outcome's MAD is the latest part of the reply.
+    Reading {
+        ended: Ended,
+        transfer: Transfer,
+        is_unread: bool,
+    },
     Ended(Answer),
 }
 
@@ -39,22 +73,67 @@ impl<W: Wake> Seat<W> {
             waker: None,
             wants_cancel: false,
             abandoned: false,
+            is_booked: false,
+            wants_data: false,
         }))
     }
 
     /// Takes the seat, and with it `waker`, if it is free.
-    pub(super) fn occupy(&self, request: &Detached, waker: &mut Option<W>) -> bool {
+    pub(super) fn occupy(
+        &self,
+        request: &Detached,
+        wants_data: bool,
+        waker: &mut Option<W>,
+    ) -> bool {
         let occupied = self.0.with(|state| {
             matches!(state.stage, Stage::Free).then(|| {
-                *state = State {
-                    stage: Stage::Submitted(request.clone()),
-                    waker: waker.take(),
-                    wants_cancel: false,
-                    abandoned: false,
-                };
+                state.submit(request, wants_data);
+                mem::swap(&mut state.waker, waker);
             })
         });
         occupied.is_some()
+    }
+
+    /// Takes the seat, and with it `waker`, if its request has been abandoned and has yet to end.
+    pub(super) fn book(&self, waker: &mut Option<W>) -> bool {
+        let booked = self.0.with(|state| {
+            let is_leaving = state.abandoned && !matches!(state.stage, Stage::Free);
+            (is_leaving && !state.is_booked).then(|| {
+                state.is_booked = true;
+                mem::swap(&mut state.waker, waker);
+            })
+        });
+        booked.is_some()
+    }
+
+    /// Gives what has come, and has `waker` raised for what comes next. The seat stays taken.
+    pub(super) fn progress(&self, waker: &mut Option<W>) -> Option<Progress> {
+        self.0.with(|state| {
+            mem::swap(&mut state.waker, waker);
+            match &mut state.stage {
+                Stage::Vacant => Some(Progress::Vacant),
+                _ if state.abandoned => None,
+                Stage::Reading {
+                    ended,
+                    transfer,
+                    is_unread,
+                } => {
+                    let len =
+                        Mad::LEN.saturating_sub(transfer.offset.saturating_sub(transfer.size));
+                    mem::take(is_unread).then(|| Progress::Part(ended.message.mad.clone(), len))
+                }
+                Stage::Ended(answer) => Some(Progress::Ended(answer.clone())),
+                _ => None,
+            }
+        })
+    }
+
+    /// Puts the task's next request in the seat that it has.
+    pub(super) fn submit(&self, request: &Detached, wants_data: bool) {
+        self.0.with(|state| {
+            state.submit(request, wants_data);
+            Some(())
+        });
     }
 
     pub(super) fn ask_to_cancel(&self) {
@@ -69,12 +148,16 @@ impl<W: Wake> Seat<W> {
         self.0.with(|state| state.collect())
     }
 
-    /// Frees the seat, now or when its request has been cancelled.
-    pub(super) fn abandon(&self) {
-        self.0.with(|state| {
+    /// Frees the seat, now or when its request has been cancelled. Says whether it is free now.
+    pub(super) fn abandon(&self) -> bool {
+        let mut waker = None;
+        let freed = self.0.with(|state| {
             (state.wants_cancel, state.abandoned) = (true, true);
-            state.collect().map(drop)
+            (waker, state.is_booked) = (state.waker.take(), false);
+            matches!(state.stage, Stage::Vacant | Stage::Ended(_))
+                .then(|| state.stage = Stage::Free)
         });
+        freed.is_some()
     }
 
     /// The deadline of a request that waits for a slot, and whether its task has asked to cancel it.
@@ -115,10 +198,58 @@ impl<W: Wake> Seat<W> {
         })
     }
 
+    pub(super) fn wants_data(&self) -> bool {
+        self.0
+            .with(|state| state.wants_data.then_some(()))
+            .is_some()
+    }
+
+    /// The long reply, if its task is ready for more. Nothing is left of one that was abandoned.
+    pub(super) fn reading(&self) -> Option<(Ended, Transfer)> {
+        self.0.with(|state| match &state.stage {
+            Stage::Reading {
+                ended,
+                transfer,
+                is_unread,
+            } if state.abandoned || !is_unread => {
+                let offset = if state.abandoned {
+                    transfer.size
+                } else {
+                    transfer.offset
+                };
+                Some((
+                    ended.clone(),
+                    Transfer {
+                        offset,
+                        ..*transfer
+                    },
+                ))
+            }
+            _ => None,
+        })
+    }
+
+    /// Leaves the next part of a long reply, and then wakes the task.
+    pub(super) fn give_part(&self, ended: &Ended, transfer: Transfer) {
+        let waker = self.0.with(|state| {
+            state.stage = Stage::Reading {
+                ended: ended.clone(),
+                transfer,
+                is_unread: true,
+            };
+            (!state.abandoned).then(|| state.waker.take())?
+        });
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+    }
+
     /// Leaves the answer, and then wakes the task.
     pub(super) fn finish(&self, answer: Answer) {
         let waker = self.0.with(|state| {
-            state.stage = if state.abandoned {
+            state.stage = if state.is_booked {
+                Stage::Vacant
+            } else if state.abandoned {
                 Stage::Free
             } else {
                 Stage::Ended(answer)
@@ -138,6 +269,11 @@ impl<W: Wake> Default for Seat<W> {
 }
 
 impl<W> State<W> {
+    fn submit(&mut self, request: &Detached, wants_data: bool) {
+        (self.stage, self.wants_data) = (Stage::Submitted(request.clone()), wants_data);
+        (self.wants_cancel, self.abandoned, self.is_booked) = (false, false, false);
+    }
+
     fn collect(&mut self) -> Option<Answer> {
         let Stage::Ended(answer) = &self.stage else {
             return None;

@@ -1,6 +1,7 @@
 //! The subnet management agent (SMA): what answers a subnet manager on behalf of a node.
 //!
-//! [`Sma`] is a [`Hook`] over any [`Node`]. The node stores attributes and controls links; the
+//! [`Sma`] is a [`Service`] over any [`Node`]. It is also a [`Hook`], for a node that sends no traps or
+//! collects them itself. The node stores attributes and controls links; the
 //! agent has the rules: which fields a Set may change, the port state machine, the M_Key and
 //! traps. [`SimpleNode`] is a ready-made adapter with one port.
 //!
@@ -29,7 +30,7 @@ mod serve;
 mod simple;
 mod trap;
 
-use mad_osal::Now;
+use mad_osal::{Instant, Now};
 
 pub use agent::PortAgent;
 pub use block::Block;
@@ -38,6 +39,7 @@ pub use simple::SimpleNode;
 
 use crate::link::{Hook, Verdict};
 use crate::wire::{Packet, SMP_DATA_LEN};
+use crate::{AgentConfig, AgentId, Event, Origin, Request, Service, Stack};
 
 /// The attribute of an SMP.
 type Data = [u8; SMP_DATA_LEN];
@@ -51,8 +53,10 @@ type Data = [u8; SMP_DATA_LEN];
 pub struct Sma<N> {
     /// What the agent speaks for.
     pub node: N,
-    /// The agent. A node that sends traps collects them with [`PortAgent::next_trap`].
+    /// The agent. As a hook, its traps must be collected with [`PortAgent::next_trap`].
     pub agent: PortAgent,
+    /// As a service, it registers this agent of the stack at its first trap.
+    sender: Option<AgentId>,
 }
 
 impl<N: Node> Sma<N> {
@@ -61,6 +65,7 @@ impl<N: Node> Sma<N> {
         Self {
             node,
             agent: PortAgent::new(),
+            sender: None,
         }
     }
 }
@@ -68,5 +73,34 @@ impl<N: Node> Sma<N> {
 impl<N: Node> Hook for Sma<N> {
     fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
         self.agent.process_mad(&mut self.node, now, packet)
+    }
+}
+
+impl<N: Node> Service for Sma<N> {
+    fn owns(&self, origin: Origin) -> bool {
+        Some(origin.agent) == self.sender
+    }
+
+    /// A trap is repeated until it is repressed, so its outcome changes nothing.
+    fn handle_event(&mut self, _: &mut Stack<'_>, _: Event) {}
+
+    fn work(&mut self, stack: &mut Stack<'_>, now: Now) -> Option<Instant> {
+        if let Some(trap) = self.agent.next_trap(&mut self.node, now) {
+            if self.sender.is_none() {
+                self.sender = stack.register(AgentConfig::client()).ok();
+            }
+            let request = Request::new(trap.peer, &trap.mad).keep_tid().no_reply();
+            if self
+                .sender
+                .is_none_or(|agent| stack.send(agent, request).is_err())
+            {
+                stack.count_unsent();
+            }
+        }
+        self.agent.deadline()
+    }
+
+    fn intercept(&mut self, now: Now, packet: &mut Packet) -> Verdict {
+        self.process_mad(now, packet)
     }
 }

@@ -67,6 +67,12 @@ pub struct AgentConfig {
 }
 
 impl AgentConfig {
+    /// A client that runs RMPP if this build has it.
+    pub(crate) const FOR_CALLS: Self = Self {
+        claim: None,
+        flags: super::rmpp::FLAG,
+    };
+
     /// An agent that sends requests and gets their replies.
     pub const fn client() -> Self {
         Self {

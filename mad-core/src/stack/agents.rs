@@ -2,6 +2,7 @@
 
 use core::mem;
 
+use super::managed::Managed;
 use super::share::Share;
 use super::slot::Flags;
 use super::tid::StackTag;
@@ -48,7 +49,7 @@ pub(super) struct Usage {
 
 #[derive(Debug)]
 pub(super) struct Agents<'a> {
-    slots: &'a mut [AgentSlot],
+    slots: Managed<'a, [AgentSlot]>,
     pub(super) tag: StackTag,
     count: u16,
     last_number: u32,
@@ -59,7 +60,7 @@ pub(super) struct Agents<'a> {
 
 impl<'a> Agents<'a> {
     pub(super) fn new(
-        slots: &'a mut [AgentSlot],
+        mut slots: Managed<'a, [AgentSlot]>,
         tag: StackTag,
         seed: u32,
         (sends, receive_queue): (u16, u16),
@@ -104,7 +105,7 @@ impl<'a> Agents<'a> {
     }
 
     pub(super) fn unregister(&mut self, id: AgentId) -> Result<(), UnknownAgent> {
-        let slot = find_mut(self.slots, id).ok_or(UnknownAgent)?;
+        let slot = find_mut(&mut self.slots, id).ok_or(UnknownAgent)?;
         self.sends.leave(slot.sending);
         self.receive_queue.leave(slot.receiving);
         (slot.id, self.count) = (AgentId::NOBODY, self.count - 1);
@@ -118,7 +119,7 @@ impl<'a> Agents<'a> {
         id: AgentId,
         is_response: bool,
     ) -> Result<Flags, SendError> {
-        let agent = find_mut(self.slots, id).ok_or(UnknownAgent)?;
+        let agent = find_mut(&mut self.slots, id).ok_or(UnknownAgent)?;
         if self.sends.take(&mut agent.sending, false) {
             Ok(agent.flags | Flags::SEND | Flags::IN_SEND_SHARE)
         } else if is_response
@@ -135,7 +136,7 @@ impl<'a> Agents<'a> {
     /// Takes a slot of the receive queue, for an agent or else for the stack itself.
     pub(super) fn take_to_receive(&mut self, id: AgentId) -> bool {
         let mut of_the_stack = OWED_NOTHING;
-        let agent = find_mut(self.slots, id);
+        let agent = find_mut(&mut self.slots, id);
         let held = agent.map_or(&mut of_the_stack, |agent| &mut agent.receiving);
         self.receive_queue.take(held, false)
     }
@@ -143,7 +144,7 @@ impl<'a> Agents<'a> {
     /// Gives back a slot that was taken for `id`, and has these flags.
     #[inline]
     pub(super) fn give_back(&mut self, id: AgentId, flags: Flags) {
-        let agent = find_mut(self.slots, id);
+        let agent = find_mut(&mut self.slots, id);
         if flags.contains(Flags::IN_SEND_SHARE) {
             self.sends.give_back(agent.map(|agent| &mut agent.sending));
         } else {
@@ -221,7 +222,7 @@ mod tests {
     #[test]
     fn numbers_wrap_past_zero_and_those_in_use() {
         let mut slots = [AgentSlot::EMPTY; 3];
-        let mut agents = Agents::new(&mut slots, StackTag(0), 0, (1, 1));
+        let mut agents = Agents::new(slots.as_mut_slice().into(), StackTag(0), 0, (1, 1));
         agents.register(AgentConfig::client()).unwrap();
         agents.last_number = LAST_NUMBER - 1;
         let mut next = || agents.register(AgentConfig::client()).unwrap().number();

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::rmpp::Loan;
-use super::{AgentId, DropReason, Request, RequestId};
+use super::{AgentId, DropReason, Origin, Request, RequestId};
 use crate::attr::Attribute;
 use crate::link::LinkError;
 use crate::route::RouteError;
@@ -24,6 +24,18 @@ impl Event {
         match self {
             Self::Received(incoming) => incoming.agent,
             Self::Ended(ended) => ended.agent,
+        }
+    }
+
+    /// Whose this is.
+    pub fn origin(&self) -> Origin {
+        let send = match self {
+            Self::Received(_) => None,
+            Self::Ended(ended) => Some((ended.id, ended.context)),
+        };
+        Origin {
+            agent: self.agent(),
+            send,
         }
     }
 }

@@ -15,8 +15,14 @@ impl Stack<'_> {
     /// there is no event to give.
     #[inline]
     pub fn next_event(&mut self) -> Option<Event> {
+        let set_aside = self.pool.first(State::SetAside);
+        self.take_event(set_aside.or(self.pool.first(State::Done)))
+    }
+
+    #[inline]
+    pub(super) fn take_event(&mut self, index: Option<SlotIndex>) -> Option<Event> {
         self.rmpp.release_lent();
-        let index = self.pool.first(State::Done)?;
+        let index = index?;
         self.release(index);
 
         let slot = self.pool.get_mut(index)?;
@@ -41,7 +47,7 @@ impl Stack<'_> {
     /// Whether [`next_event`](Self::next_event) has something to give.
     #[inline]
     pub fn has_events(&self) -> bool {
-        self.pool.holds(State::Done)
+        self.pool.holds(State::Done) || self.pool.holds(State::SetAside)
     }
 
     /// The whole of a message: one set of headers, then all its data.
@@ -129,7 +135,7 @@ impl Stack<'_> {
         };
         self.agents.give_back(slot.agent, slot.flags);
         if slot.has_transfer() && slot.is_indexed() {
-            self.pool.enter(index, State::Lingering);
+            self.pool.enter(index, State::Remembering);
         } else {
             self.pool.enter(index, State::Free);
         }

@@ -9,11 +9,13 @@ mod claim;
 mod config;
 mod counters;
 mod detached;
+mod dispatch;
 mod event;
 mod finish;
 #[cfg(feature = "large-tables")]
 mod large;
 mod local;
+mod managed;
 mod matching;
 mod outstanding;
 mod pool;
@@ -25,6 +27,7 @@ mod share;
 mod slot;
 #[cfg(not(feature = "large-tables"))]
 mod small;
+mod storage;
 mod submit;
 mod table;
 mod tid;
@@ -33,7 +36,7 @@ mod transmit;
 #[cfg(not(feature = "rmpp"))]
 mod without_rmpp;
 
-use mad_osal::{Instant, Now};
+use mad_osal::{Instant, Now, earliest};
 
 pub use self::agent::{AgentConfig, AgentId, RegisterError, Responder, UnknownAgent};
 pub use self::agents::AgentSlot;
@@ -42,6 +45,7 @@ pub use self::claim::{Claim, MethodMask};
 pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason, Drops};
 pub(crate) use self::detached::Detached;
+pub use self::dispatch::Origin;
 pub use self::event::{DataError, Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
 #[cfg(feature = "large-tables")]
 use self::large as lookup;
@@ -49,10 +53,12 @@ pub use self::outstanding::{Outstanding, Phase};
 use self::pool::Pool;
 use self::receive::Backlog;
 pub use self::request::{Request, RequestId, Retries, SendError, UnknownRequest};
+pub(crate) use self::rmpp::Held;
 pub use self::slot::Slot;
 use self::slot::State;
 #[cfg(not(feature = "large-tables"))]
 use self::small as lookup;
+pub use self::storage::{Resources, Storage};
 use self::table::Table;
 use self::tid::{StackTag, Tids};
 use self::transmit::Backpressure;
@@ -128,13 +134,55 @@ impl<'a> Stack<'a> {
         agents: &'a mut [AgentSlot],
     ) -> Result<Self, StorageError> {
         u16::try_from(agents.len()).map_err(|_| StorageError::AgentCount)?;
-        let table = Table::new(slots).ok_or(StorageError::SlotCount)?;
-        let quarter = table.len().div_ceil(4).min(table.len() - 1);
+        if !matches!(u16::try_from(slots.len()), Ok(1..)) {
+            return Err(StorageError::SlotCount);
+        }
+        let (slots, agents, rmpp) = (slots.into(), agents.into(), rmpp::Resources::default());
+        Self::with_storage(
+            config,
+            Storage {
+                slots,
+                agents,
+                rmpp,
+            },
+        )
+    }
+
+    /// Like [`new`](Self::new), with all the memory in one piece.
+    #[inline]
+    pub fn with_storage(
+        config: Config,
+        storage: impl Into<Storage<'a>>,
+    ) -> Result<Self, StorageError> {
+        let storage = storage.into();
+        if config
+            .receive_queue
+            .is_some_and(|queue| usize::from(queue) > storage.slots.len())
+        {
+            return Err(StorageError::ReceiveQueue);
+        }
+        Ok(Self::build(config, storage))
+    }
+
+    pub(crate) fn in_storage(storage: Storage<'a>) -> Self {
+        Self::build(Config::new(), storage)
+    }
+
+    #[inline]
+    fn build(
+        config: Config,
+        Storage {
+            slots,
+            agents,
+            rmpp,
+        }: Storage<'a>,
+    ) -> Self {
+        let table = Table::new(slots);
+        let quarter = table.len().div_ceil(4).min(table.len().saturating_sub(1));
         let receive_slots = config.receive_queue.unwrap_or(quarter);
-        let send_slots = table.len().checked_sub(receive_slots);
-        let send_slots = send_slots.ok_or(StorageError::ReceiveQueue)?;
+        let send_slots = table.len().saturating_sub(receive_slots);
         let tag = StackTag::next();
-        Ok(Self {
+        Self {
             config,
             // A link may still hold the tokens of the stack that had it before.
             pool: Pool::new(table, u32::from(tag.0) << 16),
@@ -144,8 +192,8 @@ impl<'a> Stack<'a> {
             in_window: 0,
             backpressure: [Backpressure::NONE; 2],
             backlog: Backlog::NONE,
-            rmpp: rmpp::Resources::default(),
-        })
+            rmpp,
+        }
     }
 
     /// Does a bounded amount of work: starts timers, transmits, receives and expires.
@@ -185,6 +233,14 @@ impl<'a> Stack<'a> {
         (deadline != Instant::NEVER).then_some(deadline)
     }
 
+    /// When to poll next, for the stack or its link. `now` follows all that the last poll transmitted,
+    /// so timers can start from it, which saves a poll.
+    #[inline]
+    pub(crate) fn deadline_from(&mut self, now: Now, link: &mut impl Link) -> Option<Instant> {
+        self.start_timers(now);
+        earliest(self.deadline(), link.deadline(now))
+    }
+
     /// Totals since the stack was made.
     pub fn counters(&self) -> &Counters {
         &self.counters
@@ -192,7 +248,7 @@ impl<'a> Stack<'a> {
 
     /// One turn for each step that a stage of a poll may take.
     #[inline]
-    fn budget(&self) -> core::ops::Range<u16> {
+    pub(crate) fn budget(&self) -> core::ops::Range<u16> {
         0..self.config.poll_budget.get()
     }
 }

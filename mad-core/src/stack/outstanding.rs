@@ -56,9 +56,12 @@ pub struct Outstanding<'a> {
 impl Stack<'_> {
     /// Whether every send has ended and every event has been taken.
     pub fn is_idle(&self) -> bool {
+        !self.has_live_sends() && !self.has_events()
+    }
+
+    pub(super) fn has_live_sends(&self) -> bool {
         let c = &self.counters;
-        let ended = c.answered + c.sent + c.timeouts + c.cancelled + c.failed;
-        c.requests == ended && !self.has_events()
+        c.requests != c.answered + c.sent + c.timeouts + c.cancelled + c.failed
     }
 
     /// Whether a poll has found that `deadline` has passed.

@@ -106,6 +106,11 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// The length of the headers of its class.
+    pub(crate) fn header_len(&self) -> usize {
+        self.mad.class().header_len()
+    }
+
     /// Waits this long for a reply after each transmission has left the link.
     pub const fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Nanos::of(timeout);

@@ -34,8 +34,10 @@ pub(super) enum State {
     Starting,
     /// Holds an event for the caller.
     Done,
+    /// Holds an event that no service owns.
+    SetAside,
     /// Free, but remembers a finished transfer until the slot is needed.
-    Lingering,
+    Remembering,
     /// The link has not yet reported its completion.
     OnLink,
     /// Its timer runs.
@@ -61,7 +63,15 @@ impl State {
     /// Whether the slot has yet to reach `Done`.
     #[inline]
     pub(super) fn is_live(self) -> bool {
-        !matches!(self, Self::Done | Self::Lingering | Self::Free)
+        !matches!(
+            self,
+            Self::Done | Self::SetAside | Self::Remembering | Self::Free
+        )
+    }
+
+    #[inline]
+    pub(super) fn is_event(self) -> bool {
+        matches!(self, Self::Done | Self::SetAside)
     }
 }
 

@@ -29,9 +29,7 @@ impl Stack<'_> {
             };
             if slot.is_live_send() {
                 self.finish(index, Outcome::Cancelled);
-            } else if slot.is(Flags::INCOMING)
-                && (slot.state.is_live() || slot.state == State::Done)
-            {
+            } else if slot.is(Flags::INCOMING) && (slot.state.is_live() || slot.state.is_event()) {
                 self.discard(index, DropReason::NoAgent);
             }
         }

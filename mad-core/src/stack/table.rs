@@ -1,6 +1,7 @@
 //! The caller's slots, and the lists that are threaded through them.
 
 use super::Slot;
+use super::managed::Managed;
 
 /// A place in the table. No table has a place [`NONE`](Self::NONE), so one comparison serves as both
 /// the check of bounds and the test for the end of a list.
@@ -12,23 +13,22 @@ impl SlotIndex {
 }
 
 #[derive(Debug)]
-pub(super) struct Table<'a>(&'a mut [Slot]);
+pub(super) struct Table<'a>(Managed<'a, [Slot]>);
 
 impl<'a> Table<'a> {
-    /// Wipes `slots`. `None` unless there are 1 to 65,535.
-    pub(super) fn new(slots: &'a mut [Slot]) -> Option<Self> {
-        u16::try_from(slots.len()).ok().filter(|&len| len > 0)?;
+    /// Wipes `slots`, of which there are 1 to 65,535.
+    pub(super) fn new(mut slots: Managed<'a, [Slot]>) -> Self {
         for slot in &mut *slots {
             *slot = Slot::EMPTY;
         }
-        Some(Self(slots))
+        Self(slots)
     }
 
     /// The same slots. Several steps on a local table cost less than on one that is behind a pointer,
     /// which the compiler must read again after each write.
     #[inline]
     pub(super) fn reborrow(&mut self) -> Table<'_> {
-        Table(self.0)
+        Table(From::from(&mut *self.0))
     }
 
     #[inline]

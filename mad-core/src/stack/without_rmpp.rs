@@ -6,11 +6,16 @@ use core::marker::PhantomData;
 use mad_osal::{Instant, Now};
 
 use super::pool::Pool;
+use super::slot::Flags;
 use super::table::SlotIndex;
 use super::{DropReason, Outcome, Port, RequestId, SendError, Slot, Stack};
 use crate::wire::{Mad, Packet};
 
 pub(super) type Data<'a> = Option<(Infallible, PhantomData<&'a ()>)>;
+
+pub(super) const FLAG: Flags = Flags::empty();
+
+pub(crate) type Held = Infallible;
 
 #[derive(Clone, Debug)]
 pub(super) enum Transfer {
@@ -32,6 +37,25 @@ impl Loan {
 pub(super) struct Resources<'a>(PhantomData<&'a ()>);
 
 impl Resources<'_> {
+    pub(super) fn in_slice(_: &mut [u8], _: usize) -> Self {
+        Self::default()
+    }
+
+    #[cfg(feature = "alloc")]
+    pub(super) fn on_heap(_: usize) -> Self {
+        Self::default()
+    }
+
+    pub(super) fn hold(&mut self, _: Loan) -> Option<Held> {
+        None
+    }
+
+    pub(super) fn bytes(&self, held: Held) -> &[u8] {
+        match held {}
+    }
+
+    pub(super) fn release(&mut self, _: Option<Held>) {}
+
     pub(super) fn lent(&self, _: Loan) -> Option<&[u8]> {
         None
     }

@@ -59,18 +59,6 @@ macro_rules! code {
                 self.0
             }
         }
-
-        impl $crate::wire::field::Field for $name {
-            #[inline]
-            fn from_field(bits: u64) -> Self {
-                Self(bits as u8 & $max)
-            }
-
-            #[inline]
-            fn into_field(self) -> u64 {
-                self.0.into()
-            }
-        }
     };
 }
 

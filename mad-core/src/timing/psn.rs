@@ -5,14 +5,13 @@ use core::fmt;
 use mad_osal::{Stamp, Ticks, Width, time_after};
 
 use super::RangeError;
-use crate::wire::field::Field;
 
 const WIDTH: Width = Width::U24;
 
 /// A 24-bit packet sequence number. It wraps, so it is not `Ord`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Psn(u32);
+pub struct Psn(pub(crate) u32);
 
 impl Psn {
     /// The last number before the wrap.
@@ -72,17 +71,5 @@ impl Psn {
 impl fmt::Display for Psn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
-    }
-}
-
-impl Field for Psn {
-    #[inline]
-    fn from_field(bits: u64) -> Self {
-        Self::truncating(bits as u32)
-    }
-
-    #[inline]
-    fn into_field(self) -> u64 {
-        self.0.into()
     }
 }

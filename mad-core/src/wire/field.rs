@@ -2,6 +2,10 @@
 //!
 //! Places are checked against the array's length at compile time, so no accessor can panic.
 
+use crate::timing::{
+    AckDelay, AckTimeout, CmRetries, CmTimeout, PacketLifetime, Psn, RetryCount, RnrRetry, RnrTimer,
+};
+
 /// A value that a field of up to 64 bits can hold.
 pub(crate) trait Field: Copy {
     fn from_field(bits: u64) -> Self;
@@ -36,6 +40,26 @@ macro_rules! integer_fields {
     )*};
 }
 integer_fields!(u8, u16, u32, u64);
+
+/// For types whose `MAX` is all ones.
+macro_rules! code_fields {
+    ($integer:ty: $($code:ty),*) => {$(
+        impl Field for $code {
+            #[inline]
+            fn from_field(bits: u64) -> Self {
+                Self(bits as $integer & Self::MAX.0)
+            }
+
+            #[inline]
+            fn into_field(self) -> u64 {
+                self.0.into()
+            }
+        }
+    )*};
+}
+code_fields!(u8: AckDelay, AckTimeout, CmRetries, CmTimeout, PacketLifetime);
+code_fields!(u8: RetryCount, RnrRetry, RnrTimer);
+code_fields!(u32: Psn);
 
 /// `LEN` bytes from byte `AT`.
 #[inline]

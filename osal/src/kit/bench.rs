@@ -20,6 +20,10 @@ const SPIN: u64 = 64;
 /// Equal readings in a row after which the reference counts as stopped.
 const STUCK_READINGS: u32 = 1 << 22;
 
+/// This many returns, at under [`SPINNING_GAP`] each, are no blocking at all.
+pub(super) const SPINNING_RETURNS: u64 = 256;
+const SPINNING_GAP: u64 = 50 * MICROSECOND;
+
 /// Why a check did not pass.
 pub(super) enum Stop {
     Failed(Failure),
@@ -51,6 +55,11 @@ impl Span {
     /// Whether this is certainly less than `length`, even if two crystals differ by 1%.
     pub(super) fn is_short_of(self, length: u64) -> bool {
         self.at_most.saturating_add(length / 100 + GRAIN) < length
+    }
+
+    /// Whether this is too short for [`SPINNING_RETURNS`] waits that block.
+    pub(super) fn is_spinning(self) -> bool {
+        self.at_least < SPINNING_RETURNS * SPINNING_GAP
     }
 
     pub(super) fn longest(self) -> Duration {
@@ -180,6 +189,11 @@ impl<'a, O: Osal> Bench<'a, O> {
         Ok(now
             .really_since(start)
             .unwrap_or_else(|| self.counted(start, &now)))
+    }
+
+    /// Whether a wait for `ticks` that `lasted` so long may not report [`Wakeup::Elapsed`].
+    pub(super) fn was_cut_short(&self, ticks: Ticks, lasted: Span) -> bool {
+        lasted.is_short_of(self.length_of(ticks.saturating_sub(self.spec.step())))
     }
 
     pub(super) fn timed_wait(&mut self, limit: Wait) -> Outcome<(Wakeup, Span)> {

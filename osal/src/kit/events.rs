@@ -2,25 +2,24 @@
 
 use core::time::Duration;
 
-use super::bench::{Bench, MICROSECOND, MILLISECOND, Outcome, SECOND};
-use super::waits::{RESTLESS_RETURNS, is_restless, was_cut_short};
+use super::bench::{Bench, MICROSECOND, MILLISECOND, Outcome, SECOND, SPINNING_RETURNS};
 use super::{Failure, Skip};
 use crate::{Osal, Ticks, Wait, Wake, Wakeup};
 
 /// The limit of a wait that an event ought to end long before.
 const LONG_WAIT: u64 = 2 * SECOND;
 /// Time slept past events that is too much to blame on a loaded host.
-const OVERSLEEP_TO_CONVICT: u64 = 3 * LONG_WAIT;
+const MOST_OVERSLEEP: u64 = 3 * LONG_WAIT;
 /// How late the rig may be.
 const PATIENCE: u64 = 30 * SECOND;
 /// Returns for other reasons that may come between an event and its report.
-const DISTRACTIONS: u32 = 32;
+const SPURIOUS_RETURNS: u32 = 32;
 const RACES: u64 = 128;
 
 /// Polls until no event is pending.
 pub(super) fn clear(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     let mut last = Wakeup::Spurious;
-    for _ in 0..DISTRACTIONS {
+    for _ in 0..SPURIOUS_RETURNS {
         last = bench.os.wait(Wait::Poll);
         if last == Wakeup::Elapsed {
             break;
@@ -70,7 +69,7 @@ fn receive<O: Osal>(
         }
         missed += u32::from(was_raised);
         let is_short = match limit {
-            Wait::For(ticks) => was_cut_short(bench, ticks, lasted),
+            Wait::For(ticks) => bench.was_cut_short(ticks, lasted),
             Wait::Poll | Wait::Forever => limit == Wait::Forever,
         };
         let (so_far, lasted) = (bench.since(&start)?, lasted.longest());
@@ -78,8 +77,8 @@ fn receive<O: Osal>(
             Wakeup::Event => return Ok(overslept),
             Wakeup::Elapsed if was_raised => Failure::EventLost { limit },
             Wakeup::Elapsed if is_short => Failure::FalseElapsed { limit, lasted },
-            _ if missed > DISTRACTIONS => Failure::EventLost { limit },
-            _ if returns == RESTLESS_RETURNS && is_restless(so_far) => {
+            _ if missed > SPURIOUS_RETURNS => Failure::EventLost { limit },
+            _ if returns == SPINNING_RETURNS && so_far.is_spinning() => {
                 Failure::WaitNeverBlocks { limit }
             }
             _ if so_far.at_least > PATIENCE => break,
@@ -120,7 +119,7 @@ fn ends_promptly<O: Osal>(
             0 => return Ok(()),
             more => overslept = overslept.saturating_add(more),
         }
-        if attempt >= 3 && overslept >= OVERSLEEP_TO_CONVICT {
+        if attempt >= 3 && overslept >= MOST_OVERSLEEP {
             break;
         }
     }
@@ -162,7 +161,7 @@ pub(super) fn racing_a_wait(bench: &mut Bench<'_, impl Osal>) -> Outcome {
         let lead = race * 2 * MICROSECOND;
         while let more @ 1.. = receive_later(bench, limit, 64 * MICROSECOND, lead)? {
             (overslept, times) = (overslept.saturating_add(more), times.saturating_add(1));
-            if times >= 3 && overslept >= OVERSLEEP_TO_CONVICT {
+            if times >= 3 && overslept >= MOST_OVERSLEEP {
                 return Err(Failure::EventSleptThrough.into());
             }
         }

@@ -2,20 +2,17 @@
 
 use core::time::Duration;
 
-use super::bench::{Bench, MICROSECOND, MILLISECOND, Outcome, Span};
+use super::bench::{Bench, MILLISECOND, Outcome, SPINNING_RETURNS, Span};
 use super::{Failure, Skip, events};
 use crate::instant::nanos;
 use crate::{Osal, Ticks, Timebase, Wait, Wakeup};
 
 /// Times that a wait must need rescuing, each after twice as long, before it is called endless.
 const RESCUES: u32 = 6;
-/// This many returns, at under [`RESTLESS_GAP`] each, are no blocking at all.
-pub(super) const RESTLESS_RETURNS: u64 = 256;
-const RESTLESS_GAP: u64 = 50 * MICROSECOND;
 /// The points within a step at which a timeout is begun.
 const PHASES: u64 = 16;
 /// Faults in four sweeps of the phases that are too many to blame on an emulator's late ticks.
-const FAULTS_TO_CONVICT: u32 = 12;
+const TOO_MANY_FAULTS: u32 = 12;
 
 pub(super) fn short_ones_end(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     let brief = bench.at_least(2 * MILLISECOND, 2);
@@ -52,23 +49,19 @@ fn ends_unaided(bench: &mut Bench<'_, impl Osal>, limit: Wait) -> Outcome {
     Err(failure.into())
 }
 
-pub(super) fn is_restless(all_returns: Span) -> bool {
-    all_returns.at_least < RESTLESS_RETURNS * RESTLESS_GAP
-}
-
 /// Waits out a quiet spell, and gives its length.
 fn idle(bench: &mut Bench<'_, impl Osal>) -> Outcome<Span> {
     let length = bench.at_least(50 * MILLISECOND, 4);
     let limit = Wait::For(bench.limit(length));
     let start = bench.mark()?;
-    for _ in 0..RESTLESS_RETURNS {
+    for _ in 0..SPINNING_RETURNS {
         bench.os.wait(limit);
         if bench.since(&start)?.at_least >= length / 2 {
             break;
         }
     }
     match bench.since(&start)? {
-        lasted if is_restless(lasted) => Err(Failure::WaitNeverBlocks { limit }.into()),
+        lasted if lasted.is_spinning() => Err(Failure::WaitNeverBlocks { limit }.into()),
         lasted => Ok(lasted),
     }
 }
@@ -94,11 +87,6 @@ pub(super) fn idle_one_rests(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     outcome
 }
 
-/// Whether a wait for `ticks` that `lasted` so long may not report [`Wakeup::Elapsed`].
-pub(super) fn was_cut_short(bench: &Bench<'_, impl Osal>, ticks: Ticks, lasted: Span) -> bool {
-    lasted.is_short_of(bench.length_of(ticks.saturating_sub(bench.spec.step())))
-}
-
 pub(super) fn elapsed_is_honest(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     let mut any_elapsed = false;
     at_every_phase(bench, |bench, length| {
@@ -106,7 +94,7 @@ pub(super) fn elapsed_is_honest(bench: &mut Bench<'_, impl Osal>) -> Outcome {
         let limit = Wait::For(ticks);
         let (wakeup, lasted) = bench.timed_wait(limit)?;
         any_elapsed |= wakeup == Wakeup::Elapsed;
-        let is_false = wakeup == Wakeup::Elapsed && was_cut_short(bench, ticks, lasted);
+        let is_false = wakeup == Wakeup::Elapsed && bench.was_cut_short(ticks, lasted);
         let lasted = lasted.longest();
         Ok(is_false.then_some(Failure::FalseElapsed { limit, lasted }))
     })?;
@@ -121,7 +109,7 @@ pub(super) fn no_timeout_is_early(bench: &mut Bench<'_, impl Osal>) -> Outcome {
         let start = bench.mark()?;
         let mut time = Timebase::starting_at(bench.spec, start.stamp);
         let deadline = time.now(bench.os).deadline(timeout);
-        for _ in 0..RESTLESS_RETURNS {
+        for _ in 0..SPINNING_RETURNS {
             time.wait_until(bench.os, Some(deadline));
             let fired = time.now(bench.os).has_reached(deadline);
             let lasted = bench
@@ -151,7 +139,7 @@ fn at_every_phase<O: Osal>(
             let extra = (shortest / PHASES).saturating_mul(phase * 7 % PHASES);
             if let Some(failure) = trial(bench, shortest.saturating_add(extra))? {
                 faults += 1;
-                if faults == FAULTS_TO_CONVICT {
+                if faults == TOO_MANY_FAULTS {
                     return Err(failure.into());
                 }
             }

@@ -90,7 +90,7 @@ pub unsafe extern "C" fn madstack_register(
     agent: *mut madstack_agent_id,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null or a handle, and the other pointers are null or have their stated sizes.
         let (handle, config, out) = unsafe {
             (
                 madstack::get(stack)?,
@@ -113,7 +113,7 @@ pub unsafe extern "C" fn madstack_unregister(
     agent: madstack_agent_id,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         handle.enter(|owned| Ok(owned.stack.unregister(AgentId::from_bits(agent))?))
     })

@@ -16,7 +16,7 @@ impl Arena {
     pub(crate) unsafe fn new(memory: *mut c_void, bytes: usize) -> Result<Self> {
         let start = checked(memory.cast::<u64>())?.cast().as_ptr();
         isize::try_from(bytes).or(Err(MADSTACK_E_SIZE))?;
-        // SAFETY: by the crate's contract.
+        // SAFETY: the caller gives up these `bytes` bytes until it closes what is made in them.
         Ok(Self(unsafe { slice::from_raw_parts_mut(start, bytes) }))
     }
 

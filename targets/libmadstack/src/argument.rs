@@ -53,20 +53,20 @@ pub(crate) unsafe fn bytes<'a>(start: *const u8, length: usize) -> Result<&'a [u
         return Ok(&[]);
     }
     isize::try_from(length).or(Err(MADSTACK_E_SIZE))?;
-    // SAFETY: by the crate's contract.
+    // SAFETY: the pointer is not null, and the caller vouches for `length` bytes there.
     Ok(unsafe { slice::from_raw_parts(checked(start)?.as_ptr(), length) })
 }
 
 /// Copies a struct whose size never changes, and for which any bytes are valid.
 pub(crate) unsafe fn read_fixed<T: Copy>(pointer: *const T) -> Result<T> {
-    // SAFETY: by the crate's contract.
+    // SAFETY: the pointer is aligned and not null, so it points to a whole `T`.
     Ok(unsafe { checked(pointer)?.read() })
 }
 
 /// Copies a struct from a caller of any release. Fields that it lacks are zero, and those that
 /// this release lacks must be.
 pub unsafe fn read<T: Growable>(pointer: *const T) -> Result<T> {
-    // SAFETY: by the crate's contract.
+    // SAFETY: the pointer is null, or to a struct that starts with its size.
     let (start, size) = unsafe { measure(pointer) }?;
     let known = size.min(size_of::<T>());
     let mut value = MaybeUninit::<T>::zeroed();
@@ -125,7 +125,7 @@ pub(crate) struct GrowableOut<T> {
 
 impl<T: Growable> GrowableOut<T> {
     pub(crate) unsafe fn new(pointer: *mut T) -> Result<Self> {
-        // SAFETY: by the crate's contract.
+        // SAFETY: the pointer is null, or to a struct that starts with its size.
         let (start, size) = unsafe { measure(pointer) }?;
         let start = start.cast();
         Ok(Self { start, size })

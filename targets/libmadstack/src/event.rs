@@ -167,7 +167,7 @@ unsafe fn give_event(
     event: *mut madstack_event,
     find: impl FnOnce(&madstack, &mut Owned) -> Option<madstack_event>,
 ) -> Result {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `stack` is null or a handle, and the result goes to null or to a place of its stated size.
     let (handle, out) = unsafe { (madstack::get(stack)?, GrowableOut::new(event)?) };
     out.write(&handle.enter(|owned| find(handle, owned).ok_or(MADSTACK_NO_EVENT))?);
     Ok(())
@@ -186,7 +186,7 @@ pub unsafe extern "C" fn madstack_run(
 ) -> madstack_status {
     let timeout =
         (timeout_ms != MADSTACK_RUN_FOREVER).then(|| Duration::from_millis(timeout_ms.into()));
-    // SAFETY: by the crate's contract.
+    // SAFETY: `stack` is null or a handle, and `event` is null or has `size` bytes.
     status_of(|| unsafe { give_event(stack, event, |handle, owned| owned.run(handle, timeout)) })
 }
 
@@ -203,7 +203,7 @@ pub unsafe extern "C" fn madstack_poll(
     limit: *mut u64,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null or a handle, and the result goes to null or to a place of its stated size.
         let (handle, out) = unsafe { (madstack::get(stack)?, Out::new(limit)?) };
         out.write(handle.enter(|Owned { stack, driver, .. }| {
             driver.waited(wakeup_from_c(wakeup));
@@ -223,7 +223,7 @@ pub unsafe extern "C" fn madstack_next_event(
     stack: *mut madstack,
     event: *mut madstack_event,
 ) -> madstack_status {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `stack` is null or a handle, and `event` is null or has `size` bytes.
     status_of(|| unsafe { give_event(stack, event, |_, owned| owned.take_event()) })
 }
 
@@ -239,7 +239,7 @@ pub unsafe extern "C" fn madstack_read(
     bytes: usize,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         let buffer = argument::checked(buffer.cast::<u8>())?.as_ptr();
         handle.enter(|Owned { stack, last, .. }| {

@@ -7,7 +7,7 @@ use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use mad_core::share::{Fed, Inbox, InboxSlot};
+use mad_core::share::{Inbox, InboxLink, InboxSlot};
 use mad_core::{Driver, Message, Stack};
 use mad_osal::Wake;
 
@@ -36,7 +36,7 @@ pub struct madstack {
 #[derive(Debug)]
 pub(crate) struct Owned {
     pub(crate) stack: Stack<'static>,
-    pub(crate) driver: Driver<ForeignOs, Fed<'static, ForeignLink, Deliveries, ForeignWaker>>,
+    pub(crate) driver: Driver<ForeignOs, InboxLink<'static, ForeignLink, Deliveries, ForeignWaker>>,
     /// The message of the event that was taken last.
     pub(crate) last: Option<Message>,
 }
@@ -66,7 +66,7 @@ impl madstack {
     /// The stack behind a handle, if it is open.
     pub(crate) unsafe fn get<'a>(handle: *mut Self) -> Result<&'a Self> {
         let handle = checked(handle)?;
-        // SAFETY: the memory is readable by the crate's contract, and any bytes make a seal.
+        // SAFETY: the caller keeps the memory readable, and any bytes make a seal.
         let seal = unsafe { &(*handle.as_ptr()).seal };
         if seal.load(Ordering::Acquire) != seal_for(handle.as_ptr()) {
             return Err(MADSTACK_E_STALE);

@@ -127,7 +127,7 @@ pub unsafe extern "C" fn madstack_get_counters(
     counters: *mut madstack_counters,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null or a handle, and the result goes to null or to a place of its stated size.
         let (handle, out) = unsafe { (madstack::get(stack)?, GrowableOut::new(counters)?) };
         out.write(&handle.enter(|owned| Ok(madstack_counters::of(handle, owned)))?);
         Ok(())
@@ -224,7 +224,7 @@ pub unsafe extern "C" fn madstack_list_outstanding(
     context: *mut c_void,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         let visit = visit.ok_or(MADSTACK_E_NULL)?;
         handle.enter(|Owned { stack, driver, .. }| {

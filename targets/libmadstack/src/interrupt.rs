@@ -33,7 +33,7 @@ pub unsafe extern "C" fn madstack_deliver(
     packet: *const madstack_packet,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null or a handle, and `packet` is null or a whole packet.
         let (handle, packet) = unsafe { (madstack::get(stack)?, packet::read(packet)?) };
         Ok(handle.inbox.deliver(&packet)?)
     })
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn madstack_complete(
     error: i32,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         Ok(handle.inbox.complete(SendToken(token), completion(error))?)
     })
@@ -63,6 +63,6 @@ pub unsafe extern "C" fn madstack_complete(
 /// Context: any.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn madstack_wake(stack: *mut madstack) -> madstack_status {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `stack` is null, or a handle whose memory is still in place.
     status_of(|| unsafe { madstack::get(stack) }.map(madstack::wake))
 }

@@ -139,7 +139,7 @@ pub unsafe extern "C" fn madstack_check_os(
     rig: *const madstack_rig,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: each struct is null or has `size` bytes, and their callbacks last for this call.
         let (mut os, rig) = unsafe { (ForeignOs::new(os)?, argument::read(rig)?) };
         if rig.wake_later.is_some() && rig.has_woken.is_none() {
             return Err(MADSTACK_E_NULL);

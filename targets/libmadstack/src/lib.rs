@@ -1,8 +1,9 @@
 //! `libmadstack.a`: madstack for C and C++, with no heap.
 //!
 //! `cargo xtask c-libraries` builds the archive, and `include/madstack.h` is its reference. The
-//! crate has no Rust interface: Rust programs use [`mad_core`]. The header is generated from this
-//! source, so items have their C names, and their comments are written for C.
+//! header is generated from this source, so items have their C names, and their comments are written
+//! for C. Rust programs use [`mad_core`]. What this crate exports to Rust is for a library that adds
+//! calls to the C interface, as `mad-c-driver` does, and must check its arguments by the same rules.
 //!
 //! - `os` and `link` are what the caller supplies, `native` is the built-in OS port, and `kit`
 //!   checks one.
@@ -72,11 +73,9 @@ mod handle;
 #[cfg(all(feature = "standalone", panic = "abort"))]
 mod standalone;
 
-/// What `mad-c-driver` shares, which requires exactly this version. Any release may change it.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::argument::{Growable, count, read};
-    pub use crate::link::{ForeignLink, completion, madstack_link};
-    pub use crate::packet::{madstack_packet, read as read_packet};
-    pub use crate::status::{Result, madstack_status, status_of};
-}
+pub use argument::{Growable, count, read as read_struct};
+pub use link::{ForeignLink, completion, madstack_link};
+#[cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx"))]
+pub use native::backend as built_in;
+pub use packet::{madstack_packet, read as read_packet};
+pub use status::{Result, madstack_status, status_of};

@@ -101,7 +101,7 @@ pub struct ForeignLink {
 impl ForeignLink {
     /// Checks and copies a caller's link.
     pub unsafe fn new(link: *const madstack_link) -> Result<Self> {
-        // SAFETY: by the crate's contract.
+        // SAFETY: the link is null or has `size` bytes.
         let link = unsafe { argument::read(link) }?;
         let number = u8::try_from(link.port.max(1)).ok().filter(|&n| n < u8::MAX);
         let port = PortNumber(number.ok_or(MADSTACK_E_INVALID)?);

@@ -144,7 +144,7 @@ pub unsafe extern "C" fn madstack_open(
     stack: *mut *mut madstack,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: each struct is null or has `size` bytes, and the memory is ours until the stack closes.
         let (config, os, link, out, mut arena) = unsafe {
             (
                 argument::read(config)?,
@@ -177,7 +177,7 @@ pub unsafe extern "C" fn madstack_open(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn madstack_close(stack: *mut madstack) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         handle.enter(|owned| {
             if owned.stack.is_idle() {

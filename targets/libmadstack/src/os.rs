@@ -112,7 +112,7 @@ unsafe impl Sync for ForeignWaker {}
 
 impl ForeignOs {
     pub(crate) unsafe fn new(os: *const madstack_os) -> Result<Self> {
-        // SAFETY: by the crate's contract.
+        // SAFETY: the port is null or has `size` bytes.
         let os = unsafe { argument::read(os) }?;
         let (Some(ticks), Some(wait), Some(wake)) = (os.ticks, os.wait, os.wake) else {
             return Err(MADSTACK_E_NULL);

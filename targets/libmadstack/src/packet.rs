@@ -110,7 +110,7 @@ impl madstack_packet {
 
 /// Checks and copies a caller's packet.
 pub unsafe fn read(packet: *const madstack_packet) -> Result<Packet> {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `packet` is null or a whole packet.
     let packet = unsafe { argument::read_fixed(packet) }?;
     Ok(Packet {
         peer: packet.peer.parse()?,
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn madstack_make_directed(
     hops: usize,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `packet` is null or a whole packet, and `path` has `hops` bytes.
         let (out, ports) = unsafe { (Out::new(packet)?, argument::bytes(path, hops)?) };
         let path = DirectedPath::new(ports).or(Err(MADSTACK_E_INVALID))?;
         let smp = Smp::directed(Method(method), AttributeId(attribute), modifier, &path);
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn madstack_make_response(
     status: u16,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `packet` is null or a whole packet.
         let (out, Packet { peer, mut mad }) = unsafe { (Out::new(packet)?, read(packet)?) };
         mad.make_response(Status(status));
         out.write(madstack_packet::new(&peer.for_reply(), &mad));

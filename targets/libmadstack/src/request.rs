@@ -110,7 +110,7 @@ pub unsafe extern "C" fn madstack_send(
     id: *mut madstack_request_id,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null or a handle, and the other pointers are null or have their stated sizes.
         let (handle, request, out) = unsafe {
             (
                 madstack::get(stack)?,
@@ -118,7 +118,7 @@ pub unsafe extern "C" fn madstack_send(
                 Out::optional(id)?,
             )
         };
-        // SAFETY: by the crate's contract. No callback runs while the data is borrowed.
+        // SAFETY: the request points to a whole packet, and to as much data as it says. No callback runs while the data is borrowed.
         let (packet, data) = unsafe {
             (
                 packet::read(request.packet)?,
@@ -143,7 +143,7 @@ pub unsafe extern "C" fn madstack_cancel(
     id: madstack_request_id,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         handle.enter(|owned| Ok(owned.stack.cancel(RequestId::from_bits(id))?))
     })
@@ -160,7 +160,7 @@ pub unsafe extern "C" fn madstack_modify(
     timeout_ms: u32,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         let timeout = millis(timeout_ms).ok_or(MADSTACK_E_INVALID)?;
         handle.enter(|owned| Ok(owned.stack.modify(RequestId::from_bits(id), timeout)?))

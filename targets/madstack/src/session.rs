@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use mad_core::link::Link;
-use mad_core::rmpp::{self, SliceBuffers};
-use mad_core::{AgentSlot, Config, Driver, Event, Slot, Stack};
+use mad_core::{Config, Event, Interface, Origin, Service, Stack, Storage};
 use mad_faults::{FileCapture, HeldSlot, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
 use serde::Serialize;
@@ -18,10 +17,9 @@ use crate::options::{FaultOptions, RequestOptions};
 use crate::os::{AnyOs, OsOption};
 
 const RECEIVE_QUEUE: u16 = 16;
-/// A full subnet's node records fit in one. Pages that go unused cost nothing.
-const RMPP_BUFFER_BYTES: usize = 8 << 20;
-const RMPP_BUFFERS: usize = 2;
-const AGENTS: usize = 4;
+/// Twice a full subnet's node records.
+const RMPP_BYTES: usize = 16 << 20;
+const AGENTS: u16 = 4;
 /// Room for delayed packets, beyond two for each place in the window.
 const SPARE_HELD: usize = 1024;
 
@@ -51,12 +49,25 @@ pub(crate) struct Rig {
 }
 
 /// A running stack.
-pub(crate) struct Session<'a> {
-    pub(crate) stack: Stack<'a>,
-    pub(crate) driver: Driver<&'a mut FaultyClock<AnyOs>, &'a mut dyn Link>,
+pub(crate) type Session<'a> =
+    Interface<'static, &'a mut FaultyClock<AnyOs>, &'a mut dyn Link, Warnings>;
+
+/// Warns of a clock fault as soon as it is found.
+pub(crate) struct Warnings {
     /// Hidden, unless the subcommand puts its own here. Warnings are printed clear of it.
     pub(crate) progress: ProgressBar,
-    warned_of: Vec<ClockFault>,
+}
+
+impl Service for Warnings {
+    fn owns(&self, _: Origin) -> bool {
+        false
+    }
+
+    fn handle_event(&mut self, _: &mut Stack<'_>, _: Event) {}
+
+    fn clock_failed(&mut self, fault: ClockFault) {
+        self.progress.suspend(|| console::warn(fault));
+    }
 }
 
 /// What a session did. Scripts rely on these names.
@@ -111,10 +122,7 @@ impl Rig {
         &mut self,
         work: impl FnOnce(&mut Session<'_>) -> Result<T>,
     ) -> Result<(T, Stats)> {
-        let mut slots = vec![Slot::EMPTY; usize::from(self.window + RECEIVE_QUEUE)];
-        let mut agents = [AgentSlot::EMPTY; AGENTS];
-        let mut memory = vec![0; RMPP_BUFFERS * RMPP_BUFFER_BYTES];
-        let mut buffers = SliceBuffers::new(&mut memory, RMPP_BUFFERS);
+        let storage = Storage::on_heap(self.window + RECEIVE_QUEUE, AGENTS, RMPP_BYTES);
         let config = Config::default()
             .window(self.window)
             .receive_queue(RECEIVE_QUEUE)
@@ -132,17 +140,11 @@ impl Rig {
             on_true_time = self.true_time.wrap(link);
             link = &mut on_true_time;
         }
-        let mut session = Session {
-            stack: Stack::new(config, &mut slots, &mut agents)?,
-            driver: Driver::new(&mut self.os, link),
-            progress: ProgressBar::hidden(),
-            warned_of: Vec::new(),
-        };
-        session
-            .stack
-            .set_rmpp(rmpp::Config::default(), &mut buffers)?;
+        let progress = ProgressBar::hidden();
+        let mut session = Interface::with_config(&mut self.os, link, storage, config)?
+            .serving(Warnings { progress });
         let result = work(&mut session);
-        session.progress.finish_and_clear();
+        session.services.progress.finish_and_clear();
         let counters = session.stack.counters().clone();
         let clock_faults = session.driver.clock_health().faults;
         drop(session);
@@ -170,30 +172,6 @@ impl Rig {
             dropped: stack.drops.iter().map(|(why, n)| (why.name(), n)).collect(),
             injected: self.injector.counters().effects().collect(),
             fabric_dropped: fabric_drops.map(|(why, n)| (why.name(), n)).collect(),
-        }
-    }
-}
-
-impl Session<'_> {
-    /// Runs the stack until it has an event. It warns of a clock fault as soon as that is found.
-    pub(crate) fn next_event(&mut self) -> Event {
-        loop {
-            if let Some(event) = self.stack.next_event() {
-                return event;
-            }
-            self.driver.poll(&mut self.stack);
-            self.warn_of_clock();
-            self.driver.wait(&self.stack, None);
-        }
-    }
-
-    /// Warns once of each kind of clock fault.
-    pub(crate) fn warn_of_clock(&mut self) {
-        if let Some(fault) = self.driver.take_clock_fault()
-            && !self.warned_of.contains(&fault)
-        {
-            self.warned_of.push(fault);
-            self.progress.suspend(|| console::warn(fault));
         }
     }
 }

@@ -66,21 +66,23 @@ fn run_keeps_the_library_path_that_it_was_given() {
 }
 
 #[test]
-fn a_command_without_its_library_says_in_one_line_how_to_get_it() {
+fn a_command_that_is_installed_alone_has_its_library_and_prefers_an_installed_one() {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let [bin, lib] = ["bin", "lib/madstack"].map(|name| folder.path().join(name));
     fs::create_dir(&bin).unwrap();
     fs::hard_link(MADSTACK, bin.join("madstack")).unwrap();
-    let installed = || run(Command::new(bin.join("madstack")).args(["run", "true"]));
+    let show = [
+        "run",
+        "sh",
+        "-c",
+        "head -c 4 ${LD_LIBRARY_PATH%%:*}/libibumad.so.3",
+    ];
+    let start_of_library = || run(Command::new(bin.join("madstack")).args(show)).success();
 
-    let advice = refusal(installed());
-    assert!(
-        advice.lines().count() == 1 && advice.contains(lib.to_str().unwrap()),
-        "{advice}"
-    );
+    assert_eq!(start_of_library(), "\x7fELF");
     fs::create_dir_all(&lib).unwrap();
-    fs::write(lib.join("libmadstack_umad.so"), "").unwrap();
-    installed().success();
+    fs::write(lib.join("libmadstack_umad.so"), "mine").unwrap();
+    assert_eq!(start_of_library(), "mine");
 }
 
 #[test]

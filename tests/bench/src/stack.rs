@@ -3,6 +3,9 @@
 
 #![allow(dead_code, reason = "only arming and cancelling are measured")]
 
+#[path = "../../../mad-core/src/stack/managed.rs"]
+#[expect(unexpected_cfgs, reason = "the feature is the core's")]
+mod managed;
 #[path = "../../../mad-core/src/stack/table.rs"]
 mod table;
 #[path = "../../../mad-core/src/stack/large/wheel.rs"]
@@ -34,8 +37,12 @@ pub(crate) struct Wheel<'a>(wheel::Timers, table::Table<'a>);
 
 impl<'a> Wheel<'a> {
     pub(crate) fn new(slots: &'a mut Vec<Slot>, timers: usize) -> Option<Self> {
+        u16::try_from(timers).ok()?;
         slots.resize(timers, Slot::EMPTY);
-        Some(Self(wheel::Timers::EMPTY, table::Table::new(slots)?))
+        Some(Self(
+            wheel::Timers::EMPTY,
+            table::Table::new(slots.as_mut_slice().into()),
+        ))
     }
 
     #[inline]

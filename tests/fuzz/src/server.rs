@@ -8,7 +8,7 @@ use std::path::Path;
 
 use mad_core::wire::{Mad, Tid};
 use mad_os_virtual::VirtualOs;
-use mad_umad_engine::{Bell, Error, Header, Record, Registration};
+use mad_umad_engine::{Error, Header, Notifier, Record, Registration};
 use mad_umad_server::protocol::{self, Call};
 use mad_umad_server::{Change, Listener, Server, Settings};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
@@ -35,7 +35,7 @@ const RING: usize = 4 * LINE + RECORDS * size_of::<Record>();
 
 struct Client {
     socket: UnixStream,
-    /// The shared memory, and then the bell.
+    /// The shared memory, and then the notifier.
     handles: Vec<OwnedFd>,
     written: u32,
 }
@@ -79,7 +79,7 @@ impl Client {
 struct Served {
     server: Server<VirtualOs>,
     /// It is always readable, so each run of the server is one turn of its loop.
-    stop: (Bell, Bell),
+    stop: (Notifier, Notifier),
 }
 
 pub(crate) fn run(bytes: &[u8]) -> bool {
@@ -124,8 +124,8 @@ impl Served {
             host.unwrap(),
             |_, _| Ok(()),
         );
-        let (server, stop) = (server.unwrap(), Bell::pair().unwrap());
-        stop.0.ring().unwrap();
+        let (server, stop) = (server.unwrap(), Notifier::pair().unwrap());
+        stop.0.notify().unwrap();
         Self { server, stop }
     }
 

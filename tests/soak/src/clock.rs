@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use mad_osal::{ClockSpec, Osal, Rate, Stamp, Ticks, Wait, Wake, Wakeup, Width};
 
-use crate::dice::Dice;
+use crate::random::Random;
 use crate::world::World;
 use crate::{MICROSECOND, MILLISECOND, Mark, NEVER, Nanos, SECOND};
 
@@ -75,14 +75,14 @@ pub(crate) struct Clock {
 }
 
 impl Source {
-    fn new(bits: u8, hertz: u64, step: u64, dice: &mut Dice) -> Self {
+    fn new(bits: u8, hertz: u64, step: u64, random: &mut Random) -> Self {
         let (width, rate) = (Width::new(bits).unwrap(), Rate::hertz(hertz).unwrap());
         Self {
             spec: ClockSpec::new(width, rate, Ticks(step)).unwrap(),
             hertz,
             step,
             mask: u64::MAX >> (64 - bits),
-            offset: dice.between(1, hertz * 4).wrapping_neg(),
+            offset: random.between(1, hertz * 4).wrapping_neg(),
         }
     }
 
@@ -105,18 +105,18 @@ impl Source {
 
 impl Clock {
     pub(crate) fn new(world: &mut World) -> Self {
-        let dice = &mut world.dice;
-        let any_width = dice.0.u8(16..=64);
-        let bits = dice.pick(&[16, 24, 32, 64, any_width, any_width]);
+        let random = &mut world.random;
+        let any_width = random.byte(16..65);
+        let bits = random.pick(&[16, 24, 32, 64, any_width, any_width]);
         // A counter that wraps more than once a second would fill the run with wake-ups.
         let rates = RATES.partition_point(|&hertz| hertz <= u64::MAX >> (64 - bits));
-        let hertz = dice.pick(&RATES[..rates]);
-        let step = dice.pick(&[1, 1, (hertz / 1000).max(1), (hertz / 100).max(1)]);
-        let counter = Source::new(bits, hertz, step, dice);
-        let (timer_bits, timer_hertz) = dice.pick(&TIMERS);
-        let timer = (!dice.one_in(4)).then(|| Source::new(timer_bits, timer_hertz, 1, dice));
-        let chatter = (timer.is_some() && dice.one_in(2))
-            .then(|| dice.between(MILLISECOND, 20 * MILLISECOND));
+        let hertz = random.pick(&RATES[..rates]);
+        let step = random.pick(&[1, 1, (hertz / 1000).max(1), (hertz / 100).max(1)]);
+        let counter = Source::new(bits, hertz, step, random);
+        let (timer_bits, timer_hertz) = random.pick(&TIMERS);
+        let timer = (!random.one_in(4)).then(|| Source::new(timer_bits, timer_hertz, 1, random));
+        let chatter = (timer.is_some() && random.one_in(2))
+            .then(|| random.between(MILLISECOND, 20 * MILLISECOND));
         world.tally.note_if(bits == 16, Mark::Clock16Bits);
         world.tally.note_if(bits == 64, Mark::Clock64Bits);
         world
@@ -207,14 +207,14 @@ impl Clock {
             return self.thaw(world, was_seen_frozen);
         }
         let has_timer = self.has_timer();
-        let (dice, counter) = (&mut world.dice, &mut self.counter);
+        let (random, counter) = (&mut world.random, &mut self.counter);
         // A fall of half the range or more would be a rise.
-        let distance = dice.between(1, (counter.hertz * 100).min(counter.mask / 4));
+        let distance = random.between(1, (counter.hertz * 100).min(counter.mask / 4));
         let count = counter.count(world.now);
         // Only a timer can show that a leap forward is one.
-        let mark = match dice.below(if has_timer { 4 } else { 2 }) {
+        let mark = match random.below(if has_timer { 4 } else { 2 }) {
             0 => {
-                self.frozen_at = Some(dice.pick(&[self.last.0, count]));
+                self.frozen_at = Some(random.pick(&[self.last.0, count]));
                 Mark::ClockFroze
             }
             1 => {
@@ -239,7 +239,7 @@ impl Clock {
         };
         self.was_upset = true;
         // Catching up after a freeze that nobody saw is a leap forward.
-        if (was_seen_frozen || self.has_timer()) && world.dice.one_in(2) {
+        if (was_seen_frozen || self.has_timer()) && world.random.one_in(2) {
             world.note(Mark::ClockCaughtUp);
         } else {
             let lost = self.counter.count(world.now) - frozen_at;

@@ -51,10 +51,10 @@ impl<'a> Connections<'a> {
         slots: &'a mut [ConnectionSlot],
         [first, second]: &'a mut [Queues; 2],
     ) -> Self {
-        let mut config = Config::new(Guid(node as u64 + 1), world.dice.0.u16(..));
+        let mut config = Config::new(Guid(node as u64 + 1), world.random.bits() as u16);
         config.response_timeout = response_timeout(world);
         config.retries = CmRetries::new(RETRIES).unwrap();
-        config.ack_delay = AckDelay::new(world.dice.0.u8(..13)).unwrap();
+        config.ack_delay = AckDelay::new(world.random.byte(0..13)).unwrap();
         let mut cm = Cm::new(stack, config, slots).unwrap();
         cm.listen(SERVICE).unwrap();
         Self {
@@ -94,11 +94,11 @@ impl<'a> Connections<'a> {
         self.streams
             .iter_mut()
             .for_each(|stream| stream.poll(world, now, adapter));
-        if is_active && world.dice.one_in(8) {
+        if is_active && world.random.one_in(8) {
             self.connect(world, stack);
         }
         for place in 0..self.open.len() {
-            if world.is_calm || is_active || world.dice.one_in(8) {
+            if world.is_calm || is_active || world.random.one_in(8) {
                 self.tend(world, stack, place, is_active);
             }
         }
@@ -173,9 +173,10 @@ impl<'a> Connections<'a> {
             return;
         };
         let port = |node: usize| (lid_of(node), Gid([node as u8 + 1; 16]));
-        let mut path = Path::infiniband(port(self.node), port(world.dice.below(world.node_count)));
-        path.lifetime = PacketLifetime::new(world.dice.0.u8(6..14)).unwrap();
-        path.mtu = world.dice.pick(&[Mtu::Bytes256, Mtu::Bytes1024]);
+        let mut path =
+            Path::infiniband(port(self.node), port(world.random.below(world.node_count)));
+        path.lifetime = PacketLifetime::new(world.random.byte(6..14)).unwrap();
+        path.mtu = world.random.pick(&[Mtu::Bytes256, Mtu::Bytes1024]);
         let connect = Connect::new(path, offer, SERVICE).private_data(GREETING);
         if let Ok(id) = self.cm.connect(stack, &connect) {
             self.add(id, Some(lane), world.now);
@@ -184,12 +185,12 @@ impl<'a> Connections<'a> {
 
     fn offer(&self, world: &mut World) -> Option<(usize, Offer)> {
         let is_free = |&lane: &usize| self.open.iter().all(|open| open.lane != Some(lane));
-        let (lane, dice) = ((0..self.streams.len()).find(is_free)?, &mut world.dice);
-        let psn = Psn::MAX.minus(dice.between(1, 1 << 20) as u32);
+        let (lane, random) = ((0..self.streams.len()).find(is_free)?, &mut world.random);
+        let psn = Psn::MAX.minus(random.between(1, 1 << 20) as u32);
         let mut offer = Offer::new(self.streams[lane].pair.qpn(), psn);
-        offer.retry_count = RetryCount::new(dice.0.u8(..8)).unwrap();
-        offer.rnr_retry = RnrRetry::new(dice.0.u8(..8)).unwrap();
-        offer.rnr_timer = RnrTimer::new(dice.0.u8(12..24)).unwrap();
+        offer.retry_count = RetryCount::new(random.byte(0..8)).unwrap();
+        offer.rnr_retry = RnrRetry::new(random.byte(0..8)).unwrap();
+        offer.rnr_timer = RnrTimer::new(random.byte(12..24)).unwrap();
         Some((lane, offer))
     }
 
@@ -197,7 +198,7 @@ impl<'a> Connections<'a> {
     fn tend(&mut self, world: &mut World, stack: &mut Stack<'_>, place: usize, is_active: bool) {
         let Connection { id, lane, .. } = self.open[place];
         let state = self.cm.state(id).expect("a connection vanished");
-        let whim = world.dice.below(if world.is_calm { 1 } else { 32 });
+        let whim = world.random.below(if world.is_calm { 1 } else { 32 });
         match (state, lane.map(|lane| &mut self.streams[lane])) {
             (State::RequestReceived | State::ReplyReceived, _) if whim == 1 => {
                 let sent = self.cm.delay(stack, id, response_timeout(world)).is_ok();

@@ -65,7 +65,7 @@ impl Ledger {
     }
 
     pub(crate) fn any(&mut self, world: &mut World) -> Option<&mut Record> {
-        let place = world.dice.below(self.records.len().max(1));
+        let place = world.random.below(self.records.len().max(1));
         let record = self.records.get_mut(place)?.as_mut()?;
         record.slack = self.slack;
         Some(record)

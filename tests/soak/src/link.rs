@@ -9,9 +9,9 @@ use mad_core::wire::{Class, DirectedSmp, Lid, Packet, PortNumber};
 use mad_osal::Now;
 
 use crate::clock::Truth;
-use crate::dice::{Dice, Odds};
 use crate::ledger::Ledger;
 use crate::network::Cargo;
+use crate::random::{Odds, Random};
 use crate::record::Transmission;
 use crate::world::World;
 use crate::{Mark, Nanos, SECOND, payload};
@@ -50,19 +50,19 @@ pub(crate) struct Adapter {
 }
 
 impl Adapter {
-    pub(crate) fn new(node: usize, dice: &mut Dice) -> Self {
+    pub(crate) fn new(node: usize, random: &mut Random) -> Self {
         Self {
             node,
-            has_qp0: !dice.one_in(10),
+            has_qp0: !random.one_in(10),
             faults: Faults {
-                busy: dice.odds(50),
-                failure: dice.odds(5),
-                lost_completion: dice.odds(2),
-                late_completion: dice.odds(30),
+                busy: random.odds(50),
+                failure: random.odds(5),
+                lost_completion: random.odds(2),
+                late_completion: random.odds(30),
                 busy_until: [0; 2],
             },
             inbox: VecDeque::new(),
-            completes_later: dice.one_in(3),
+            completes_later: random.one_in(3),
         }
     }
 
@@ -83,7 +83,7 @@ impl Adapter {
             return;
         }
         let delay = if world.happens(self.faults.late_completion, Mark::CompletionLate) {
-            world.dice.between(world.network.latency, 4 * SECOND)
+            world.random.between(world.network.latency, 4 * SECOND)
         } else {
             world.network.latency / 2
         };
@@ -216,7 +216,7 @@ impl Link for Port {
             self.world.trace(format_args!("loops {}", Brief(packet)));
             self.ledger.looped_back(&mut self.world, packet);
         }
-        match self.world.dice.below(8) {
+        match self.world.random.below(8) {
             _ if packet.mad.is_response() => Verdict::NotMine,
             0 => Verdict::Consumed,
             1 => Verdict::Failed,

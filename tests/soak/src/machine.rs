@@ -36,8 +36,8 @@ impl Node<'_> {
     /// Polls once. The thread may be preempted in reading its clocks, or just after.
     pub(crate) fn poll(&mut self, world: &mut World) -> Now {
         if world.happens(self.habits.preemption, Mark::PollPreempted) {
-            let stall = world.dice.between(MICROSECOND, 200 * MILLISECOND);
-            if world.dice.one_in(2) {
+            let stall = world.random.between(MICROSECOND, 200 * MILLISECOND);
+            if world.random.one_in(2) {
                 self.driver.os_mut().stall = stall;
             } else {
                 self.driver.link_mut().stall = stall;
@@ -48,7 +48,7 @@ impl Node<'_> {
 
     /// Runs the driver's own loop for a while. The other nodes get no turn meanwhile.
     pub(crate) fn block(&mut self, world: &mut World, now: Now) -> Option<Event> {
-        let patience = world.dice.between(MICROSECOND, 100 * MILLISECOND);
+        let patience = world.random.between(MICROSECOND, 100 * MILLISECOND);
         let deadline = Some(now.deadline(Duration::from_nanos(patience)));
         self.driver.os_mut().blocks = true;
         let event = self.with_link(world, |driver, stack| {

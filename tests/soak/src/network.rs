@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 use mad_core::link::{LinkError, SendToken};
 use mad_core::wire::{AttributeId, Class, DirectedSmp, Lid, Method, Packet};
 
-use crate::dice::{Dice, Odds};
 use crate::payload;
+use crate::random::{Odds, Random};
 use crate::record::Transmission;
 use crate::stream::Datagram;
 use crate::world::World;
@@ -47,15 +47,15 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub(crate) fn new(dice: &mut Dice) -> Self {
+    pub(crate) fn new(random: &mut Random) -> Self {
         Self {
-            latency: dice.between(100, 10 * MILLISECOND),
+            latency: random.between(100, 10 * MILLISECOND),
             weather: Weather {
-                loss: dice.odds(40),
-                duplication: dice.odds(20),
-                delay: dice.odds(30),
-                damage: dice.odds(5),
-                forgery: dice.odds(5),
+                loss: random.odds(40),
+                duplication: random.odds(20),
+                delay: random.odds(30),
+                damage: random.odds(5),
+                forgery: random.odds(5),
                 partitioned_until: 0,
             },
             arrivals: BinaryHeap::new(),
@@ -114,7 +114,7 @@ impl World {
             && payload::rmpp_header(&packet.mad).is_none()
             && self.happens(self.network.weather.forgery, Mark::PacketForged)
         {
-            let forged = near_miss(packet.clone(), &mut self.dice);
+            let forged = near_miss(packet.clone(), &mut self.random);
             self.launch(to, Cargo::Mad(forged));
         }
         if self.happens(self.network.weather.duplication, Mark::PacketDuplicated) {
@@ -126,18 +126,18 @@ impl World {
     fn launch(&mut self, to: usize, cargo: Cargo) {
         let mut arrival = self.now + self.network.latency;
         if self.happens(self.network.weather.delay, Mark::PacketDelayed) {
-            arrival += self.dice.between(self.network.latency, 4 * SECOND);
+            arrival += self.random.between(self.network.latency, 4 * SECOND);
         }
         self.network.schedule(arrival, to, cargo);
     }
 }
 
 /// A reply with the right TID, and one other thing wrong.
-fn near_miss(mut reply: Packet, dice: &mut Dice) -> Packet {
+fn near_miss(mut reply: Packet, random: &mut Random) -> Packet {
     const FIRST_HOP: usize = 129;
     let mad = &mut reply.mad;
     payload::mark_forged(mad);
-    match dice.below(4) {
+    match random.below(4) {
         0 => mad.set_attribute_modifier(!mad.attribute_modifier()),
         1 => mad.set_attribute_id(AttributeId(!mad.attribute_id().0)),
         2 => mad.set_method(Method(mad.method().0 ^ 0x10)),

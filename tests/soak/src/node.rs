@@ -10,11 +10,11 @@ use mad_osal::ClockFault;
 
 use crate::clock::Clock;
 use crate::connections::Connections;
-use crate::dice::{Dice, Odds};
 use crate::ledger::{Ledger, Limits};
 use crate::link::{Adapter, Faults};
 use crate::machine::{Machine, boot};
 use crate::network::Cargo;
+use crate::random::{Odds, Random};
 use crate::stream::Queues;
 use crate::workload::{Agent, register_agents};
 use crate::world::World;
@@ -31,9 +31,9 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    pub(crate) fn new(dice: &mut Dice) -> Self {
+    pub(crate) fn new(random: &mut Random) -> Self {
         Self {
-            slots: vec![Slot::EMPTY; dice.pick(&[1, 2, 4, 8, 16, 32, 32, 64, 64, 200])],
+            slots: vec![Slot::EMPTY; random.pick(&[1, 2, 4, 8, 16, 32, 32, 64, 64, 200])],
             agents: [AgentSlot::EMPTY; 6],
             connections: [ConnectionSlot::EMPTY; 4],
             queues: [Queues::EMPTY; 2],
@@ -78,15 +78,15 @@ pub(crate) struct Node<'a> {
 impl<'a> Node<'a> {
     pub(crate) fn new(world: &mut World, number: usize, lives: Vec<Life<'a>>) -> Self {
         let habits = Habits {
-            preemption: world.dice.odds(2),
-            blocking: world.dice.odds(10),
-            clock_fault: world.dice.odds(5),
-            outage: world.dice.odds(2),
-            restart: world.dice.odds(2),
-            neglect: world.dice.odds(60),
-            only_polls: world.dice.one_in(2),
+            preemption: world.random.odds(2),
+            blocking: world.random.odds(10),
+            clock_fault: world.random.odds(5),
+            outage: world.random.odds(2),
+            restart: world.random.odds(2),
+            neglect: world.random.odds(60),
+            only_polls: world.random.one_in(2),
         };
-        let (adapter, clock) = (Adapter::new(number, &mut world.dice), Clock::new(world));
+        let (adapter, clock) = (Adapter::new(number, &mut world.random), Clock::new(world));
         Self::start(world, (adapter, clock, habits), lives.into_iter())
     }
 
@@ -96,20 +96,22 @@ impl<'a> Node<'a> {
         mut lives: vec::IntoIter<Life<'a>>,
     ) -> Self {
         let (storage, buffers) = lives.next().unwrap();
-        let limits = limits(&mut world.dice, storage.slots.len());
+        let limits = limits(&mut world.random, storage.slots.len());
         let config = Config::new()
             .window(limits.window as u16)
             .receive_queue(limits.receive_slots as u16)
-            .poll_budget(world.dice.pick(&[1, 2, 5, 64, 64, 64]))
+            .poll_budget(world.random.pick(&[1, 2, 5, 64, 64, 64]))
             .link_patience(Duration::from_nanos(limits.link_patience));
         let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents).unwrap();
         let limit = Duration::from_nanos(limits.transfer_limit);
         let mut rmpp = rmpp::Config::default()
             .transfer_limit(limit)
             .without_fast_repair();
-        let repairs = world.dice.one_in(2);
+        let repairs = world.random.one_in(2);
         if repairs {
-            let probe = world.dice.between(world.network.latency, 50 * MILLISECOND);
+            let probe = world
+                .random
+                .between(world.network.latency, 50 * MILLISECOND);
             rmpp = rmpp.fast_repair(Duration::from_nanos(probe));
         }
         stack.set_rmpp(rmpp, buffers).unwrap();
@@ -179,7 +181,7 @@ impl<'a> Node<'a> {
             self.poll(world);
         }
         let now = self.read_clock(world);
-        if world.dice.roll(self.habits.neglect) && self.stack.has_events() {
+        if world.random.roll(self.habits.neglect) && self.stack.has_events() {
             self.note_ends(world, now);
         } else {
             while let Some(event) = self.stack.next_event() {
@@ -208,7 +210,7 @@ impl<'a> Node<'a> {
         self.agents
             .iter_mut()
             .for_each(|agent| agent.revive(&mut self.stack));
-        if !world.dice.one_in(4) {
+        if !world.random.one_in(4) {
             let was_seen_frozen = self.was_seen_frozen();
             self.driver.os_mut().thaw(world, was_seen_frozen);
         }
@@ -222,19 +224,19 @@ impl<'a> Node<'a> {
     fn upset(&mut self, world: &mut World) {
         // A node that has just restarted often does so again, as its first replies are coming.
         let is_new = self.has_restarted && self.ledger.accepted < 50;
-        let restarts = world.dice.roll(self.habits.restart) || is_new && world.dice.one_in(2);
+        let restarts = world.random.roll(self.habits.restart) || is_new && world.random.one_in(2);
         if restarts && self.lives.len() > 0 {
             self.restart(world);
         }
-        if world.dice.roll(self.habits.clock_fault) {
+        if world.random.roll(self.habits.clock_fault) {
             if !self.driver.os().has_timer() {
                 self.read_clock(world);
             }
             self.upset_clock(world);
         }
-        if world.dice.roll(self.habits.outage) {
-            let until = world.now + world.dice.between(MILLISECOND, 3 * SECOND);
-            match world.dice.below(4) {
+        if world.random.roll(self.habits.outage) {
+            let until = world.now + world.random.between(MILLISECOND, 3 * SECOND);
+            match world.random.below(4) {
                 qp @ (0 | 1) => {
                     self.adapter.faults.busy_until[qp] = until;
                     world.note(Mark::OneQueuePairBusy);
@@ -249,13 +251,13 @@ impl<'a> Node<'a> {
     }
 }
 
-fn limits(dice: &mut Dice, slots: usize) -> Limits {
-    let receive_slots = dice.pick(&[slots / 2, slots / 2, slots / 4, slots.min(2) - 1]);
+fn limits(random: &mut Random, slots: usize) -> Limits {
+    let receive_slots = random.pick(&[slots / 2, slots / 2, slots / 4, slots.min(2) - 1]);
     Limits {
         send_slots: slots - receive_slots,
         receive_slots,
-        window: dice.pick(&[0, 0, 0, 1, 4, 16]),
-        link_patience: dice.between(MILLISECOND, 2 * SECOND),
-        transfer_limit: dice.between(20 * MILLISECOND, 40 * SECOND),
+        window: random.pick(&[0, 0, 0, 1, 4, 16]),
+        link_patience: random.between(MILLISECOND, 2 * SECOND),
+        transfer_limit: random.between(20 * MILLISECOND, 40 * SECOND),
     }
 }

@@ -19,7 +19,8 @@ const OFFSETS: usize = 4099;
 
 static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut noise = vec![0; OFFSETS + LONGEST];
-    fastrand::Rng::with_seed(0).fill(&mut noise);
+    let mut random = oorandom::Rand32::new(0);
+    noise.fill_with(|| random.rand_u32() as u8);
     noise
 });
 

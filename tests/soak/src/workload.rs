@@ -62,7 +62,7 @@ impl Agent {
 
 impl Node<'_> {
     pub(crate) fn act(&mut self, world: &mut World, now: Now) {
-        match world.dice.below(1000) {
+        match world.random.below(1000) {
             0..30 => self.cancel(world),
             30..70 => self.modify(world),
             70 => self.unregister(world),
@@ -71,7 +71,7 @@ impl Node<'_> {
                 .iter_mut()
                 .for_each(|agent| agent.revive(&mut self.stack)),
             80..85 => self.repeat_tid(world),
-            _ if self.free_slots() == 0 && !world.dice.one_in(8) => {}
+            _ if self.free_slots() == 0 && !world.random.one_in(8) => {}
             _ => self.ask(world, now),
         }
     }
@@ -79,14 +79,14 @@ impl Node<'_> {
     pub(crate) fn serve(&mut self, world: &mut World, incoming: Incoming) {
         let Incoming { agent, message, .. } = incoming;
         let (peer, mut mad) = (message.peer.for_reply(), message.mad);
-        if mad.method() == Method::SEND || !world.is_calm && world.dice.one_in(16) {
+        if mad.method() == Method::SEND || !world.is_calm && world.random.one_in(16) {
             return;
         }
         let data = payload::make_response(&mut mad);
         let mut terms = self.terms(world, agent, &mad, data);
         terms.timeout = terms
             .timeout
-            .filter(|_| data.is_some() && world.dice.one_in(2));
+            .filter(|_| data.is_some() && world.random.one_in(2));
         payload::set_place(&mut mad, self.ledger.next_place());
         self.submit(world, Request::new(peer, &mad), terms, data);
     }
@@ -95,23 +95,23 @@ impl Node<'_> {
         let (peer, mut mad) = question(world);
         let place = self.ledger.next_place();
         let label = world.next_label(place);
-        let is_long = mad.class().has_rmpp() && world.dice.one_in(2);
+        let is_long = mad.class().has_rmpp() && world.random.one_in(2);
         let data = payload::make_request(&mut mad, label, is_long);
         payload::set_place(&mut mad, place);
         mad.set_tid(Tid(CHOSEN_TID | u64::from(label.0)));
 
-        let client = world.dice.below(CLIENTS);
+        let client = world.random.below(CLIENTS);
         let mut terms = self.terms(world, self.agents[client].id, &mad, data);
-        if mad.method() == Method::SEND && !world.dice.one_in(8) {
+        if mad.method() == Method::SEND && !world.random.one_in(8) {
             terms.timeout = None;
         }
         let mut request = Request::new(peer, &mad);
-        if world.dice.one_in(8) {
+        if world.random.one_in(8) {
             let allowed = timeout(world);
             let due_by = now.deadline(Duration::from_nanos(allowed));
             request = request.deadline(due_by);
             (terms.deadline, terms.due_by) = (world.now + allowed, Some(due_by));
-            terms.timeout = terms.timeout.map(|t| world.dice.pick(&[t, t, NEVER]));
+            terms.timeout = terms.timeout.map(|t| world.random.pick(&[t, t, NEVER]));
         }
         if chooses_tid(label) {
             request = request.keep_low_tid();
@@ -130,8 +130,8 @@ impl Node<'_> {
             is_local: route.is_some_and(|route| route.hop_count() == 0),
             borrows_slot: false,
             timeout: Some(timeout(world)),
-            retries: world.dice.below(4) as u32,
-            doublings: world.dice.pick(&[0, 0, 1, 3]),
+            retries: world.random.below(4) as u32,
+            doublings: world.random.pick(&[0, 0, 1, 3]),
             deadline: NEVER,
             due_by: None,
             segments: data.map(|data| data.len().div_ceil(mad.data().len()).max(1) as u32),
@@ -261,7 +261,7 @@ impl Node<'_> {
     }
 
     fn unregister(&mut self, world: &mut World) {
-        let agent = &mut self.agents[world.dice.below(self.agents.len())];
+        let agent = &mut self.agents[world.random.below(self.agents.len())];
         let was_registered = std::mem::take(&mut agent.is_registered);
         assert_eq!(self.stack.unregister(agent.id).is_ok(), was_registered);
         for record in self
@@ -310,10 +310,10 @@ fn chooses_tid(label: Label) -> bool {
 }
 
 fn question(world: &mut World) -> (Address, Mad) {
-    let dice = &mut world.dice;
-    let method = dice.pick(&[Method::GET, Method::GET, Method::SET, Method::SEND]);
-    if dice.one_in(4) {
-        let ports: &[u8] = dice.pick(&[&[][..], &[], &[], &[1], &[1], &[1], &[1], &[2]]);
+    let random = &mut world.random;
+    let method = random.pick(&[Method::GET, Method::GET, Method::SET, Method::SEND]);
+    if random.one_in(4) {
+        let ports: &[u8] = random.pick(&[&[][..], &[], &[], &[1], &[1], &[1], &[1], &[2]]);
         let smp = Smp::directed(
             Method::GET,
             AttributeId(0),
@@ -322,21 +322,23 @@ fn question(world: &mut World) -> (Address, Mad) {
         );
         return (Address::DIRECTED, smp.into_inner());
     }
-    let class = if dice.roll(world.rmpp_share) {
+    let class = if random.roll(world.rmpp_share) {
         world.rmpp_class
     } else {
         Class::PERFORMANCE
     };
     let mut mad = Mad::new(class, 1, method, AttributeId(0));
     mad.set_oui(OUI);
-    let peer = lid_of(dice.below(world.node_count));
+    let peer = lid_of(random.below(world.node_count));
     (Address::general_services(peer), mad)
 }
 
 fn timeout(world: &mut World) -> Nanos {
-    match world.dice.below(64) {
+    match world.random.below(64) {
         0 => 0,
-        1 => world.dice.between(MICROSECOND, 3 * SECOND),
-        _ => world.dice.between(world.network.latency, 100 * MILLISECOND),
+        1 => world.random.between(MICROSECOND, 3 * SECOND),
+        _ => world
+            .random
+            .between(world.network.latency, 100 * MILLISECOND),
     }
 }

@@ -5,10 +5,10 @@ use std::fmt;
 use mad_core::wire::Class;
 
 use crate::buffers::Audited;
-use crate::dice::{Dice, Odds};
 use crate::network::Network;
 use crate::node::{Node, Storage};
 use crate::payload::{LONGEST, Label};
+use crate::random::{Odds, Random};
 use crate::{MILLISECOND, Mark, NEVER, Nanos, Tally};
 
 /// How many things the nodes do before the faults stop.
@@ -20,7 +20,7 @@ const STEP_LIMIT: u64 = 50_000_000;
 
 pub(crate) struct World {
     pub(crate) now: Nanos,
-    pub(crate) dice: Dice,
+    pub(crate) random: Random,
     pub(crate) network: Network,
     pub(crate) tally: Tally,
     pub(crate) node_count: usize,
@@ -43,9 +43,9 @@ pub fn run(seed: u64, is_traced: bool) -> Tally {
     let world = &mut World::new(seed, is_traced);
     // The model of connections cannot follow a peer that forgets them.
     let lives = if world.has_connections { 1 } else { LIVES };
-    let (dice, stacks) = (&mut world.dice, 0..world.node_count * lives);
-    let mut storage: Vec<_> = stacks.clone().map(|_| Storage::new(dice)).collect();
-    let mut memory: Vec<_> = stacks.map(|_| rmpp_memory(dice)).collect();
+    let (random, stacks) = (&mut world.random, 0..world.node_count * lives);
+    let mut storage: Vec<_> = stacks.clone().map(|_| Storage::new(random)).collect();
+    let mut memory: Vec<_> = stacks.map(|_| rmpp_memory(random)).collect();
     let mut buffers: Vec<_> = memory
         .iter_mut()
         .map(|(memory, count)| Audited::new(memory, *count))
@@ -67,41 +67,41 @@ pub fn run(seed: u64, is_traced: bool) -> Tally {
     std::mem::take(&mut world.tally)
 }
 
-fn rmpp_memory(dice: &mut Dice) -> (Vec<u8>, usize) {
-    let count = dice.pick(&[0, 1, 2, 4, 8, 16, 16]);
-    let size = dice.pick(&[700, 2000, LONGEST + 64, LONGEST + 64]);
+fn rmpp_memory(random: &mut Random) -> (Vec<u8>, usize) {
+    let count = random.pick(&[0, 1, 2, 4, 8, 16, 16]);
+    let size = random.pick(&[700, 2000, LONGEST + 64, LONGEST + 64]);
     (vec![0; count * size], count)
 }
 
 impl World {
     pub(crate) fn new(seed: u64, is_traced: bool) -> Self {
-        let mut dice = Dice(fastrand::Rng::with_seed(seed));
+        let mut random = Random::new(seed);
         Self {
             now: 0,
-            network: Network::new(&mut dice),
+            network: Network::new(&mut random),
             tally: Tally::default(),
-            node_count: 2 + dice.below(3),
+            node_count: 2 + random.below(3),
             current: 0,
             slack: 0,
             is_calm: false,
-            has_connections: dice.one_in(4),
-            rmpp_class: Class(dice.pick(&[0x03, 0x06, 0x30])),
-            rmpp_share: Odds::percent(dice.pick(&[0, 2, 10, 70])),
+            has_connections: random.one_in(4),
+            rmpp_class: Class(random.pick(&[0x03, 0x06, 0x30])),
+            rmpp_share: Odds::percent(random.pick(&[0, 2, 10, 70])),
             delivered: Vec::new(),
             labels: 0,
             is_traced,
-            dice,
+            random,
         }
     }
 
     fn storm(&mut self, nodes: &mut [Node<'_>]) {
-        let longest_pause = self.dice.between(self.network.latency, 200 * MILLISECOND);
-        let burst = self.dice.pick(&[2, 8, 16, 40]);
+        let longest_pause = self.random.between(self.network.latency, 200 * MILLISECOND);
+        let burst = self.random.pick(&[2, 8, 16, 40]);
         let mut done = 0;
         while done < ACTIONS {
-            let next = self.now + self.dice.0.u64(..longest_pause);
+            let next = self.now + self.random.bits() % longest_pause;
             while self.advance(nodes, next) {}
-            let (node, actions) = (self.dice.below(nodes.len()), 1 + self.dice.below(burst));
+            let (node, actions) = (self.random.below(nodes.len()), 1 + self.random.below(burst));
             nodes[node].step(self, actions);
             done += actions;
         }
@@ -144,7 +144,7 @@ impl World {
     }
 
     pub(crate) fn happens(&mut self, odds: Odds, mark: Mark) -> bool {
-        let happens = self.dice.roll(odds);
+        let happens = self.random.roll(odds);
         if happens {
             self.note(mark);
         }

@@ -1,13 +1,14 @@
 //! Builds the static libraries for C programs.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
+use xshell::{Shell, cmd};
 
 use crate::cross::{CORTEX_M0, CORTEX_M4, QNX, RISCV32};
-use crate::shell::{self, Run, copy};
+use crate::places;
 use crate::sysroot::{self, Target};
 
 const PROFILE: &str = "c-library";
@@ -91,16 +92,17 @@ fn target_named(triple: &str) -> Result<Target> {
 }
 
 /// Builds under the target directory, and prints where.
-pub(crate) fn run(options: &Options, out: Option<PathBuf>) -> Result<()> {
+pub(crate) fn run(sh: &Shell, options: &Options, out: Option<PathBuf>) -> Result<()> {
     let triple = options.target.map_or("host", |target| target.triple);
-    let out = out.unwrap_or_else(|| shell::target_dir().join("c-libraries").join(triple));
-    build(options, &out)?;
+    let out = out.unwrap_or_else(|| places::target_dir().join("c-libraries").join(triple));
+    // The shell is at the top of the checkout, and the user may not be.
+    build(sh, options, &std::path::absolute(&out)?)?;
     println!("{}", out.display());
     Ok(())
 }
 
 /// Puts the archives, and the headers and sources that go with them, in `out`.
-pub(crate) fn build(options: &Options, out: &Path) -> Result<()> {
+pub(crate) fn build(sh: &Shell, options: &Options, out: &Path) -> Result<()> {
     let Options {
         target,
         freertos,
@@ -118,7 +120,7 @@ pub(crate) fn build(options: &Options, out: &Path) -> Result<()> {
     );
     if only != Some(Kind::Driver) {
         let stack = if freertos { STACK_ON_FREERTOS } else { STACK };
-        stack.build(target, out)?;
+        stack.build(sh, target, out)?;
     }
     if is_posix && only != Some(Kind::Stack) {
         let driver = if qnx_model {
@@ -126,32 +128,32 @@ pub(crate) fn build(options: &Options, out: &Path) -> Result<()> {
         } else {
             DRIVER
         };
-        driver.build(target, out)?;
+        driver.build(sh, target, out)?;
     }
     Ok(())
 }
 
 impl Library {
-    fn build(&self, target: Option<Target>, out: &Path) -> Result<()> {
-        let mut cargo = sysroot::cargo("rustc", target.as_slice())?;
+    fn build(&self, sh: &Shell, target: Option<Target>, out: &Path) -> Result<()> {
+        let cargo = sysroot::cargo(sh, "rustc", target.as_slice())?;
         // Another run, with other features, would replace the archive before it was copied.
-        fs::create_dir_all(shell::target_dir())?;
-        let lock = File::create(shell::target_dir().join("c-libraries.lock"))?;
+        sh.create_dir(places::target_dir())?;
+        let lock = File::create(places::target_dir().join("c-libraries.lock"))?;
         lock.lock()?;
         cargo
-            .args(without_linker(target)?)
+            .args(without_linker(sh, target)?)
             .args(["--package", self.package, "--features", self.features])
             .args(["--profile", PROFILE, "--crate-type", "staticlib"])
             .args(["--", "--print=native-static-libs"])
             .run()?;
         let triple = target.map_or("", |target| target.triple);
         let name = format!("lib{}.a", self.package.replace('-', "_"));
-        let built = shell::target_dir().join(triple).join(PROFILE).join(name);
-        copy(&built, &out.join(self.archive))?;
-        self.files.iter().map(Path::new).try_for_each(|file| {
-            let name = file.file_name().unwrap_or_default();
-            copy(&shell::root().join(file), &out.join(name))
-        })
+        let built = places::target_dir().join(triple).join(PROFILE).join(name);
+        sh.copy_file(built, sh.create_dir(out)?.join(self.archive))?;
+        for file in self.files {
+            sh.copy_file(file, out)?;
+        }
+        Ok(())
     }
 }
 
@@ -159,8 +161,8 @@ impl Library {
 ///
 /// An archive needs no linker. But `madstack-umad`, beneath the driver's, is also a shared library,
 /// and Cargo builds every kind of a dependency. The host keeps its linker, for build scripts.
-fn without_linker(target: Option<Target>) -> Result<Option<String>> {
-    let host = shell::ask_rustc("host-tuple")?;
+fn without_linker(sh: &Shell, target: Option<Target>) -> Result<Option<String>> {
+    let host = cmd!(sh, "rustc --print host-tuple").read()?;
     let foreign = target.filter(|target| target.triple != host);
     Ok(foreign.map(|target| format!("--config=target.{}.linker='true'", target.triple)))
 }

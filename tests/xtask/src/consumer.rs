@@ -1,11 +1,10 @@
 //! A user's first firmware crate, which shares no manifest or lock file with this checkout.
 
-use std::fs;
-
 use anyhow::Result;
+use xshell::Shell;
 
 use crate::cross::CORTEX_M4;
-use crate::shell::{self, Run};
+use crate::places;
 use crate::sysroot;
 
 /// As a static library with no allocator, it builds only if nothing beneath it needs one.
@@ -41,17 +40,18 @@ fn halt(_: &core::panic::PanicInfo) -> ! {
 }
 "#;
 
-pub(crate) fn build(url: &str) -> Result<()> {
-    let folder = shell::fresh_dir(shell::target_dir().join("consumer"))?;
+pub(crate) fn build(sh: &Shell, url: &str) -> Result<()> {
+    let folder = places::fresh_dir(sh, places::target_dir().join("consumer"))?;
     let manifest = folder.join("Cargo.toml");
     let dependency = format!("mad-core.git = {url:?}\n");
-    fs::write(&manifest, format!("{MANIFEST}{dependency}"))?;
-    fs::write(folder.join("lib.rs"), SOURCE)?;
-    sysroot::cargo("build", &[CORTEX_M4])?
+    sh.write_file(&manifest, format!("{MANIFEST}{dependency}"))?;
+    sh.write_file(folder.join("lib.rs"), SOURCE)?;
+    sysroot::cargo(sh, "build", &[CORTEX_M4])?
         .arg("--manifest-path")
         .arg(manifest)
-        .env("CARGO_TARGET_DIR", shell::target_dir())
+        .env("CARGO_TARGET_DIR", places::target_dir())
         // As in this workspace, so that the macros built for it serve here too.
         .arg("--config=profile.dev.package.'*'.debug=false")
-        .run()
+        .run()?;
+    Ok(())
 }

@@ -1,9 +1,9 @@
 //! The targets that madstack is built for, and what is built for each.
 
 use anyhow::Result;
+use xshell::Shell;
 
 use crate::firmware;
-use crate::shell::Run;
 use crate::sysroot::{self, Target};
 
 pub(crate) const CORTEX_M0: Target = compiled("thumbv6m-none-eabi");
@@ -60,16 +60,20 @@ const fn board(triple: &'static str) -> Target {
     }
 }
 
-pub(crate) fn build_all() -> Result<()> {
+pub(crate) fn build_all(sh: &Shell) -> Result<()> {
     sysroot::prepare(&[[CORTEX_M0, CORTEX_M4, RISCV32], QNX].concat())?;
-    build_and_lint(&[CORTEX_M0, CORTEX_M4, RISCV32], &MICROCONTROLLER_BACKENDS)?;
-    build_and_lint(&QNX, &QNX_BACKENDS)?;
-    firmware::build_and_lint()
+    build_and_lint(
+        sh,
+        &[CORTEX_M0, CORTEX_M4, RISCV32],
+        &MICROCONTROLLER_BACKENDS,
+    )?;
+    build_and_lint(sh, &QNX, &QNX_BACKENDS)?;
+    firmware::build_and_lint(sh)
 }
 
-fn build_and_lint(targets: &[Target], backends: &[&str]) -> Result<()> {
+fn build_and_lint(sh: &Shell, targets: &[Target], backends: &[&str]) -> Result<()> {
     for (subcommand, last) in [("build", None), ("clippy", Some(["--", "-Dwarnings"]))] {
-        sysroot::cargo(subcommand, targets)?
+        sysroot::cargo(sh, subcommand, targets)?
             .args(CORE)
             .args(backends)
             .args(last.into_iter().flatten())
@@ -78,12 +82,13 @@ fn build_and_lint(targets: &[Target], backends: &[&str]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn test_big_endian() -> Result<()> {
+pub(crate) fn test_big_endian(sh: &Shell) -> Result<()> {
     let variable = |name| format!("CARGO_TARGET_POWERPC_UNKNOWN_LINUX_GNU_{name}");
-    sysroot::cargo("test", &[POWERPC])?
+    sysroot::cargo(sh, "test", &[POWERPC])?
         .args(CORE)
         .args(["--tests", "--", "--quiet"])
         .env(variable("LINKER"), "powerpc-linux-gnu-gcc")
         .env(variable("RUNNER"), "qemu-ppc -L /usr/powerpc-linux-gnu")
-        .run()
+        .run()?;
+    Ok(())
 }

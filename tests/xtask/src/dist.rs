@@ -1,16 +1,14 @@
 //! The release archive. It is laid out like a prefix, and works wherever it is unpacked.
 
 use std::env::consts::{ARCH, OS};
-use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use xshell::{Shell, cmd};
 
 use crate::c_libraries::{self, Options};
-use crate::licences;
-use crate::shell::{self, Run, copy};
+use crate::places;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const DOC: &str = "share/doc/madstack";
@@ -38,9 +36,6 @@ const C_FILES: [(&str, &str); 6] = [
     ("exports.map", "share/madstack"),
 ];
 
-/// The packages whose programs and libraries are in the archive.
-const PACKAGES: [&str; 3] = ["madstack", "mad-c", "mad-c-driver"];
-
 const PKG_CONFIG: &str = concat!(
     "prefix=${pcfiledir}/../..
 
@@ -62,75 +57,91 @@ pub(crate) struct Dist {
 }
 
 impl Dist {
-    pub(crate) fn run(&self) -> Result<()> {
+    pub(crate) fn run(&self, sh: &Shell) -> Result<()> {
         ensure!(OS == "linux", "the archive can only be made on Linux");
         let suffix = if self.debug { "-debug" } else { "" };
         let name = format!("madstack-{VERSION}-{ARCH}-{OS}{suffix}");
-        let dist = shell::target_dir().join("dist");
-        let prefix = shell::fresh_dir(dist.join(&name))?;
+        let dist = places::target_dir().join("dist");
+        let prefix = places::fresh_dir(sh, dist.join(&name))?;
 
-        self.add_command(&prefix)?;
-        add_static_libraries(&prefix)?;
-        add_manual(&prefix)?;
-        add_documents(&prefix.join(DOC))?;
+        self.add_command(sh, &prefix)?;
+        add_static_libraries(sh, &prefix)?;
+        add_manual(sh, &prefix)?;
+        add_documents(sh, &prefix.join(DOC))?;
 
         let archive = dist.join(format!("{name}.tar.gz"));
-        Command::new("tar")
-            .current_dir(&dist)
-            .args([
-                "--create",
-                "--gzip",
-                "--sort=name",
-                "--owner=0",
-                "--group=0",
-            ])
-            .args(["--file".as_ref(), archive.as_os_str(), name.as_ref()])
-            .run()?;
+        cmd!(sh, "tar --create --gzip --sort=name --owner=0 --group=0 --file {archive} --directory {dist} {name}").run()?;
         println!("{}", archive.display());
         Ok(())
     }
 
-    fn add_command(&self, prefix: &Path) -> Result<()> {
-        shell::cargo("build")
-            .args(["--locked", "--package=madstack"])
-            .args((!self.debug).then_some("--release"))
-            .run()?;
-        let built = shell::target_dir().join(if self.debug { "debug" } else { "release" });
-        copy(&built.join("madstack"), &prefix.join("bin/madstack"))?;
+    fn add_command(&self, sh: &Shell, prefix: &Path) -> Result<()> {
+        let release = (!self.debug).then_some("--release");
+        cmd!(sh, "cargo build --locked --package=madstack {release...}").run()?;
+        let built = places::target_dir().join(if self.debug { "debug" } else { "release" });
+        sh.copy_file(built.join("madstack"), sh.create_dir(prefix.join("bin"))?)?;
         // Not in `lib` itself, where `ldconfig` would make it the machine's libibumad.so.3.
-        copy(
-            &built.join("deps/libmadstack_umad.so"),
-            &prefix.join("lib/madstack/libmadstack_umad.so"),
-        )
+        let folder = sh.create_dir(prefix.join("lib/madstack"))?;
+        Ok(sh.copy_file(built.join("deps/libmadstack_umad.so"), folder)?)
     }
 }
 
-fn add_static_libraries(prefix: &Path) -> Result<()> {
-    let built = shell::fresh_dir(prefix.with_file_name("c-libraries"))?;
-    c_libraries::build(&Options::default(), &built)?;
+fn add_static_libraries(sh: &Shell, prefix: &Path) -> Result<()> {
+    let built = places::fresh_dir(sh, prefix.with_file_name("c-libraries"))?;
+    c_libraries::build(sh, &Options::default(), &built)?;
     for (file, folder) in C_FILES {
-        copy(&built.join(file), &prefix.join(folder).join(file))?;
+        sh.copy_file(built.join(file), sh.create_dir(prefix.join(folder))?)?;
     }
-    let folder = shell::fresh_dir(prefix.join("lib/pkgconfig"))?;
-    Ok(fs::write(folder.join("madstack.pc"), PKG_CONFIG)?)
+    Ok(sh.write_file(prefix.join("lib/pkgconfig/madstack.pc"), PKG_CONFIG)?)
 }
 
 /// One of the command's tests writes the man pages and completions.
-fn add_manual(prefix: &Path) -> Result<()> {
+fn add_manual(sh: &Shell, prefix: &Path) -> Result<()> {
     // With `--workspace`, this is the program that `cargo test --workspace` has already built.
-    let report = shell::cargo("test")
-        .args(["--locked", "--workspace", "--bin=madstack", "manual::"])
-        .env("MADSTACK_SHARE", prefix.join("share"))
-        .read()
-        .context("cannot write the man pages")?;
+    let report = cmd!(
+        sh,
+        "cargo test --locked --workspace --bin=madstack manual::"
+    )
+    .env("MADSTACK_SHARE", prefix.join("share"))
+    .read()
+    .context("cannot write the man pages")?;
     let page = prefix.join("share/man/man1/madstack.1");
     ensure!(page.is_file(), "no test wrote the man pages:\n{report}");
     Ok(())
 }
 
-fn add_documents(doc: &Path) -> Result<()> {
+fn add_documents(sh: &Shell, doc: &Path) -> Result<()> {
+    sh.create_dir(doc.join("examples"))?;
     for (source, name) in DOCUMENTS {
-        copy(&shell::root().join(source), &doc.join(name))?;
+        cmd!(
+            sh,
+            "cp --recursive --no-target-directory {source} {doc}/{name}"
+        )
+        .quiet()
+        .run()?;
     }
-    licences::collect(&PACKAGES, &doc.join("third-party"))
+    add_licences(sh, &sh.create_dir(doc.join("third-party"))?)
+}
+
+/// The licences of other people's code. The driver's library and the command hold all the rest of ours.
+fn add_licences(sh: &Shell, out: &Path) -> Result<()> {
+    let host = cmd!(sh, "rustc --print host-tuple").read()?;
+    for (package, notice) in [
+        ("madstack", "madstack.txt"),
+        ("libmadstack/driver", "c-libraries.txt"),
+    ] {
+        cmd!(
+            sh,
+            "cargo about generate --locked --fail --target {host} --config tests/xtask/about.toml"
+        )
+        .arg(format!("--manifest-path=targets/{package}/Cargo.toml"))
+        .args(["tests/xtask/about.hbs", "--output-file"])
+        .arg(out.join(notice))
+        .run()
+        .context("gathering licences needs `cargo install cargo-about --features cli`")?;
+    }
+    let toolchain = cmd!(sh, "rustc --print sysroot").read()?;
+    let notices = Path::new(&toolchain).join("share/doc/rust/COPYRIGHT-library.html");
+    sh.copy_file(notices, out.join("rust-std.html"))
+        .context("use a toolchain from rustup")
 }

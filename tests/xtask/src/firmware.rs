@@ -1,14 +1,13 @@
 //! Builds the firmware images, and runs them under QEMU.
 
-use std::env;
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use xshell::{Cmd, Shell, cmd};
 
 use crate::cross::{CORTEX_M4, RISCV32};
-use crate::shell::{self, Run};
+use crate::places;
 use crate::sysroot::{self, Target};
 
 /// A firmware image.
@@ -34,53 +33,53 @@ impl Image {
 }
 
 /// `cargo SUBCOMMAND --release` for one package of the firmware's workspace.
-pub(crate) fn cargo(subcommand: &str, package: &str, target: Target) -> Result<Command> {
-    let mut cargo = sysroot::cargo(subcommand, &[target])?;
-    cargo
+pub(crate) fn cargo<'s>(
+    sh: &'s Shell,
+    subcommand: &str,
+    package: &str,
+    target: Target,
+) -> Result<Cmd<'s>> {
+    let log = sh.var_os("DEFMT_LOG").unwrap_or_else(|| "info".into());
+    Ok(sysroot::cargo(sh, subcommand, &[target])?
         .args(["--release", "--package", package])
         .args(["--manifest-path", "targets/firmware/Cargo.toml"])
         .arg("--target-dir")
-        .arg(shell::target_dir().join("firmware"))
-        .env(
-            "DEFMT_LOG",
-            env::var_os("DEFMT_LOG").unwrap_or_else(|| "info".into()),
-        );
-    Ok(cargo)
+        .arg(places::target_dir().join("firmware"))
+        .env("DEFMT_LOG", log))
 }
 
 /// Where [`cargo`] leaves a program.
 pub(crate) fn program(name: &str, target: Target) -> PathBuf {
-    shell::target_dir()
+    places::target_dir()
         .join("firmware")
         .join(target.triple)
         .join("release")
         .join(name)
 }
 
-pub(crate) fn build_and_lint() -> Result<()> {
-    Image::value_variants().iter().try_for_each(|image| {
+pub(crate) fn build_and_lint(sh: &Shell) -> Result<()> {
+    for image in Image::value_variants() {
         let (package, target, _) = image.parts();
-        cargo("build", package, target)?.run()?;
-        cargo("clippy", package, target)?
+        cargo(sh, "build", package, target)?.run()?;
+        cargo(sh, "clippy", package, target)?
             .args(["--", "-Dwarnings"])
-            .run()
-    })?;
-    let mut proof = cargo("clippy", "proof", CORTEX_M4)?;
-    proof.args(["--all-features", "--", "-Dwarnings"]).run()
+            .run()?;
+    }
+    let proof = cargo(sh, "clippy", "proof", CORTEX_M4)?;
+    proof.args(["--all-features", "--", "-Dwarnings"]).run()?;
+    Ok(())
 }
 
-pub(crate) fn run(image: Image, serve: bool) -> Result<()> {
+pub(crate) fn run(sh: &Shell, image: Image, serve: bool) -> Result<()> {
     let (package, target, board) = image.parts();
-    cargo("build", package, target)?.run()?;
-    shell::cargo("build")
-        .args([
-            "--package=mad-interop",
-            "--features=qemu",
-            "--package=madstack",
-        ])
-        .run()?;
-    let host = shell::target_dir().join("debug");
-    Command::new(host.join("mad-qemu"))
+    cargo(sh, "build", package, target)?.run()?;
+    cmd!(
+        sh,
+        "cargo build --package=mad-interop --features=qemu --package=madstack"
+    )
+    .run()?;
+    let host = places::target_dir().join("debug");
+    sh.cmd(host.join("mad-qemu"))
         .arg(board)
         .arg(program(package, target))
         .arg(format!("madstack on {package}"))
@@ -89,5 +88,6 @@ pub(crate) fn run(image: Image, serve: bool) -> Result<()> {
         // Its tick is both its counter and its timer.
         .args((image == Image::Freertos).then_some("--no-timer"))
         .args(serve.then_some("--serve"))
-        .run()
+        .run()?;
+    Ok(())
 }

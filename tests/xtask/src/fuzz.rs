@@ -1,12 +1,10 @@
 //! Coverage-guided fuzzing, through cargo-fuzz.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-
-use crate::shell::{Run, cargo, root};
+use xshell::{Shell, cmd};
 
 const HARNESS: &str = "tests/fuzz/harness";
 
@@ -23,13 +21,15 @@ pub(crate) struct Fuzz {
 }
 
 impl Fuzz {
-    pub(crate) fn run(self) -> Result<()> {
-        let corpus = root().join(HARNESS).join("corpus").join(&self.target);
-        fs::create_dir_all(&corpus)?;
-        cargo("fuzz")
-            .args(["run", "--fuzz-dir", HARNESS, "--sanitizer=none"])
-            .args(["--release", "--debug-assertions", "--codegen-units=16"])
-            .arg("harness")
+    pub(crate) fn run(self, sh: &Shell) -> Result<()> {
+        let corpus = sh.create_dir(format!("{HARNESS}/corpus/{}", self.target))?;
+        cmd!(sh, "cargo fuzz run --fuzz-dir {HARNESS} --sanitizer=none")
+            .args([
+                "--release",
+                "--debug-assertions",
+                "--codegen-units=16",
+                "harness",
+            ])
             .arg(std::path::absolute(self.replay.unwrap_or(corpus))?)
             .args(["--", "-max_len=1024", "-len_control=0", "-timeout=120"])
             .arg(format!("-max_total_time={}", self.seconds))

@@ -7,17 +7,17 @@ mod dist;
 mod firmware;
 mod fuzz;
 mod kernel;
-mod licences;
 mod no_panic;
-mod shell;
+mod places;
 mod size;
 mod soak;
 mod sysroot;
+mod tutorial;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::Parser;
+use xshell::cmd;
 
 /// madstack's build and test tasks.
 #[derive(Debug, Parser)]
@@ -60,6 +60,8 @@ enum Task {
     Dist(dist::Dist),
     /// Build a new no_std crate for Cortex-M4 that takes mad-core from a git repository
     Consumer { url: String },
+    /// Follow docs/tutorial.md, from an empty folder to QEMU
+    Tutorial,
     /// Test against Debian's kernel with soft-RoCE, under QEMU
     Kernel {
         /// For the test harness: a part of the names of the tests to run, or options
@@ -68,26 +70,26 @@ enum Task {
     },
 }
 
-fn main() -> ExitCode {
-    let result = match Task::parse() {
-        Task::Cross => cross::build_all(),
-        Task::Run { image, serve } => firmware::run(image, serve),
-        Task::CLibraries { options, out } => c_libraries::run(&options, out),
-        Task::NoPanic => no_panic::prove(),
-        Task::Bench { arguments } => shell::run_package("mad-bench", &arguments),
-        Task::Size => size::report(),
-        Task::Soak(soak) => soak.run(),
-        Task::Fuzz(fuzz) => fuzz.run(),
-        Task::BigEndian => cross::test_big_endian(),
-        Task::Dist(dist) => dist.run(),
-        Task::Consumer { url } => consumer::build(&url),
-        Task::Kernel { arguments } => kernel::test(&arguments),
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+fn main() -> anyhow::Result<()> {
+    let sh = &places::shell()?;
+    match Task::parse() {
+        Task::Cross => cross::build_all(sh),
+        Task::Run { image, serve } => firmware::run(sh, image, serve),
+        Task::CLibraries { options, out } => c_libraries::run(sh, &options, out),
+        Task::NoPanic => no_panic::prove(sh),
+        Task::Bench { arguments } => Ok(cmd!(
+            sh,
+            "cargo run --quiet --release --package mad-bench -- {arguments...}"
+        )
+        .quiet()
+        .run()?),
+        Task::Size => size::report(sh),
+        Task::Soak(soak) => soak.run(sh),
+        Task::Fuzz(fuzz) => fuzz.run(sh),
+        Task::BigEndian => cross::test_big_endian(sh),
+        Task::Dist(dist) => dist.run(sh),
+        Task::Consumer { url } => consumer::build(sh, &url),
+        Task::Tutorial => tutorial::follow(sh),
+        Task::Kernel { arguments } => kernel::test(sh, &arguments),
     }
 }

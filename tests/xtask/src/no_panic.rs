@@ -1,20 +1,19 @@
 //! The proof that no public operation of the OSAL or the core can panic.
 
 use anyhow::{Context, Result, ensure};
+use xshell::Shell;
 
 use crate::cross::CORTEX_M4;
 use crate::firmware;
-use crate::shell::Run;
 
 /// The function that the panic handler calls, and that nothing defines.
 const MISSING: &str = "undefined symbol: a_panic_is_reachable";
 
-pub(crate) fn prove() -> Result<()> {
+pub(crate) fn prove(sh: &Shell) -> Result<()> {
     let link = |features, level| {
-        let mut cargo = firmware::cargo("build", "proof", CORTEX_M4)?;
-        cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level);
-        cargo.args(["--bin=no-panic", "--features", features]);
-        anyhow::Ok(cargo)
+        let cargo = firmware::cargo(sh, "build", "proof", CORTEX_M4)?
+            .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level);
+        anyhow::Ok(cargo.args(["--bin=no-panic", "--features", features]))
     };
     for level in ["s", "z"] {
         let linked = link("everything", level)?.run();
@@ -22,9 +21,11 @@ pub(crate) fn prove() -> Result<()> {
         println!("No panic is reachable at opt-level {level}.");
     }
 
-    let planted = link("everything,planted-panic", "z")?.output()?;
+    let planted = link("everything,planted-panic", "z")?
+        .ignore_status()
+        .read_stderr()?;
     ensure!(
-        String::from_utf8_lossy(&planted.stderr).contains(MISSING),
+        planted.contains(MISSING),
         "the proof did not find a planted panic"
     );
     println!("A planted panic fails the link.");

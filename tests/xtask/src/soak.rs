@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-
-use crate::shell::{Run, cargo};
+use xshell::{Shell, cmd};
 
 #[derive(Debug, Args)]
 pub(crate) struct Soak {
@@ -19,13 +18,14 @@ pub(crate) struct Soak {
 }
 
 impl Soak {
-    pub(crate) fn run(self) -> Result<()> {
+    pub(crate) fn run(self, sh: &Shell) -> Result<()> {
         let numbers = self
             .replay
             .map_or(vec![self.first, self.seeds], |seed| vec![seed]);
-        cargo("run")
-            .args(["--quiet", "--profile=soak", "--package=mad-soak", "--"])
+        cmd!(sh, "cargo run --quiet --profile=soak --package=mad-soak --")
+            .quiet()
             .args(numbers.iter().map(u64::to_string))
-            .run()
+            .run()?;
+        Ok(())
     }
 }

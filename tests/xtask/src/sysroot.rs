@@ -6,12 +6,12 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, thread};
 
 use anyhow::{Context, Result};
+use xshell::{Cmd, Shell, cmd};
 
-use crate::shell::{self, Run};
+use crate::places;
 
 /// Where the library's sources lie in a toolchain, and in conda-forge's `rust-src`.
 const SOURCES: &str = "lib/rustlib/src/rust/library";
@@ -39,16 +39,15 @@ pub(crate) struct Target {
 }
 
 /// `cargo SUBCOMMAND --target ...`, with a standard library for each of `targets`.
-pub(crate) fn cargo(subcommand: &str, targets: &[Target]) -> Result<Command> {
-    let mut cargo = shell::cargo(subcommand);
+pub(crate) fn cargo<'s>(sh: &'s Shell, subcommand: &str, targets: &[Target]) -> Result<Cmd<'s>> {
     // The variable would replace the flags below, so its words join them instead.
     let inherited = env::var("RUSTFLAGS").unwrap_or_default();
-    cargo.env_remove("RUSTFLAGS");
+    let mut cargo = cmd!(sh, "cargo {subcommand}").env_remove("RUSTFLAGS");
     for (target, sysroot) in targets.iter().zip(prepare(targets)?) {
         let mut flags: Vec<_> = inherited.split_whitespace().map(String::from).collect();
         flags.extend(sysroot.map(|dir| format!("--sysroot={}", dir.display())));
         let setting = format!("target.{}.rustflags={flags:?}", target.triple);
-        cargo.args(["--target", target.triple, "--config", &setting]);
+        cargo = cargo.args(["--target", target.triple, "--config", &setting]);
     }
     Ok(cargo)
 }
@@ -71,13 +70,15 @@ pub(crate) fn prepare(targets: &[Target]) -> Result<Vec<Option<PathBuf>>> {
 
 struct Compiler {
     release: String,
+    host: String,
     toolchain: PathBuf,
     cache: PathBuf,
 }
 
 impl Compiler {
     fn find() -> Result<Self> {
-        let version = Command::new("rustc").arg("-vV").read()?;
+        let sh = Shell::new()?;
+        let version = cmd!(sh, "rustc -vV").read()?;
         let field = |name| {
             let value = version.lines().find_map(|line| line.strip_prefix(name));
             value.with_context(|| format!("`rustc -vV` gave no `{name}`"))
@@ -85,8 +86,9 @@ impl Compiler {
         let (release, commit) = (field("release: ")?, field("commit-hash: ")?);
         Ok(Self {
             release: release.into(),
-            toolchain: shell::ask_rustc("sysroot")?.into(),
-            cache: shell::cache_dir()?.join(format!("rust-{release}-{commit:.9}")),
+            host: field("host: ")?.into(),
+            toolchain: cmd!(sh, "rustc --print sysroot").read()?.into(),
+            cache: places::cache_dir()?.join(format!("rust-{release}-{commit:.9}")),
         })
     }
 
@@ -105,13 +107,14 @@ impl Compiler {
     fn build(&self, target: Target, sysroot: &Path) -> Result<()> {
         eprintln!("Building `{}` for {}, once", target.crates, target.triple);
         let work = sysroot.join("work");
-        fs::create_dir_all(&work)?;
-        fs::write(work.join("Cargo.toml"), EMPTY_PACKAGE)?;
-        fs::write(work.join("lib.rs"), "#![no_std]")?;
+        let sh = places::shell()?;
+        sh.write_file(work.join("Cargo.toml"), EMPTY_PACKAGE)?;
+        sh.write_file(work.join("lib.rs"), "#![no_std]")?;
         let opt_level = if target.runs { "3" } else { "0" };
         // `panic_abort` is refused unless it was itself built to abort.
         let aborts = target.crates.contains("panic_abort");
-        shell::cargo("build")
+        cmd!(sh, "cargo build")
+            .quiet()
             .envs(aborts.then_some(("CARGO_PROFILE_RELEASE_PANIC", "abort")))
             .args(["--quiet", "--release", "--target", target.triple])
             .arg(format!("-Zbuild-std={}", target.crates))
@@ -122,7 +125,7 @@ impl Compiler {
             // Link-time optimisation needs bitcode, which rustup's libraries have too.
             .env("CARGO_ENCODED_RUSTFLAGS", "-Cembed-bitcode=yes")
             .env("RUSTC_BOOTSTRAP", "1")
-            .env("__CARGO_TESTS_ONLY_SRC_ROOT", self.sources()?)
+            .env("RUSTC", self.with_sources(&sh, &work)?)
             .run()?;
         let libraries = libraries_in(sysroot, target);
         fs::create_dir_all(&libraries)?;
@@ -135,21 +138,40 @@ impl Compiler {
         Ok(fs::remove_dir_all(work)?)
     }
 
-    fn sources(&self) -> Result<PathBuf> {
-        let installed = self.toolchain.join(SOURCES);
-        if installed.is_dir() {
-            return Ok(installed);
+    /// A compiler whose sysroot has the library's sources, which is where Cargo looks for them.
+    fn with_sources(&self, sh: &Shell, work: &Path) -> Result<PathBuf> {
+        let rustc = self.toolchain.join("bin/rustc");
+        if self.toolchain.join(SOURCES).is_dir() {
+            return Ok(rustc);
         }
-        let prefix = self.cached("rust-src", |prefix| {
-            Command::new("micromamba")
-                .args(["create", "--quiet", "--yes", "--no-deps"])
-                .args(["--channel", "conda-forge", "--prefix"])
-                .arg(prefix)
-                .arg(format!("rust-src={}", self.release))
+        let rustlib = sh.create_dir(work.join("lib/rustlib"))?;
+        let host = self.toolchain.join("lib/rustlib").join(&self.host);
+        let sources = self.download_sources(sh)?.join("lib/rustlib/src");
+        let wrapper = work.join("rustc");
+        cmd!(sh, "ln --symbolic {host} {sources} {rustlib}")
+            .quiet()
+            .run()?;
+        cmd!(sh, "ln --symbolic {rustc} {work}/real-rustc")
+            .quiet()
+            .run()?;
+        let script = r#"#!/bin/sh
+exec "${0%/*}/real-rustc" --sysroot="${0%/*}" "$@"
+"#;
+        // Another thread's fork could hold a file of ours open for writing, and so keep it from running.
+        cmd!(sh, "install /dev/stdin {wrapper}")
+            .stdin(script)
+            .quiet()
+            .run()?;
+        Ok(wrapper)
+    }
+
+    fn download_sources(&self, sh: &Shell) -> Result<PathBuf> {
+        let release = &self.release;
+        self.cached("rust-src", |prefix| {
+            cmd!(sh, "micromamba create --quiet --yes --no-deps --channel conda-forge --prefix {prefix} rust-src={release}")
                 .run()
                 .context("no library sources: run `rustup component add rust-src`")
-        })?;
-        Ok(prefix.join(SOURCES))
+        })
     }
 
     /// The cache's directory `name`, which `make` fills the first time. Other threads and

@@ -12,9 +12,7 @@
 //! A packet makes its whole trip inside `transmit`, so its answer is waiting on return.
 //!
 //! ```
-//! use mad_core::attr::{Attribute, NodeDescription};
-//! use mad_core::wire::{Address, Method, Smp};
-//! use mad_core::{AgentConfig, AgentSlot, Config, Driver, Event, Request, Slot, Stack};
+//! use mad_core::{Interface, Resources, attr::NodeDescription, wire::DirectedPath};
 //! use mad_link_sim::{Fabric, SimLink};
 //! use mad_os_virtual::VirtualOs;
 //! use mad_topology::Topology;
@@ -23,15 +21,10 @@
 //! let from = topology.attachment_point(Some("ca1"))?;
 //! let link = SimLink::new(Fabric::new(topology), from)?;
 //!
-//! let mut driver = Driver::new(VirtualOs::default(), link);
-//! let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-//! let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
-//! let agent = stack.register(AgentConfig::client())?;
-//!
-//! let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &"0,1,3".parse()?).into_inner();
-//! stack.send(agent, Request::new(Address::DIRECTED, &get))?;
-//! let Event::Ended(ended) = driver.next_event(&mut stack) else { unreachable!() };
-//! assert_eq!(ended.attribute::<NodeDescription>()?.text(), "ca3");
+//! let mut resources = Resources::<8>::new();
+//! let mut ib = Interface::new(VirtualOs::default(), link, &mut resources);
+//! let route: DirectedPath = "0,1,3".parse()?;
+//! assert_eq!(ib.get::<NodeDescription>(route)?.text(), "ca3");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -86,10 +86,12 @@ impl Hardware {
             if self[port.end_port].info.has_lid(lid) {
                 return Ok(at);
             }
-            let exit = match port.is_on_switch() {
-                true => self.relay(at, lid)?,
-                false if hops == 0 => at,
-                false => return Err(DropReason::WrongLid),
+            let exit = if port.is_on_switch() {
+                self.relay(at, lid)?
+            } else if hops == 0 {
+                at
+            } else {
+                return Err(DropReason::WrongLid);
             };
             at = self.cross(exit, key)?;
         }

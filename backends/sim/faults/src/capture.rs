@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict, Wrapper};
 use mad_core::timing::Psn;
 use mad_core::wire::{
     Bth, Deth, DirectedSmp, GENERAL_SERVICES_Q_KEY, Lid, Mad, Opcode, Packet, Qpn,
@@ -171,12 +171,18 @@ impl<S: Sink, L: core::fmt::Debug> core::fmt::Debug for Captured<'_, S, L> {
     }
 }
 
-impl<S: Sink, L: Link> Link for Captured<'_, S, L> {
-    fn routing(&self) -> Routing {
-        self.link.routing()
+impl<S: Sink, L: Link> Wrapper for Captured<'_, S, L> {
+    type Inner = L;
+
+    fn inner(&self) -> &Self::Inner {
+        &self.link
     }
 
-    fn transmit(
+    fn inner_mut(&mut self) -> &mut Self::Inner {
+        &mut self.link
+    }
+
+    fn on_transmit(
         &mut self,
         now: Now,
         packet: &Packet,
@@ -187,7 +193,7 @@ impl<S: Sink, L: Link> Link for Captured<'_, S, L> {
         Ok(sent)
     }
 
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
+    fn on_receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
         let received = self.link.receive(now, packet)?;
         if received == Received::Packet {
             self.capture.record(now, Direction::In, packet);
@@ -195,12 +201,8 @@ impl<S: Sink, L: Link> Link for Captured<'_, S, L> {
         Some(received)
     }
 
-    fn deadline(&mut self, now: Now) -> Option<Instant> {
-        self.link.deadline(now)
-    }
-
     /// An SMP to the local port never reaches the wire, so it is captured here.
-    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
+    fn on_process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
         let is_local = matches!(self.routing(), Routing::Stack(_))
             && DirectedSmp::new(&packet.mad).is_some_and(|route| {
                 route.hop_count() == 0

@@ -3,7 +3,7 @@
 use core::num::NonZeroU64;
 use core::time::Duration;
 
-use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::link::{Link, Received, SendToken, Sent, TransmitError, Wrapper};
 use mad_core::wire::Packet;
 use mad_osal::{Instant, Now, earliest};
 use oorandom::Rand32;
@@ -233,12 +233,18 @@ impl<S: AsMut<[HeldSlot]>, L: Link> Faulty<'_, S, L> {
     }
 }
 
-impl<S: AsMut<[HeldSlot]>, L: Link> Link for Faulty<'_, S, L> {
-    fn routing(&self) -> Routing {
-        self.link.routing()
+impl<S: AsMut<[HeldSlot]>, L: Link> Wrapper for Faulty<'_, S, L> {
+    type Inner = L;
+
+    fn inner(&self) -> &Self::Inner {
+        &self.link
     }
 
-    fn transmit(
+    fn inner_mut(&mut self) -> &mut Self::Inner {
+        &mut self.link
+    }
+
+    fn on_transmit(
         &mut self,
         now: Now,
         packet: &Packet,
@@ -260,7 +266,7 @@ impl<S: AsMut<[HeldSlot]>, L: Link> Link for Faulty<'_, S, L> {
         Ok(sent)
     }
 
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
+    fn on_receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
         if let Some(released) = self.release(now, packet) {
             return Some(released);
         }
@@ -278,12 +284,8 @@ impl<S: AsMut<[HeldSlot]>, L: Link> Link for Faulty<'_, S, L> {
         Some(if delayed { Received::Other } else { received })
     }
 
-    fn deadline(&mut self, now: Now) -> Option<Instant> {
+    fn on_deadline(&mut self, now: Now) -> Option<Instant> {
         let held = self.injector.held.first().map(|first| first.due);
         earliest(held, self.link.deadline(now))
-    }
-
-    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
-        self.link.process_mad(now, packet)
     }
 }

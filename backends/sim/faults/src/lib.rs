@@ -58,7 +58,7 @@ pub use fault::{Fault, FaultKind, ParseFaultError, Probability};
 pub use file::{FileCapture, IoSink};
 pub use held::HeldSlot;
 pub use injector::{FaultCounters, Faulty, Injector, SetFaultError};
-pub use true_time::{OnTrueTime, TrueTime};
+pub use true_time::{OnTrueTime, SoundClock, TrueTime};
 
 /// Which way a packet is going, as the stack sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

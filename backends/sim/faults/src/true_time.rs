@@ -1,6 +1,6 @@
 //! Keeps a broken clock away from the link.
 
-use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::link::{Link, Received, SendToken, Sent, TransmitError, Verdict, Wrapper};
 use mad_core::wire::Packet;
 use mad_osal::{Instant, Now, Osal, Timebase};
 
@@ -27,45 +27,69 @@ impl<O: Osal> TrueTime<O> {
     }
 
     /// Has `link`, which may be owned or borrowed, run on this clock.
-    pub const fn wrap<L: Link>(&mut self, link: L) -> OnTrueTime<'_, O, L> {
+    pub const fn wrap<L: Link>(&mut self, link: L) -> OnTrueTime<&mut Self, L> {
         OnTrueTime { time: self, link }
     }
 }
 
-/// A link that runs on a [`TrueTime`], whatever time the stack gives it.
+/// Where an [`OnTrueTime`] gets the time.
+pub trait SoundClock {
+    /// The true time.
+    fn read(&mut self) -> Now;
+}
+
+impl<O: Osal> SoundClock for &mut TrueTime<O> {
+    fn read(&mut self) -> Now {
+        self.now()
+    }
+}
+
+/// One reading can serve a whole poll, of many ports.
+impl SoundClock for Now {
+    fn read(&mut self) -> Now {
+        *self
+    }
+}
+
+/// A link that runs on a sound clock, whatever time the stack gives it.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct OnTrueTime<'a, O, L> {
+pub struct OnTrueTime<T, L> {
     /// The sound clock.
-    pub time: &'a mut TrueTime<O>,
+    pub time: T,
     /// The link beneath.
     pub link: L,
 }
 
-impl<O: Osal, L: Link> Link for OnTrueTime<'_, O, L> {
-    fn routing(&self) -> Routing {
-        self.link.routing()
+impl<T: SoundClock, L: Link> Wrapper for OnTrueTime<T, L> {
+    type Inner = L;
+
+    fn inner(&self) -> &Self::Inner {
+        &self.link
     }
 
-    fn transmit(
+    fn inner_mut(&mut self) -> &mut Self::Inner {
+        &mut self.link
+    }
+
+    fn on_transmit(
         &mut self,
         _: Now,
         packet: &Packet,
         token: SendToken,
     ) -> Result<Sent, TransmitError> {
-        self.link.transmit(self.time.now(), packet, token)
+        self.link.transmit(self.time.read(), packet, token)
     }
 
-    fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
-        self.link.receive(self.time.now(), packet)
+    fn on_receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
+        self.link.receive(self.time.read(), packet)
     }
 
-    fn deadline(&mut self, now: Now) -> Option<Instant> {
-        let true_now = self.time.now();
+    fn on_deadline(&mut self, now: Now) -> Option<Instant> {
+        let true_now = self.time.read();
         Some(now.translate(self.link.deadline(true_now)?, true_now))
     }
 
-    fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {
-        self.link.process_mad(self.time.now(), packet)
+    fn on_process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {
+        self.link.process_mad(self.time.read(), packet)
     }
 }

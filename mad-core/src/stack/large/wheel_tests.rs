@@ -15,7 +15,7 @@ use mad_osal::Instant;
 #[test]
 fn a_deadline_is_never_one_at_which_step_has_nothing_to_do() {
     let mut slots = vec![Slot::EMPTY; SEARCH_LIMIT + 1];
-    let (mut table, mut wheel) = (Table::new(&mut slots).unwrap(), Timers::EMPTY);
+    let (mut table, mut wheel) = (Table::new(slots.as_mut_slice().into()), Timers::EMPTY);
     assert_eq!(wheel.step(&mut table, Instant::ZERO), None);
     for slot in 0..=SEARCH_LIMIT as u16 {
         wheel.arm(&mut table, SlotIndex(slot), Instant::from_nanos(0x180));
@@ -38,7 +38,7 @@ proptest! {
         operations in prop::collection::vec((0..5u8, 0..24u16, any::<u64>(), 20..64u32), 0..200),
     ) {
         let mut slots = vec![Slot::EMPTY; 24];
-        let mut table = Table::new(&mut slots).unwrap();
+        let mut table = Table::new(slots.as_mut_slice().into());
         let (mut wheel, mut model, mut time) = (Timers::EMPTY, BTreeMap::new(), start);
         for (operation, slot, amount, shift) in operations {
             let amount = amount >> shift;

@@ -18,7 +18,7 @@ use crate::stack::{DropReason, Failure, Outcome, Port, RequestId, Retries, Slot,
 use crate::wire::{Packet, RmppHeader, RmppStatus};
 
 /// How long a finished transfer is remembered.
-const LINGER: Duration = Duration::from_secs(10);
+const REMEMBER_FOR: Duration = Duration::from_secs(10);
 
 impl Slot {
     /// Lends the caller the buffer of the event that it is taking.
@@ -44,7 +44,7 @@ impl Slot {
         let receiver = self.receiver()?;
         rmpp.lent = receiver.buffer.take().map(|buffer| (id, buffer));
         let len = receiver.complete_len(layout);
-        if self.state != State::Lingering {
+        if self.state != State::Remembering {
             self.transfer = Transfer::None;
         }
         NonZeroU32::new(len? as u32)
@@ -66,15 +66,15 @@ impl Slot {
 }
 
 impl Pool<'_> {
-    /// Frees the slot that has been lingering for longest.
+    /// Frees the slot that has remembered a transfer for longest.
     #[cold]
     pub(in crate::stack) fn forget_oldest_transfer(&mut self) {
-        if let Some(oldest) = self.first(State::Lingering) {
+        if let Some(oldest) = self.first(State::Remembering) {
             self.forget_transfer(oldest);
         }
     }
 
-    /// Frees a lingering slot.
+    /// Frees a slot that only remembers a transfer.
     pub(super) fn forget_transfer(&mut self, index: SlotIndex) {
         self.detach(index);
         self.set_transfer(index, Transfer::None);
@@ -179,7 +179,7 @@ impl Stack<'_> {
                 return Ok(finished);
             }
             match self.pool.get(finished).map(|slot| slot.state) {
-                Some(State::Lingering) => self.pool.forget_transfer(finished),
+                Some(State::Remembering) => self.pool.forget_transfer(finished),
                 _ => self.pool.detach(finished),
             }
         }
@@ -226,7 +226,7 @@ impl Stack<'_> {
         } else {
             self.pool.enter(index, State::Done);
         }
-        self.pool.arm(index, port.now.deadline(LINGER));
+        self.pool.arm(index, port.now.deadline(REMEMBER_FOR));
     }
 
     /// A reply has stalled, or a message has run over its limit.

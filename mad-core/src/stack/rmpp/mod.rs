@@ -55,6 +55,8 @@ mod config;
 mod control;
 mod dispatch;
 mod ending;
+#[cfg(feature = "alloc")]
+mod heap;
 mod inbound;
 mod layout;
 mod outbound;
@@ -72,6 +74,13 @@ pub use self::resources::BuffersAlreadySet;
 pub(super) use self::resources::{Loan, Resources};
 use self::sender::Sender;
 use super::Slot;
+use super::slot::Flags;
+
+/// What an agent that runs RMPP has.
+pub(super) const FLAG: Flags = Flags::RMPP;
+
+/// The buffer of a message that has been taken, and is still being read.
+pub(crate) type Held = BufferId;
 
 /// The data of a send that goes by RMPP.
 pub(super) type Data<'a> = Option<&'a [u8]>;

@@ -4,7 +4,7 @@ use core::fmt;
 use core::num::NonZeroU32;
 
 use super::layout::copy;
-use super::{BufferId, Buffers, Config};
+use super::{BufferId, Buffers, Config, SliceBuffers};
 use crate::stack::{RequestId, Stack};
 
 /// The stack has its RMPP buffers already.
@@ -19,10 +19,10 @@ impl<'a> Stack<'a> {
         config: Config,
         buffers: &'a mut dyn Buffers,
     ) -> Result<(), BuffersAlreadySet> {
-        if self.rmpp.buffers.is_some() {
+        if self.rmpp.buffers.get().is_some() {
             return Err(BuffersAlreadySet);
         }
-        (self.rmpp.config, self.rmpp.buffers) = (config, Some(buffers));
+        (self.rmpp.config, self.rmpp.buffers) = (config, Store::Given(buffers));
         Ok(())
     }
 }
@@ -47,15 +47,71 @@ impl Loan {
     }
 }
 
+/// Where the buffers are.
+#[derive(Default)]
+enum Store<'a> {
+    #[default]
+    None,
+    Given(&'a mut dyn Buffers),
+    Slice(SliceBuffers<'a>),
+    #[cfg(feature = "alloc")]
+    Heap(alloc::boxed::Box<super::heap::HeapBuffers>),
+}
+
+impl Store<'_> {
+    fn get(&self) -> Option<&dyn Buffers> {
+        match self {
+            Self::None => None,
+            Self::Given(buffers) => Some(&**buffers),
+            Self::Slice(buffers) => Some(buffers),
+            #[cfg(feature = "alloc")]
+            Self::Heap(buffers) => Some(&**buffers),
+        }
+    }
+
+    fn get_mut(&mut self) -> Option<&mut dyn Buffers> {
+        match self {
+            Self::None => None,
+            Self::Given(buffers) => Some(&mut **buffers),
+            Self::Slice(buffers) => Some(buffers),
+            #[cfg(feature = "alloc")]
+            Self::Heap(buffers) => Some(&mut **buffers),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(in crate::stack) struct Resources<'a> {
     pub(super) config: Config,
-    buffers: Option<&'a mut dyn Buffers>,
+    buffers: Store<'a>,
     /// The buffer of the message that the caller took last.
     pub(super) lent: Option<(RequestId, BufferId)>,
 }
 
-impl Resources<'_> {
+impl<'a> Resources<'a> {
+    pub(in crate::stack) fn in_slice(memory: &'a mut [u8], count: usize) -> Self {
+        let mut resources = Self::default();
+        if !memory.is_empty() {
+            resources.buffers = Store::Slice(SliceBuffers::new(memory, count));
+        }
+        resources
+    }
+
+    #[cfg(feature = "alloc")]
+    pub(in crate::stack) fn on_heap(limit: usize) -> Self {
+        let mut resources = Self::default();
+        if limit > 0 {
+            resources.buffers = Store::Heap(super::heap::HeapBuffers::new(limit).into());
+        }
+        resources
+    }
+
+    /// Takes over the buffer that is lent, which the caller must release.
+    pub(in crate::stack) fn hold(&mut self, loan: Loan) -> Option<BufferId> {
+        let (_, buffer) = self.lent.take_if(|(id, _)| *id == loan.origin)?;
+        Some(buffer)
+    }
+
     pub(in crate::stack) fn lent(&self, loan: Loan) -> Option<&[u8]> {
         let (_, buffer) = self.lent.filter(|&(id, _)| id == loan.origin)?;
         Some(self.bytes(buffer))
@@ -70,15 +126,17 @@ impl Resources<'_> {
     }
 
     #[inline]
-    pub(super) fn release(&mut self, buffer: Option<BufferId>) {
-        if let (Some(buffer), Some(buffers)) = (buffer, &mut self.buffers) {
+    pub(in crate::stack) fn release(&mut self, buffer: Option<BufferId>) {
+        if let Some(buffer) = buffer
+            && let Some(buffers) = self.buffers.get_mut()
+        {
             buffers.release(buffer);
         }
     }
 
-    pub(super) fn bytes(&self, buffer: BufferId) -> &[u8] {
+    pub(in crate::stack) fn bytes(&self, buffer: BufferId) -> &[u8] {
         self.buffers
-            .as_ref()
+            .get()
             .map_or(&[], |buffers| buffers.bytes(buffer))
     }
 
@@ -89,7 +147,7 @@ impl Resources<'_> {
         offset: usize,
         bytes: &[u8],
     ) -> Option<()> {
-        let buffers = self.buffers.as_mut()?;
+        let buffers = self.buffers.get_mut()?;
         let end = offset.checked_add(bytes.len())?;
         let id = match *buffer {
             Some(id) => buffers.grow(id, end).then_some(id)?,

@@ -153,10 +153,12 @@ impl Sender {
         let repair = repairs && !self.repaired && (1..self.sent).contains(&segment);
         self.repair_due |= repair;
         self.repaired |= repair;
-        Ok(match advanced || widened || repair {
-            _ if self.is_acknowledged() => Acked::Everything,
-            true => Acked::Progress,
-            false => Acked::Stale,
+        Ok(if self.is_acknowledged() {
+            Acked::Everything
+        } else if advanced || widened || repair {
+            Acked::Progress
+        } else {
+            Acked::Stale
         })
     }
 

@@ -5,7 +5,7 @@ use core::time::Duration;
 use mad_osal::{Instant, Nanos, Now};
 
 use super::{Config, Resources, Transfer};
-use crate::stack::slot::{Flags, State};
+use crate::stack::slot::Flags;
 use crate::stack::table::SlotIndex;
 use crate::stack::{Port, Slot, Stack};
 use crate::wire::Packet;
@@ -71,7 +71,7 @@ impl Stack<'_> {
             Transfer::Receiving(_) if slot.state.is_live() => {
                 self.segment_is_overdue(port, index, scratch);
             }
-            Transfer::Receiving(_) if slot.state == State::Done => self.pool.detach(index),
+            Transfer::Receiving(_) if slot.state.is_event() => self.pool.detach(index),
             Transfer::Receiving(_) => self.pool.forget_transfer(index),
         }
         true

@@ -1,103 +1,72 @@
-//! The stack under Embassy. It needs no `Osal` and no `Driver`, and nothing blocks.
-//!
-//! [`AsyncDriver`] is the whole port. It uses nothing from `std`, so firmware can copy it.
+//! The stack under Embassy: one task calls it directly, and then runs it for two others.
 
 use core::time::Duration;
 
 use embassy_executor::Spawner;
-use embassy_sync::blocking_mutex::raw::CriticalSectionRawMutex;
-use embassy_sync::signal::Signal;
-use embassy_time::{TICK_HZ, TimeoutError, Timer, WithTimeout};
-use mad_core::attr::{Attribute, NodeDescription};
-use mad_core::link::Link;
-use mad_core::wire::{Address, Method, Smp};
-use mad_core::{AgentConfig, AgentSlot, Config, Event, Request, Slot, Stack};
+use embassy_futures::join::join;
+use embassy_futures::select::select;
+use embassy_time::{TICK_HZ, Timer, WithTimeout};
+use mad_core::attr::NodeDescription;
+use mad_core::share::{AsyncDesk, Signal};
+use mad_core::wire::DirectedPath;
+use mad_core::{AgentConfig, Async, Interface, Resources, Target};
 use mad_link_sim::SimLink;
-use mad_osal::{ClockSpec, Now, Stamp, Ticks, Timebase, Wait, Width, earliest};
+use mad_osal::{AsyncOsal, ClockSpec, Stamp, Width};
 
-/// A real link's receive interrupt signals this. The simulated one has a deadline instead.
-static PACKET: Signal<CriticalSectionRawMutex, ()> = Signal::new();
+/// A real link's receive interrupt raises this too. The simulated one has a deadline instead.
+static SIGNAL: Signal = Signal::new();
+static DESK: AsyncDesk<2> = AsyncDesk::empty();
 
-struct AsyncDriver<L> {
-    link: L,
-    time: Timebase,
-}
+/// The whole port. Firmware would also give a spare hardware counter, as `timer`.
+struct EmbassyTime(ClockSpec);
 
-impl<L: Link> AsyncDriver<L> {
-    fn new(clock: ClockSpec, link: L) -> Self {
-        let time = Timebase::starting_at(clock, ticks());
-        Self { link, time }
+impl AsyncOsal for EmbassyTime {
+    fn clock(&self) -> ClockSpec {
+        self.0
     }
 
-    /// Runs the stack until it has an event. Dropping the future loses nothing.
-    async fn next_event(&mut self, stack: &mut Stack<'_>) -> Event {
-        loop {
-            stack.poll(self.now(), &mut self.link);
-            match stack.next_event() {
-                Some(event) => return event,
-                None => self.wait(stack).await,
-            }
-        }
+    fn ticks(&mut self) -> Stamp {
+        Stamp(embassy_time::Instant::now().as_ticks())
     }
 
-    async fn wait(&mut self, stack: &Stack<'_>) {
-        let now = self.now();
-        let deadline = earliest(stack.deadline(), self.link.deadline(now));
-        match self.time.plan_wait(deadline) {
-            // There is work already, but other tasks get a turn first.
-            Wait::Poll => Timer::after_ticks(0).await,
-            Wait::For(Ticks(ticks)) => {
-                let limit = embassy_time::Duration::from_ticks(ticks);
-                if let Err(TimeoutError) = PACKET.wait().with_timeout(limit).await {
-                    self.time.wait_elapsed();
-                }
-            }
-            Wait::Forever => PACKET.wait().await,
-        }
-    }
-
-    fn now(&mut self) -> Now {
-        self.time.observe(ticks())
+    async fn sleep(&mut self, length: Duration) {
+        Timer::after_ticks(self.0.rate().ticks_covering(length).0).await;
     }
 }
 
-fn ticks() -> Stamp {
-    Stamp(embassy_time::Instant::now().as_ticks())
-}
-
-async fn ask_for_names() -> anyhow::Result<()> {
-    let clock = ClockSpec::hertz(Width::U64, TICK_HZ)?;
-    let mut driver = AsyncDriver::new(clock, SimLink::built_in());
-    let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-    let mut stack = Stack::new(Config::default(), &mut slots, &mut agents)?;
-    let agent = stack.register(AgentConfig::client())?;
-    let send = |stack: &mut Stack<'_>, route: &str, timeout| {
-        let get = Smp::directed(Method::GET, NodeDescription::ID, 0, &route.parse()?).into_inner();
-        anyhow::Ok(stack.send(
-            agent,
-            Request::new(Address::DIRECTED, &get).timeout(timeout),
-        )?)
-    };
+async fn run() -> anyhow::Result<()> {
+    let os = Async::new(EmbassyTime(ClockSpec::hertz(Width::U64, TICK_HZ)?), &SIGNAL);
+    let mut resources = Resources::<8>::new();
+    let mut ib = Interface::new(os, SimLink::built_in(), &mut resources);
+    let name: NodeDescription = ib.get(Target::LOCAL).await?;
+    println!("this is {}", name.text());
 
     // Port 8 of the switch has no cable.
-    for route in ["0,1,3", "0,1,8"] {
-        send(&mut stack, route, Duration::from_millis(20))?;
-        show(route, driver.next_event(&mut stack).await);
-    }
-
-    // While the stack waits the executor is free, here to run a timer that loses patience.
-    let id = send(&mut stack, "0,1,8", Duration::from_secs(3600))?;
-    let patience = embassy_time::Duration::from_millis(50);
-    if let Err(TimeoutError) = driver.next_event(&mut stack).with_timeout(patience).await {
-        stack.cancel(id)?;
-        show("0,1,8", driver.next_event(&mut stack).await);
-    }
+    let (ca3, nowhere) = ("0,1,3".parse()?, "0,1,8".parse()?);
+    let tasks = async {
+        join(
+            show(nowhere, Duration::from_millis(20)),
+            show(ca3, Duration::from_secs(1)),
+        )
+        .await;
+        // Dropping a call cancels its request.
+        let call = show(nowhere, Duration::from_secs(3600));
+        let _ = call
+            .with_timeout(embassy_time::Duration::from_millis(50))
+            .await;
+        show(ca3, Duration::from_secs(1)).await;
+    };
+    let mut clerk = DESK.open(ib.register(AgentConfig::client())?, &SIGNAL);
+    select(ib.run(&mut clerk), tasks).await;
+    println!("{} cancelled", ib.stack.counters().cancelled);
     Ok(())
 }
 
-fn show(route: &str, event: Event) {
-    let Event::Ended(ended) = event else { return };
-    match ended.attribute::<NodeDescription>() {
+async fn show(route: DirectedPath, timeout: Duration) {
+    match DESK
+        .get::<NodeDescription>(Target::from(route).timeout(timeout))
+        .await
+    {
         Ok(name) => println!("{route}: {}", name.text()),
         Err(error) => println!("{route}: {error}"),
     }
@@ -105,8 +74,7 @@ fn show(route: &str, event: Event) {
 
 #[embassy_executor::main]
 async fn main(_spawner: Spawner) {
-    let result = ask_for_names().await;
+    let result = run().await.inspect_err(|error| eprintln!("Error: {error}"));
     // The executor would run for ever.
-    let result = result.inspect_err(|error| eprintln!("Error: {error}"));
     std::process::exit(result.is_err().into());
 }

@@ -1,17 +1,15 @@
 //! A server of a vendor class, whose reply is too long for one MAD, and its client.
 //!
-//! Each has its own stack, on its own adapter of one simulated fabric.
+//! Both are on one port here, and the simulated fabric loops their packets back. The server is a
+//! service, so it runs while the client's call blocks.
 
-use anyhow::Context;
-use mad_core::rmpp::{self, SliceBuffers};
+use mad_core::attr::PortInfo;
 use mad_core::wire::{Address, AttributeId, Class, Mad, Method, Oui, Status};
 use mad_core::{
-    AgentConfig, AgentSlot, Claim, Config, Ended, Event, Incoming, MethodMask, Request, Slot, Stack,
+    AgentConfig, Claim, Event, Handler, Interface, MethodMask, Request, Resources, Stack, Target,
 };
-use mad_link_sim::Fabric;
+use mad_link_sim::SimLink;
 use mad_os_linux::LinuxOs;
-use mad_osal::{Timebase, earliest};
-use mad_topology::Topology;
 
 const CLASS: Class = Class(0x30);
 const VERSION: u8 = 1;
@@ -21,79 +19,36 @@ const EVENT_LOG: AttributeId = AttributeId(0x0010);
 const UNKNOWN: AttributeId = AttributeId(0x0011);
 
 fn main() -> anyhow::Result<()> {
-    let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-    let mut memory = [0; 8192];
-    let mut buffers = SliceBuffers::new(&mut memory, 2);
-    let mut server = Stack::new(Config::default(), &mut slots, &mut agents)?;
-    server.set_rmpp(rmpp::Config::default(), &mut buffers)?;
+    let mut resources = Resources::<8, 2, 2, 4096>::new();
+    let mut ib = Interface::new(LinuxOs::new()?, SimLink::built_in(), &mut resources);
     let claim = Claim::new(CLASS, VERSION, MethodMask::of(&[Method::GET])).oui(OUI);
-    server.register(AgentConfig::server(claim).rmpp())?;
+    let server = ib.register(AgentConfig::server(claim).rmpp())?;
+    let mut ib = ib.serving(Handler::new(server, serve));
 
-    let (mut slots, mut agents) = ([Slot::EMPTY; 8], [AgentSlot::EMPTY; 1]);
-    let mut memory = [0; 8192];
-    let mut buffers = SliceBuffers::new(&mut memory, 2);
-    let mut client = Stack::new(Config::default(), &mut slots, &mut agents)?;
-    client.set_rmpp(rmpp::Config::default(), &mut buffers)?;
-    let agent = client.register(AgentConfig::client().rmpp())?;
-
-    // Only a managed fabric carries MADs by LID.
-    let mut fabric = Fabric::managed(Topology::built_in())?;
-    let server_end = fabric.topology().attachment_point(Some("ca2"))?;
-    let client_end = fabric.topology().attachment_point(Some("ca1"))?;
-    let (server_port, client_port) = (fabric.attach(server_end)?, fabric.attach(client_end)?);
-    let server_lid = fabric.port_info(server_end).context("no such port")?.lid();
-
+    let peer = Address::general_services(ib.get::<PortInfo>(Target::LOCAL)?.lid());
     for attribute in [UNKNOWN, EVENT_LOG] {
         let mut get = Mad::new(CLASS, VERSION, Method::GET, attribute);
         get.set_oui(OUI);
-        let request = Request::new(Address::general_services(server_lid), &get);
-        client.send(agent, request)?;
-    }
-
-    // A `Driver` runs one stack. These two share a thread, so they need a loop of their own.
-    let mut os = LinuxOs::new()?;
-    let mut time = Timebase::new(&mut os);
-    while client.counters().answered < 2 {
-        let deadline = earliest(server.deadline(), client.deadline());
-        if fabric.next_ready().is_none() {
-            time.wait_until(&mut os, earliest(deadline, fabric.deadline()));
-        }
-        let now = time.now(&mut os);
-        fabric.poll(now);
-        server.poll(now, &mut fabric.port(server_port));
-        client.poll(now, &mut fabric.port(client_port));
-
-        // A response is a send, so it has an event too. Taking that frees its slot.
-        while let Some(event) = server.next_event() {
-            if let Event::Received(incoming) = event {
-                serve(&mut server, incoming)?;
-            }
-        }
-        while let Some(Event::Ended(ended)) = client.next_event() {
-            show(&client, &ended)?;
+        match ib.call(Request::new(peer, &get), &mut [0; 4096]) {
+            Ok(data) => print!("attribute {attribute}:\n{}", str::from_utf8(data)?),
+            Err(error) => println!("attribute {attribute}: {error}"),
         }
     }
     Ok(())
 }
 
-fn serve(stack: &mut Stack<'_>, mut incoming: Incoming) -> anyhow::Result<()> {
+fn serve(stack: &mut Stack<'_>, event: Event) {
+    // A response is a send, so its end is an event too.
+    let Event::Received(mut incoming) = event else {
+        return;
+    };
     let log: String = (1..=300).map(|n| format!("event {n}\n")).collect();
     let agent = incoming.agent;
     let response = match incoming.message.mad.attribute_id() {
         EVENT_LOG => incoming.make_response(Status::OK).data(log.as_bytes()),
         _ => incoming.make_response(Status::UNSUPPORTED),
     };
-    stack.send(agent, response)?;
-    Ok(())
-}
-
-fn show(stack: &Stack<'_>, ended: &Ended) -> anyhow::Result<()> {
-    let reply = ended.reply()?;
-    let (attribute, status) = (reply.mad.attribute_id(), reply.mad.status());
-    println!("attribute {attribute}: {}", status.meaning());
-    if status.is_ok() {
-        // The stack lends the data until its next event is taken.
-        print!("{}", str::from_utf8(stack.data(reply)?)?);
+    if let Err(error) = stack.send(agent, response) {
+        eprintln!("cannot reply, so the client will ask again: {error}");
     }
-    Ok(())
 }

@@ -88,10 +88,13 @@ extern "C" fn on_kit_timer() {
 
 #[unsafe(export_name = "vApplicationIdleHook")]
 extern "C" fn on_idle() {
-    mps2::INSTRUMENTS.idle(|| match IS_CHECKING.load(Ordering::Relaxed) {
-        // When QEMU counts instructions, as it does for the kit, a halt loses every second SysTick.
-        true => cortex_m::asm::delay(100),
-        false => cortex_m::asm::wfi(),
+    mps2::INSTRUMENTS.idle(|| {
+        if IS_CHECKING.load(Ordering::Relaxed) {
+            // When QEMU counts instructions, as it does for the kit, a halt loses every second SysTick.
+            cortex_m::asm::delay(100);
+        } else {
+            cortex_m::asm::wfi();
+        }
     });
 }
 

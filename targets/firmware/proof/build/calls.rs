@@ -5,14 +5,23 @@ use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, FnArg, Generics, ImplItem, Item, ItemImpl, PathArguments, Signature, Token, Type,
-    TypeParamBound, parse_quote,
+    Attribute, Block, FnArg, Generics, ImplItem, Item, ItemImpl, Lifetime, PathArguments,
+    Signature, Token, Type, TypeParamBound, parse_quote,
 };
 
 use crate::sources::{Module, is_public};
 
-/// `core::fmt` can panic by itself. `Drop` is reached by dropping each result.
-const LEFT_OUT: [&str; 5] = ["Debug", "Display", "Drop", "Error", "Format"];
+/// `core::fmt` can panic by itself. `Drop` is reached by dropping each result, and the rest by
+/// making each call.
+const LEFT_OUT: [&str; 7] = [
+    "Debug",
+    "Display",
+    "Drop",
+    "Error",
+    "Format",
+    "Future",
+    "Operation",
+];
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
@@ -64,7 +73,7 @@ pub(crate) fn accessors(module: &Module) -> Vec<TokenStream> {
     calls
 }
 
-/// Whether an item is there when every feature but logging is on.
+/// Whether an item is there when every feature but logging and `alloc` is on.
 pub(crate) fn is_compiled(attributes: &[Attribute]) -> bool {
     let conditions = attributes
         .iter()
@@ -72,7 +81,7 @@ pub(crate) fn is_compiled(attributes: &[Attribute]) -> bool {
     !conditions
         .map(|condition| condition.meta.to_token_stream().to_string())
         .any(|condition| {
-            ["not", "test", "\"defmt\"", "\"log\""]
+            ["not", "test", "\"alloc\"", "\"defmt\"", "\"log\""]
                 .iter()
                 .any(|word| condition.contains(word))
         })
@@ -89,6 +98,14 @@ fn members(module: &Module) -> impl Iterator<Item = (&ItemImpl, &ImplItem)> {
 }
 
 fn is_reachable(module: &Module, block: &ItemImpl) -> bool {
+    if block
+        .generics
+        .to_token_stream()
+        .to_string()
+        .contains("Operation")
+    {
+        return false;
+    }
     let (implemented, owner) = (
         block.trait_.as_ref().map(|(_, path, _)| path),
         &block.self_ty,
@@ -115,9 +132,6 @@ fn call(module: &Module, block: Option<&ItemImpl>, signature: &Signature) -> Tok
             (quote!(<#self_ty #implemented>::#name), Some(self_ty))
         }
     };
-    let lifetimes = block
-        .into_iter()
-        .flat_map(|block| block.generics.lifetimes());
     let aliases = block
         .map(|block| &block.generics)
         .into_iter()
@@ -129,28 +143,49 @@ fn call(module: &Module, block: Option<&ItemImpl>, signature: &Signature) -> Tok
         .map(|parameter| &parameter.ident);
     let arguments = signature.inputs.iter().map(argument);
     let returns = signature.output.to_token_stream().to_string();
-    let consume = match returns.starts_with("-> impl Iterator") {
-        true => quote!(drain),
-        false => quote!(consume),
+    let consume = if returns.starts_with("-> impl Iterator") {
+        quote!(drain)
+    } else if returns.starts_with("-> Call <") {
+        quote!((|call: Call<_, Opaque>| consume(call.wait(&mut Opaque))))
+    } else {
+        quote!(consume)
     };
     let owner = owner.to_token_stream().to_string();
     let owner: String = owner.chars().filter(char::is_ascii_alphanumeric).collect();
     let (wrapper, path) = (format_ident!("call_{owner}_{name}"), module.path());
-    quote!({
+    let mut body: Block = parse_quote!({
         use #path::*;
         #(#aliases)*
-        fn #wrapper<#(#lifetimes),*>() {
+        fn #wrapper() {
             #consume(#callee::<#(#explicit),*>(#(#arguments),*));
         }
         #wrapper as fn()
-    })
+    });
+    ForEver.visit_block_mut(&mut body);
+    body.into_token_stream()
+}
+
+/// Makes each named lifetime `'static`.
+struct ForEver;
+
+impl VisitMut for ForEver {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if lifetime.ident != "_" {
+            *lifetime = parse_quote!('static);
+        }
+    }
 }
 
 fn aliases(generics: &Generics) -> impl Iterator<Item = TokenStream> {
-    generics.type_params().map(|parameter| {
+    let types = generics.type_params().map(|parameter| {
         let (name, stand_in) = (&parameter.ident, stand_in(&parameter.bounds));
         quote!(type #name = #stand_in;)
-    })
+    });
+    let constants = generics.const_params().map(|parameter| {
+        let (name, kind) = (&parameter.ident, &parameter.ty);
+        quote!(const #name: #kind = 2;)
+    });
+    types.chain(constants)
 }
 
 /// The compiler infers each argument's type, unless that has an `impl Trait` in it.
@@ -193,8 +228,14 @@ fn stand_in(bounds: &Bounds) -> Type {
             let of = &of.args;
             parse_quote!(&'static mut #of)
         }
-        ("FnMut" | "FnOnce" | "Iterator", _) => parse_quote!(&'static mut dyn #bound),
+        ("FnMut" | "FnOnce", PathArguments::Parenthesized(of)) => parse_quote!(fn #of),
+        ("Iterator", _) => parse_quote!(&'static mut dyn #bound),
+        ("Into", PathArguments::AngleBracketed(of)) => {
+            let of = &of.args;
+            parse_quote!(#of)
+        }
         ("Attribute", _) => parse_quote!(mad_core::attr::NodeInfo),
+        ("Wrapper", _) => parse_quote!(proof::opaque::Wrapping),
         ("Record", _) => parse_quote!(mad_core::sa::NodeRecord),
         _ => parse_quote!(Opaque),
     }

@@ -84,7 +84,8 @@ fn collect(
             let name = module.ident.to_string();
             let inner = directory.join(&name);
             let file = Some(inner.join("mod.rs")).filter(|file| file.exists());
-            let exporter = is_public(&module.vis).then_some(&*name).or(exporter);
+            let path = exporter.map_or(name.clone(), |outer| format!("{outer}::{name}"));
+            let exporter = is_public(&module.vis).then_some(&*path).or(exporter);
             collect(
                 &file.unwrap_or(inner.with_extension("rs")),
                 &inner,

@@ -10,7 +10,7 @@ macro_rules! keep_calls {
     ($file:literal) => {{
         #[allow(warnings, clippy::all, reason = "the code is generated")]
         fn keep() {
-            use core::{net::*, str::FromStr};
+            use core::{net::*, str::FromStr, task::Waker};
             use mad_core::{attr::*, link::*, wire::*, *};
             use mad_osal::*;
             use $crate::opaque::{Opaque, any, consume, drain};

@@ -4,11 +4,14 @@ use core::hint::black_box;
 use core::time::Duration;
 
 use mad_core::attr::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use mad_core::link::{Hook, Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::link::{
+    Hook, Link, Received, Routing, SendToken, Sent, TransmitError, Verdict, Wrapper,
+};
 use mad_core::sma::{Block, Node};
 use mad_core::wire::{Mad, Packet, PortNumber, SMP_DATA_LEN, Status};
+use mad_core::{Event, Origin, Service, Stack};
 use mad_osal::kit::{Check, Rig};
-use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Wait, Wake, Wakeup};
+use mad_osal::{AsyncOsal, ClockFault, ClockSpec, Instant, Now, Osal, Stamp, Wait, Wake, Wakeup};
 
 /// Any value at all of its type, even one that no constructor would make.
 pub fn any<T>() -> T {
@@ -29,6 +32,9 @@ pub fn drain(values: impl Iterator) {
 /// Implements each of the core's traits. It may do anything but panic.
 #[derive(Clone)]
 pub struct Opaque;
+
+/// The same for `Wrapper`, which a link cannot also be.
+pub struct Wrapping;
 
 macro_rules! opaque {
     ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
@@ -92,5 +98,39 @@ impl Node for Opaque {
         fn load(self: &mut Self, block: Block) -> Option<[u8; SMP_DATA_LEN]>;
         fn store(self: &mut Self, block: Block, data: &[u8; SMP_DATA_LEN]) -> Result<(), Status>;
         fn vendor_attribute(self: &mut Self, mad: &mut Mad) -> Option<Status>;
+    }
+}
+
+impl Wrapper for Wrapping {
+    type Inner = Opaque;
+
+    opaque! {
+        fn inner(self: &Self) -> &Opaque;
+        fn inner_mut(self: &mut Self) -> &mut Opaque;
+    }
+}
+
+impl AsyncOsal for Opaque {
+    opaque! {
+        fn clock(self: &Self) -> ClockSpec;
+        fn ticks(self: &mut Self) -> Stamp;
+        fn timer(self: &Self) -> Option<ClockSpec>;
+        fn timer_ticks(self: &mut Self) -> Stamp;
+    }
+
+    fn sleep(&mut self, length: Duration) -> impl Future<Output = ()> {
+        consume(length);
+        core::future::poll_fn(|_| any())
+    }
+}
+
+impl Service for Opaque {
+    opaque! {
+        fn owns(self: &Self, origin: Origin) -> bool;
+        fn handle_event(self: &mut Self, stack: &mut Stack<'_>, event: Event);
+        fn work(self: &mut Self, stack: &mut Stack<'_>, now: Now) -> Option<Instant>;
+        fn is_finished(self: &Self) -> bool;
+        fn intercept(self: &mut Self, now: Now, packet: &mut Packet) -> Verdict;
+        fn clock_failed(self: &mut Self, fault: ClockFault);
     }
 }

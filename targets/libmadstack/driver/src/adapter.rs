@@ -63,7 +63,7 @@ impl Ports for Adapter {
 
     fn with_link(&mut self, id: PortId, work: &mut dyn FnMut(&mut dyn Link)) {
         if let Some(port) = registered(id) {
-            in_driver(|| work(&mut port.inbox.feed(port.link, self.waker.clone())));
+            in_driver(|| work(&mut port.inbox.feed(port.link, Clone::clone(&self.waker))));
         }
     }
 

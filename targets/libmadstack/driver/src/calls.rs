@@ -4,10 +4,10 @@
 
 use std::ffi::c_void;
 
-use mad_c::__private::madstack_status::*;
-use mad_c::__private::{
-    Growable, completion, madstack_link, madstack_packet, madstack_status, read, read_packet,
-    status_of,
+use mad_c::madstack_status::*;
+use mad_c::{
+    Growable, completion, madstack_link, madstack_packet, madstack_status, read_packet,
+    read_struct, status_of,
 };
 use mad_core::link::SendToken;
 
@@ -73,8 +73,8 @@ pub unsafe extern "C" fn madstack_driver_register(
     driver: *const madstack_driver,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
-        let port = unsafe { Port::new(&read(driver)?) }?;
+        // SAFETY: `driver` is null or has `size` bytes, and its link and callbacks stay valid for good.
+        let port = unsafe { Port::new(&read_struct(driver)?) }?;
         transport::install().or(Err(MADSTACK_E_SYSTEM))?;
         port.register()
     })
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn madstack_driver_deliver(
     packet: *const madstack_packet,
 ) -> madstack_status {
     status_of(|| {
-        // SAFETY: by the crate's contract.
+        // SAFETY: `packet` is null or a whole packet.
         let packet = unsafe { read_packet(packet) }?;
         Ok(Port::numbered(port)
             .ok_or(MADSTACK_E_STALE)?

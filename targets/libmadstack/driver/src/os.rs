@@ -9,19 +9,16 @@ cfg_if::cfg_if! {
         pub(crate) fn open() -> io::Result<Os> {
             mad_os_qnx::model::open().map_err(io::Error::other)
         }
-    } else if #[cfg(target_os = "linux")] {
-        pub(crate) type Os = mad_os_linux::LinuxOs;
-
-        pub(crate) fn open() -> io::Result<Os> {
-            Os::new()
-        }
     } else {
-        use mad_os_qnx::{Channel, Kernel, QnxOs};
+        use mad_c::built_in::{open_objects, open_os};
 
-        pub(crate) type Os = QnxOs<std::sync::Arc<Channel<Kernel>>>;
+        pub(crate) type Os = mad_c::built_in::Os;
 
+        /// The engine lasts as long as the process, and so do its kernel objects.
         pub(crate) fn open() -> io::Result<Os> {
-            Ok(Os::new(Channel::open(Kernel).map_err(io::Error::other)?.into()))
+            open_objects()
+                .and_then(|objects| open_os(Box::leak(Box::new(objects))))
+                .ok_or_else(|| io::Error::other("the system refused an event: check the process's limits"))
         }
     }
 }

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 use std::io;
 use std::sync::OnceLock;
 
-use mad_c::__private::madstack_status::*;
-use mad_c::__private::{ForeignLink, Result, count};
+use mad_c::madstack_status::*;
+use mad_c::{ForeignLink, Result, count};
 use mad_core::attr::{Attribute, NodeInfo, PortInfo};
 use mad_core::link::{Link, Routing};
 use mad_core::route::Role;
@@ -37,7 +37,7 @@ unsafe impl Sync for Port {}
 
 impl Port {
     pub(crate) unsafe fn new(driver: &madstack_driver) -> Result<Self> {
-        // SAFETY: by the crate's contract.
+        // SAFETY: the link is null or has `size` bytes, and its callbacks stay valid for good.
         let link = unsafe { ForeignLink::new(driver.link) }?;
         let room = match driver.inbox {
             0 => DEFAULT_INBOX,

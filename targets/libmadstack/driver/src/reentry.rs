@@ -62,16 +62,16 @@ impl PortFile for Guarded {
         self.file()?.receive(look)
     }
 
-    fn linger(&self) -> bool {
-        self.file().is_ok_and(PortFile::linger)
+    fn spin_wait(&self) -> bool {
+        self.file().is_ok_and(PortFile::spin_wait)
     }
 
-    fn hush(&self) -> Result<bool, Error> {
-        self.file()?.hush()
+    fn clear_ready(&self) -> Result<bool, Error> {
+        self.file()?.clear_ready()
     }
 
-    fn bell(&self) -> BorrowedFd<'_> {
-        self.0.bell()
+    fn notifier(&self) -> BorrowedFd<'_> {
+        self.0.notifier()
     }
 }
 

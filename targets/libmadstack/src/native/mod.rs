@@ -7,7 +7,7 @@ use crate::status::{madstack_status, status_of};
 
 cfg_if::cfg_if! {
     if #[cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx", feature = "freertos"))] {
-        mod backend;
+        pub mod backend;
         mod resident;
         use resident::{close, open};
     } else {
@@ -31,7 +31,7 @@ pub unsafe extern "C" fn madstack_os_open(
     bytes: usize,
     os: *mut madstack_os,
 ) -> madstack_status {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `memory` is null or has `bytes` bytes, and `os` is null or has `size` bytes.
     status_of(|| unsafe { open(memory, bytes, os) })
 }
 
@@ -40,6 +40,6 @@ pub unsafe extern "C" fn madstack_os_open(
 /// Context: thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn madstack_os_close(memory: *mut c_void) -> madstack_status {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `memory` is null, or what was given to `madstack_os_open`.
     status_of(|| unsafe { close(memory) })
 }

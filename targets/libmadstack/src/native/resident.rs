@@ -31,7 +31,7 @@ const _: () =
 const _: () = assert!(align_of::<Resident>() <= align_of::<u64>());
 
 pub(super) unsafe fn open(memory: *mut c_void, bytes: usize, out: *mut madstack_os) -> Result {
-    // SAFETY: by the crate's contract.
+    // SAFETY: `memory` is null or has `bytes` bytes, and `out` is null or has `size` bytes.
     let (mut arena, out) = unsafe { (Arena::new(memory, bytes)?, GrowableOut::new(out)?) };
     if bytes < BYTES {
         return Err(MADSTACK_E_SIZE);
@@ -70,7 +70,7 @@ pub(super) unsafe fn open(memory: *mut c_void, bytes: usize, out: *mut madstack_
 
 pub(super) unsafe fn close(memory: *mut c_void) -> Result {
     let resident = checked(memory.cast::<Resident>())?.as_ptr();
-    // SAFETY: the memory is readable by the crate's contract, and only `open` writes that seal.
+    // SAFETY: the caller keeps the memory readable, and only `open` writes that seal.
     unsafe {
         if (*resident).seal != seal_for(memory) {
             return Err(MADSTACK_E_STALE);

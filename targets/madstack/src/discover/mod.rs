@@ -88,7 +88,7 @@ impl Args {
             let mut nodes = vec![NodeSlot::EMPTY; size.nodes];
             let mut ports = vec![PortSlot::EMPTY; size.ports];
             let (sweep, stats) = rig.run(|session| {
-                session.progress = progress_bar(known)?;
+                session.services.progress = progress_bar(known)?;
                 self.sweep(session, &mut nodes, &mut ports)
             })?;
             let is_full = || {
@@ -115,16 +115,14 @@ impl Args {
         let mut sweep = Discovery::new(agent, nodes, ports)
             .timeout(self.session.requests.timeout())
             .retries(self.session.requests.retries());
-        let mut shown = 0;
-        sweep.advance(&mut session.stack)?;
-        while !sweep.is_finished() {
-            sweep.handle(&session.next_event());
-            sweep.advance(&mut session.stack)?;
+        let (progress, mut shown) = (session.services.progress.clone(), 0);
+        session.run_until(&mut sweep, |sweep| {
             if shown != sweep.node_count() {
                 shown = sweep.node_count();
-                session.progress.set_position(shown as u64);
+                progress.set_position(shown as u64);
             }
-        }
+            sweep.is_finished()
+        });
         Ok(sweep)
     }
 

@@ -1,6 +1,7 @@
 //! ClassPortInfo, which every general-services class has.
 
 use anyhow::Result;
+use mad_core::Request;
 use mad_core::wire::{Address, AttributeId, Class, Mad, Method};
 
 use super::fields::Fields;
@@ -38,7 +39,7 @@ pub(super) fn port_info(
         _ => 1,
     };
     let get = Mad::new(class, version, Method::GET, AttributeId::CLASS_PORT_INFO);
-    let reply = smp::exchange(session, options, peer, &get)?;
+    let reply = smp::exchange(session, options, Request::new(peer, &get));
     let reply = reply.map_err(|why| Failure(format!("{}: ClassPortInfo: {why}", name(&peer))))?;
     let start = match class.0 {
         0x04 | 0x05 | 0x21 => LATE_DATA,

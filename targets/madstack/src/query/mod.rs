@@ -11,6 +11,7 @@ use std::net::IpAddr;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use mad_core::Target;
 use mad_core::wire::{Address, Class, DirectedPath, GlobalRoute, Lid};
 
 use crate::console::{self, FormatOption};
@@ -18,7 +19,6 @@ use crate::link::sim::State;
 use crate::session::{Session, SessionOptions};
 use fields::Fields;
 use records::Administrator;
-use smp::Target;
 use subject::Subject;
 pub(crate) use subject::attribute_name;
 
@@ -141,9 +141,11 @@ impl Args {
         let options = &self.session.requests;
         match self.subject {
             Subject::Smp(attribute) => {
-                let target = self.route.map(Target::Route).or(self.lid.map(Target::Lid));
-                let (target, modifier) = (target.unwrap_or(Target::LOCAL), self.port.unwrap_or(0));
-                let data = smp::get(session, options, target, attribute, modifier)?;
+                let target = self.route.map(Target::from).or(self.lid.map(Target::from));
+                let target = target
+                    .unwrap_or(Target::LOCAL)
+                    .modifier(self.port.unwrap_or(0));
+                let data = smp::get(session, options, target, attribute)?;
                 Ok(vec![decode::attribute(attribute, data)])
             }
             Subject::ClassPortInfo => {

@@ -4,11 +4,10 @@ use anyhow::Result;
 use mad_core::attr::{Attribute, PortInfo};
 use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record, SaError};
 use mad_core::wire::{Address, Lid, RmppStatus};
-use mad_core::{AgentConfig, Failure::Aborted, Outcome};
+use mad_core::{AgentConfig, Failure::Aborted, Outcome, Target};
 
 use super::fields::Fields;
-use super::smp::{self, Target};
-use super::{class, decode};
+use super::{class, decode, smp};
 use crate::console::Failure;
 use crate::options::RequestOptions;
 use crate::session::Session;
@@ -22,7 +21,7 @@ pub(super) struct Administrator<'a> {
 
 impl<'a> Administrator<'a> {
     pub(super) fn find(session: &mut Session<'_>, options: &'a RequestOptions) -> Result<Self> {
-        let local = smp::get(session, options, Target::LOCAL, PortInfo::ID, 0)?;
+        let local = smp::get(session, options, Target::LOCAL, PortInfo::ID)?;
         let local = PortInfo::from_bytes(local);
         if !local.sm_lid().is_unicast() {
             let advice = "records come from a subnet manager, and none has set up this port; \
@@ -86,15 +85,13 @@ impl<'a> Administrator<'a> {
             Some(one) => Query::get(agent, sa, one),
             None => Query::table(agent, sa, all),
         };
+        let mut records = Vec::new();
         let mut query = query
             .timeout(self.options.timeout())
-            .retries(self.options.retries());
-        while !query.is_finished() {
-            query.step(&mut session.stack, &mut session.driver)?;
-            session.warn_of_clock();
-        }
-        let records = query.records(&session.stack);
-        let records = records.map_err(|error| {
+            .retries(self.options.retries())
+            .each(|record| records.push(decode(record)));
+        session.run(&mut query);
+        query.result().map_err(|error| {
             let advice = match error {
                 // ibsim passes on the first 256 bytes of a table, which are no valid segment.
                 SaError::NoReply(Outcome::Failed(Aborted(status)))
@@ -107,6 +104,6 @@ impl<'a> Administrator<'a> {
             };
             Failure(format!("{}: {error}{advice}", class::name(&sa)))
         })?;
-        Ok(records.map(decode).collect())
+        Ok(records)
     }
 }

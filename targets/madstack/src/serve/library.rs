@@ -19,7 +19,10 @@ const SONAME: &str = "libibumad.so.3";
 
 /// Puts the library in `directory`, and gives an `LD_LIBRARY_PATH` that starts there.
 pub(super) fn search_path(directory: &Path) -> Result<OsString> {
-    symlink(find()?, directory.join(SONAME))?;
+    match find() {
+        Ok(library) => symlink(library, directory.join(SONAME))?,
+        Err(missing) => unpack(directory, missing)?,
+    }
     let inherited = env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
     let inherited = inherited.iter().flat_map(env::split_paths);
     env::join_paths([directory.into()].into_iter().chain(inherited))
@@ -43,4 +46,28 @@ fn find() -> Result<PathBuf> {
                 installed.display()
             )
         })
+}
+
+#[cfg(carries_libibumad)]
+fn unpack(directory: &Path, missing: anyhow::Error) -> Result<()> {
+    use rustix::fs::{StatVfsMountFlags, statvfs};
+
+    if statvfs(directory)?
+        .f_flag
+        .contains(StatVfsMountFlags::NOEXEC)
+    {
+        let cause = format!(
+            "{} cannot hold programs, so set TMPDIR to a folder that can",
+            directory.display()
+        );
+        return Err(missing.context(cause));
+    }
+    let file = directory.join(SONAME);
+    std::fs::write(&file, super::carried::library())
+        .with_context(|| format!("cannot write {}", file.display()))
+}
+
+#[cfg(not(carries_libibumad))]
+fn unpack(_: &Path, missing: anyhow::Error) -> Result<()> {
+    Err(missing)
 }

@@ -1,5 +1,7 @@
 //! `serve`, and the subcommands that start a server or speak to one.
 
+#[cfg(carries_libibumad)]
+mod carried;
 mod fault;
 mod ibsim;
 mod leftovers;

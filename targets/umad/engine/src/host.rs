@@ -3,7 +3,8 @@
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 
-use mad_osal::{ClockFault, ClockHealth, Instant, Now, Osal, Timebase, Wait, Wakeup, earliest};
+use mad_core::WaitLoop;
+use mad_osal::{Instant, Now, Osal, earliest};
 
 use crate::issm::{self, Issm as _};
 use crate::{Engine, Error, FileId, PortId, Ports};
@@ -13,26 +14,22 @@ use crate::{Engine, Error, FileId, PortId, Ports};
 pub struct Host<O, P> {
     /// The files.
     pub engine: Engine<P>,
-    /// The clock.
-    pub os: O,
-    time: Timebase,
+    /// The OS and its clock. Between polls, sleep as it plans for [`deadline`](Self::deadline).
+    pub wait_loop: WaitLoop<O>,
     now: Now,
-    warned_of: Vec<ClockFault>,
     issm: issm::Native,
 }
 
 impl<O: Osal, P: Ports> Host<O, P> {
     /// Starts the timebase. The issm files will be in a private directory inside `scratch`.
-    pub fn new(mut os: O, mut engine: Engine<P>, scratch: PathBuf) -> Self {
-        let mut time = Timebase::new(&mut os);
-        let now = time.now(&mut os);
+    pub fn new(os: O, mut engine: Engine<P>, scratch: PathBuf) -> Self {
+        let mut wait_loop = WaitLoop::new(os);
+        let now = wait_loop.now();
         engine.seed(now.seed());
         Self {
             engine,
             now,
-            os,
-            time,
-            warned_of: Vec::new(),
+            wait_loop,
             issm: issm::Native::new(scratch),
         }
     }
@@ -43,7 +40,7 @@ impl<O: Osal, P: Ports> Host<O, P> {
     pub fn poll(&mut self) -> Now {
         self.issm
             .changes(|port, is_sm| self.engine.beneath().set_is_sm(port, is_sm));
-        self.now = self.time.now(&mut self.os);
+        self.now = self.wait_loop.now();
         self.engine.poll(self.now);
         self.now
     }
@@ -52,19 +49,6 @@ impl<O: Osal, P: Ports> Host<O, P> {
     pub fn deadline(&mut self) -> Option<Instant> {
         let probe = self.issm.interval().map(|pause| self.now.deadline(pause));
         earliest(self.engine.deadline(self.now), probe)
-    }
-
-    /// How long to wait for `deadline`, counting from the last poll. Give the way in which the
-    /// wait ended to [`waited`](Self::waited), which keeps time if the clock is broken.
-    pub fn plan_wait(&mut self, deadline: Option<Instant>) -> Wait {
-        self.time.plan_wait(deadline)
-    }
-
-    /// Records the end of the wait that was planned last.
-    pub fn waited(&mut self, wakeup: Wakeup) {
-        if wakeup == Wakeup::Elapsed {
-            self.time.wait_elapsed();
-        }
     }
 
     /// Closes a file, after giving its last sends the chance to leave.
@@ -89,20 +73,5 @@ impl<O: Osal, P: Ports> Host<O, P> {
     /// if the system can tell. Poll then.
     pub fn issm_event(&self) -> Option<BorrowedFd<'_>> {
         self.issm.event()
-    }
-
-    /// The state of the clock.
-    pub fn clock_health(&self) -> ClockHealth {
-        self.time.health()
-    }
-
-    /// Gives each kind of fault of the clock once, so that the caller can warn of it.
-    pub fn take_clock_fault(&mut self) -> Option<ClockFault> {
-        let fault = self
-            .time
-            .take_fault()
-            .filter(|fault| !self.warned_of.contains(fault));
-        self.warned_of.extend(fault);
-        fault
     }
 }

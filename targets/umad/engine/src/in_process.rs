@@ -13,14 +13,15 @@ use std::{fmt, io, mem, thread};
 use mad_osal::{Instant, Now, Osal, Wait, Wake};
 
 use crate::{
-    Bell, Device, Error, FileId, Header, Host, Look, PortFile, Ports, Registration, Transport, lock,
+    Device, Error, FileId, Header, Host, Look, Notifier, PortFile, Ports, Registration, Transport,
+    lock,
 };
 
 /// How often the timer thread looks in while the program is polling for itself.
 const TICK: Duration = Duration::from_millis(1);
 /// A receiver stays awake for a deadline that is this near, and for so many polls.
 const NEAR: Duration = Duration::from_micros(100);
-const LINGER_POLLS: u32 = 1000;
+const SPIN_POLLS: u32 = 1000;
 
 /// A [`Transport`] with no server.
 pub struct InProcess<O, P> {
@@ -41,12 +42,12 @@ struct State<O, P> {
     is_polled: bool,
 }
 
-/// The engine's end of a file's bell.
+/// The engine's end of a file's notifier.
 struct Listener {
     file: FileId,
-    bell: Bell,
-    /// A thread may be waiting for the bell.
-    is_hushed: bool,
+    notifier: Notifier,
+    /// A thread may be waiting for the notifier.
+    is_cleared: bool,
 }
 
 /// When the timer thread will poll next.
@@ -88,7 +89,7 @@ where
             let mut wakeup = sleeper.wait(Wait::Poll);
             while let Some(shared) = weak.upgrade() {
                 let mut state = lock(&shared.state);
-                state.host.waited(wakeup);
+                state.host.wait_loop.waited(wakeup);
                 let wait = state.keep_time();
                 drop(state);
                 drop(shared);
@@ -114,10 +115,10 @@ impl<O: Osal, P: Ports> State<O, P> {
     fn poll(&mut self) -> Now {
         let now = self.host.poll();
         for listener in &mut self.listeners {
-            if listener.is_hushed && self.host.engine.peek(listener.file).is_some() {
-                listener.is_hushed = false;
+            if listener.is_cleared && self.host.engine.peek(listener.file).is_some() {
+                listener.is_cleared = false;
                 // The other end lives as long as this one.
-                let _ = listener.bell.ring();
+                let _ = listener.notifier.notify();
             }
         }
         now
@@ -126,7 +127,7 @@ impl<O: Osal, P: Ports> State<O, P> {
     /// One turn of the timer thread.
     fn keep_time(&mut self) -> Wait {
         let now = self.poll();
-        if let Some(fault) = self.host.take_clock_fault() {
+        if let Some(fault) = self.host.wait_loop.faults.take_new_kind() {
             // libibumad has no way to tell the program.
             let _ = writeln!(io::stderr(), "libibumad (madstack): {fault}");
         }
@@ -138,7 +139,7 @@ impl<O: Osal, P: Ports> State<O, P> {
             self.timer = deadline.map_or(Timer::Stopped, Timer::At);
             deadline
         };
-        self.host.plan_wait(deadline)
+        self.host.wait_loop.plan(deadline)
     }
 
     fn listener(&mut self, file: FileId) -> Option<&mut Listener> {
@@ -153,7 +154,7 @@ impl<O: Osal, P: Ports> Shared<O, P> {
     fn before_return(&self, state: &mut State<O, P>) {
         state.is_polled = true;
         if matches!(state.timer, Timer::At(_) | Timer::Stopped) {
-            self.rouse(state);
+            self.wake_timer_now(state);
         }
     }
 
@@ -163,11 +164,11 @@ impl<O: Osal, P: Ports> Shared<O, P> {
         match (state.host.deadline(), state.timer) {
             (None, _) | (_, Timer::Now) => {}
             (Some(deadline), Timer::At(planned)) if planned <= deadline => {}
-            _ => self.rouse(state),
+            _ => self.wake_timer_now(state),
         }
     }
 
-    fn rouse(&self, state: &mut State<O, P>) {
+    fn wake_timer_now(&self, state: &mut State<O, P>) {
         state.timer = Timer::Now;
         (self.wake_timer)();
     }
@@ -196,19 +197,19 @@ where
     }
 
     fn open(&self, port: u8) -> Result<Box<dyn PortFile>, Error> {
-        let (ours, theirs) = Bell::pair()?;
+        let (ours, theirs) = Notifier::pair()?;
         let mut state = lock(&self.shared.state);
         let port = state.host.engine.find(self.node.as_deref(), port)?;
         let id = state.host.engine.open(port)?;
         state.listeners.push(Listener {
             file: id,
-            bell: ours,
-            is_hushed: true,
+            notifier: ours,
+            is_cleared: true,
         });
         Ok(Box::new(LocalFile {
             shared: Arc::clone(&self.shared),
             id,
-            bell: theirs,
+            notifier: theirs,
         }))
     }
 }
@@ -224,7 +225,7 @@ impl<O, P> fmt::Debug for InProcess<O, P> {
 struct LocalFile<O: Osal, P: Ports> {
     shared: Arc<Shared<O, P>>,
     id: FileId,
-    bell: Bell,
+    notifier: Notifier,
 }
 
 impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
@@ -237,7 +238,7 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
 
     fn unregister(&self, agent: u32) -> Result<(), Error> {
         let mut state = lock(&self.shared.state);
-        self.shared.rouse(&mut state);
+        self.shared.wake_timer_now(&mut state);
         state.host.unregister(self.id, agent)
     }
 
@@ -250,7 +251,7 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
             state.poll();
         }
         match state.listener(self.id) {
-            Some(listener) if listener.is_hushed => self.shared.before_sleep(&mut state),
+            Some(listener) if listener.is_cleared => self.shared.before_sleep(&mut state),
             _ => self.shared.before_return(&mut state),
         }
         Ok(())
@@ -271,8 +272,8 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
         Ok(true)
     }
 
-    fn linger(&self) -> bool {
-        for _ in 0..LINGER_POLLS {
+    fn spin_wait(&self) -> bool {
+        for _ in 0..SPIN_POLLS {
             let mut state = lock(&self.shared.state);
             let now = state.poll();
             if state.host.engine.peek(self.id).is_some() {
@@ -285,22 +286,22 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
         false
     }
 
-    fn hush(&self) -> Result<bool, Error> {
+    fn clear_ready(&self) -> Result<bool, Error> {
         let mut state = lock(&self.shared.state);
         if state.host.engine.peek(self.id).is_some() {
             return Ok(false);
         }
         if let Some(listener) = state.listener(self.id)
-            && !mem::replace(&mut listener.is_hushed, true)
+            && !mem::replace(&mut listener.is_cleared, true)
         {
-            self.bell.silence()?;
+            self.notifier.clear()?;
         }
         self.shared.before_sleep(&mut state);
         Ok(true)
     }
 
-    fn bell(&self) -> BorrowedFd<'_> {
-        self.bell.as_fd()
+    fn notifier(&self) -> BorrowedFd<'_> {
+        self.notifier.as_fd()
     }
 }
 
@@ -309,6 +310,6 @@ impl<O: Osal, P: Ports> Drop for LocalFile<O, P> {
         let mut state = lock(&self.shared.state);
         state.listeners.retain(|listener| listener.file != self.id);
         state.host.close(self.id);
-        self.shared.rouse(&mut state);
+        self.shared.wake_timer_now(&mut state);
     }
 }

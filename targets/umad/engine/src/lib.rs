@@ -15,7 +15,6 @@
 //!
 //! ```
 //! use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method};
-//! use mad_osal::Osal;
 //! use mad_umad_engine::{Engine, Header, Host, Registration};
 //! # use mad_core::{link::*, wire::{Packet, PortNumber}};
 //! # use mad_osal::Now;
@@ -53,9 +52,8 @@
 //!         break message;
 //!     }
 //!     let deadline = host.deadline();
-//!     let wait = host.plan_wait(deadline);
-//!     let wakeup = host.os.wait(wait);
-//!     host.waited(wakeup);
+//!     let limit = host.wait_loop.plan(deadline);
+//!     host.wait_loop.sleep(limit);
 //! };
 //! assert_eq!(outcome.record().header.status as i32, libc::ETIMEDOUT);
 //! # Ok::<(), Error>(())
@@ -64,8 +62,6 @@
 #![cfg(unix)]
 #![forbid(unsafe_code)]
 
-mod bell;
-mod buffers;
 mod device;
 mod engine;
 mod error;
@@ -74,20 +70,22 @@ mod host;
 mod in_process;
 mod issm;
 mod message;
+mod notifier;
 mod port;
 mod registration;
 mod report;
 mod request_key;
 mod transport;
 
-pub use bell::Bell;
 pub use device::{Device, DeviceId, PortAttributes, PortId, Ports};
 pub use engine::Engine;
 pub use error::Error;
 pub use file::{FileId, MAX_AGENTS, MAX_QUEUED_BYTES};
 pub use host::Host;
 pub use in_process::InProcess;
-pub use message::{Header, Message, Record};
+pub use mad_link_umad::Header;
+pub use message::{Message, Record};
+pub use notifier::Notifier;
 pub use registration::Registration;
 pub use report::{PortReport, RequestReport};
 pub use request_key::RequestKey;

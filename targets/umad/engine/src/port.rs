@@ -3,38 +3,21 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use mad_core::rmpp;
 use mad_core::{
-    AgentId, AgentSlot, Config, Ended, Event, Incoming, Outcome, Request, Retries, Slot, Stack,
+    AgentId, Config, Ended, Event, Incoming, Outcome, Request, Retries, Stack, Storage,
 };
-use self_cell::{MutBorrow, self_cell};
 use slab::Slab;
 
-use crate::buffers::HeapBuffers;
 use crate::error::status_of;
 use crate::file::{Agent, File, Outgoing};
 use crate::{Error, FileId, Header, Message, PortId, Registration};
 
-const SLOTS: usize = 4096;
+const SLOTS: u16 = 4096;
 /// Slots that go only to a file with no send in the stack.
 const RESERVED_SLOTS: usize = 512;
-const AGENTS: usize = 4096;
+const AGENTS: u16 = 4096;
 /// The multi-packet messages on their way through one port add up to no more than this.
 const TRANSFER_BYTES: usize = 512 << 20;
-
-struct Storage {
-    slots: Vec<Slot>,
-    agents: Vec<AgentSlot>,
-    buffers: HeapBuffers,
-}
-
-self_cell! {
-    struct OwnedStack {
-        owner: MutBorrow<Storage>,
-        #[not_covariant]
-        dependent: Stack,
-    }
-}
 
 /// A send that the stack holds.
 struct Sending {
@@ -47,7 +30,7 @@ pub(crate) struct Port {
     pub(crate) name: String,
     /// Unsolicited messages that were dropped because their file was full.
     pub(crate) unread: u64,
-    stack: OwnedStack,
+    pub(crate) stack: Stack<'static>,
     /// A send's key here is its context in the stack.
     sends: Slab<Sending>,
     owners: HashMap<AgentId, (FileId, u32)>,
@@ -55,33 +38,15 @@ pub(crate) struct Port {
 
 impl Port {
     pub(crate) fn new(id: PortId, name: String, config: Config) -> Result<Self, Error> {
-        let storage = MutBorrow::new(Storage {
-            slots: vec![Slot::EMPTY; SLOTS],
-            agents: vec![AgentSlot::EMPTY; AGENTS],
-            buffers: HeapBuffers::new(TRANSFER_BYTES),
-        });
-        let stack = OwnedStack::try_new(storage, |storage| {
-            let storage = storage.borrow_mut();
-            let mut stack = Stack::new(config, &mut storage.slots, &mut storage.agents)?;
-            stack.set_rmpp(rmpp::Config::default(), &mut storage.buffers)?;
-            Ok(stack)
-        });
+        let stack = Stack::with_storage(config, Storage::on_heap(SLOTS, AGENTS, TRANSFER_BYTES));
         Ok(Self {
             id,
             name,
             unread: 0,
-            stack: stack.map_err(|e: Box<dyn std::error::Error>| Error::invalid(e.to_string()))?,
+            stack: stack.map_err(|e| Error::invalid(e.to_string()))?,
             sends: Slab::new(),
             owners: HashMap::new(),
         })
-    }
-
-    pub(crate) fn stack<R>(&self, look: impl FnOnce(&Stack<'_>) -> R) -> R {
-        self.stack.with_dependent(|_, stack| look(stack))
-    }
-
-    pub(crate) fn stack_mut<R>(&mut self, work: impl FnOnce(&mut Stack<'_>) -> R) -> R {
-        self.stack.with_dependent_mut(|_, stack| work(stack))
     }
 
     pub(crate) fn agent_count(&self) -> usize {
@@ -94,7 +59,7 @@ impl Port {
         registration: &Registration,
     ) -> Result<Agent, Error> {
         let config = registration.config()?;
-        let id = self.stack_mut(|stack| stack.register(config))?;
+        let id = self.stack.register(config)?;
         self.owners.insert(id, owner);
         Ok(Agent {
             id,
@@ -107,7 +72,7 @@ impl Port {
     pub(crate) fn unregister(&mut self, agent: AgentId, files: &mut Slab<File>) {
         self.owners.remove(&agent);
         // The engine names only agents that it registered.
-        let _ = self.stack_mut(|stack| stack.unregister(agent));
+        let _ = self.stack.unregister(agent);
         self.deliver(files);
     }
 
@@ -118,7 +83,7 @@ impl Port {
         let Some(Some(agent)) = file.agents.get(header.agent as usize) else {
             return true;
         };
-        let free = self.stack(|stack| stack.send_capacity_for(agent.id).unwrap_or_default());
+        let free = self.stack.send_capacity_for(agent.id).unwrap_or_default();
         file.in_stack < free && (file.in_stack == 0 || free > RESERVED_SLOTS)
     }
 
@@ -146,7 +111,7 @@ impl Port {
             millis => request.timeout(Duration::from_millis(millis.into())),
         };
         let request = outgoing.data.map_or(request, |data| request.data(data));
-        self.stack_mut(|stack| stack.send(outgoing.agent.id, request))?;
+        self.stack.send(outgoing.agent.id, request)?;
         let header = *header;
         self.sends.insert(Sending { file: id, header });
         file.in_stack += 1;
@@ -155,25 +120,24 @@ impl Port {
 
     /// Moves the stack's events to their files.
     pub(crate) fn deliver(&mut self, files: &mut Slab<File>) {
-        self.stack.with_dependent_mut(|_, stack| {
-            while let Some(event) = stack.next_event() {
-                match &event {
-                    Event::Ended(ended) => {
-                        let Sending { file, header } = self.sends.remove(ended.context as usize);
-                        end(&mut files[file.0], &header, ended, stack);
-                    }
-                    Event::Received(incoming) => {
-                        let taken =
-                            self.owners
-                                .get(&incoming.agent)
-                                .is_some_and(|&(file, agent)| {
-                                    offer(&mut files[file.0], agent, incoming, stack)
-                                });
-                        self.unread += u64::from(!taken);
-                    }
+        let stack = &mut self.stack;
+        while let Some(event) = stack.next_event() {
+            match &event {
+                Event::Ended(ended) => {
+                    let Sending { file, header } = self.sends.remove(ended.context as usize);
+                    end(&mut files[file.0], &header, ended, stack);
+                }
+                Event::Received(incoming) => {
+                    let taken = self
+                        .owners
+                        .get(&incoming.agent)
+                        .is_some_and(|&(file, agent)| {
+                            offer(&mut files[file.0], agent, incoming, stack)
+                        });
+                    self.unread += u64::from(!taken);
                 }
             }
-        });
+        }
     }
 }
 

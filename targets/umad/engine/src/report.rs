@@ -63,14 +63,17 @@ pub struct RequestReport {
 impl PortReport {
     pub(crate) fn new<'a>(port: &Port, files: impl Iterator<Item = &'a File>, now: Now) -> Self {
         let files: Vec<_> = files.collect();
-        let counters = port.stack(|stack| stack.counters().clone());
+        let counters = port.stack.counters().clone();
         let drops = counters
             .drops
             .iter()
             .map(|(reason, count)| (reason.name(), count))
             .chain((port.unread > 0).then_some(("file_full", port.unread)));
-        let mut outstanding: Vec<_> =
-            port.stack(|stack| stack.outstanding(now).map(RequestReport::new).collect());
+        let mut outstanding: Vec<_> = port
+            .stack
+            .outstanding(now)
+            .map(RequestReport::new)
+            .collect();
         outstanding.sort_by_key(|request| std::cmp::Reverse(request.age_ms));
         Self {
             node: port.name.clone(),

@@ -23,7 +23,7 @@ pub type Look<'a> = &'a mut dyn FnMut(&Header, &[u8]) -> bool;
 
 /// An open file, which many threads may use at once.
 ///
-/// No method waits for a message. The caller does, on the [`bell`](Self::bell), so that a thread
+/// No method waits for a message. The caller does, on the [`notifier`](Self::notifier), so that a thread
 /// that is cancelled while it waits holds no lock and is in no Rust function.
 pub trait PortFile: Send + Sync {
     /// Adds an agent, and gives its id.
@@ -40,13 +40,13 @@ pub trait PortFile: Send + Sync {
 
     /// Stays awake for some microseconds, if a message is likely to come sooner than a thread can
     /// sleep and wake. Says whether one came.
-    fn linger(&self) -> bool;
+    fn spin_wait(&self) -> bool;
 
-    /// Silences the bell, unless there is a message. Says whether it did.
-    fn hush(&self) -> Result<bool, Error>;
+    /// Clears the notifier, unless there is a message. Says whether it did.
+    fn clear_ready(&self) -> Result<bool, Error>;
 
-    /// Readable when there is a message or the file has failed, and from then until it is hushed.
-    fn bell(&self) -> BorrowedFd<'_>;
+    /// Readable when there is a message or the file has failed, and from then until it is cleared.
+    fn notifier(&self) -> BorrowedFd<'_>;
 }
 
 /// Locks `mutex` even if a thread panicked in it: a C caller can do nothing with that news.

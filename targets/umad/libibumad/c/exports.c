@@ -117,8 +117,8 @@ int madstack_umad_poll(int port, int timeout_ms, struct waiting *waiting);
 /* A signal ends the wait, as it does in rdma-core's library: -EIO, with errno EINTR. */
 static int wait_for(const struct waiting *waiting)
 {
-    struct pollfd bell = {.fd = waiting->fd, .events = POLLIN};
-    return poll(&bell, 1, waiting->timeout_ms) < 0 ? -EIO : MUST_WAIT;
+    struct pollfd notifier = {.fd = waiting->fd, .events = POLLIN};
+    return poll(&notifier, 1, waiting->timeout_ms) < 0 ? -EIO : MUST_WAIT;
 }
 
 #define WAIT_UNTIL(attempt)                     \

@@ -43,6 +43,7 @@ mod c;
 mod device_list;
 mod devices;
 mod diagnostics;
+mod dump;
 mod last_request;
 mod names;
 mod ports;

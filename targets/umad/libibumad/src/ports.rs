@@ -53,7 +53,7 @@ unsafe extern "C" fn madstack_umad_open_port(name: *const c_char, number: c_int)
         let file = transport::get()?
             .open(number)
             .inspect_err(diagnostics::warn)?;
-        let id = file.bell().as_raw_fd();
+        let id = file.notifier().as_raw_fd();
         let port = OpenPort {
             file,
             last_request: LastRequest::default(),
@@ -83,7 +83,7 @@ extern "C" fn madstack_umad_get_fd(id: c_int) -> c_int {
         let port = get(id)?;
         port.is_watched.store(true, Relaxed);
         // If the file has failed, the descriptor is readable, and a read will say why.
-        let _ = port.file.hush();
+        let _ = port.file.clear_ready();
         Ok(id)
     })
 }

@@ -114,7 +114,7 @@ unsafe extern "C" fn madstack_umad_recv(
         }
         if port.is_watched.load(Relaxed) {
             // The caller has its message. The next call will find a file that has failed.
-            let _ = port.file.hush();
+            let _ = port.file.clear_ready();
         }
         result
     })

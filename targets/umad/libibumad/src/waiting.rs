@@ -70,12 +70,12 @@ impl Waiting {
         while !port.file.receive(look)? {
             if self.stage == FIRST_TRY && timeout_ms != 0 {
                 (self.stage, self.started) = (TIMED, now().instant().as_nanos());
-                if port.file.linger() {
+                if port.file.spin_wait() {
                     continue;
                 }
             }
-            if port.file.hush()? {
-                self.fd = port.file.bell().as_raw_fd();
+            if port.file.clear_ready()? {
+                self.fd = port.file.notifier().as_raw_fd();
                 self.timeout_ms = self.time_left(port, timeout_ms);
                 return Ok(false);
             }

@@ -13,7 +13,7 @@
 //!
 //! ```
 //! use mad_os_linux::LinuxOs;
-//! use mad_umad_engine::{Bell, Transport};
+//! use mad_umad_engine::{Notifier, Transport};
 //! use mad_umad_server::{Listener, Remote, Server, Settings};
 //! use std::os::fd::AsFd;
 //!
@@ -23,7 +23,7 @@
 //! let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
 //! let mut server = Server::new(Listener::bind(&socket)?, host, |os, source| os.watch(source))?;
 //!
-//! let (running, finished) = Bell::pair()?;
+//! let (running, finished) = Notifier::pair()?;
 //! let client = std::thread::spawn(move || {
 //!     let _running = running;
 //!     Remote::new(socket, Some("ca3".into())).device()

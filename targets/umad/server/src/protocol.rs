@@ -27,7 +27,7 @@ pub enum Call {
     Device { node: Option<String> },
     /// Gives the path of a port's issm file.
     IssmPath { node: Option<String>, port: u8 },
-    /// Makes this connection an open file. The shared memory and the bell come with the answer.
+    /// Makes this connection an open file. The shared memory and the notifier come with the answer.
     Open { node: Option<String>, port: u8 },
     /// Gives the id of a new agent.
     Register(Registration),

@@ -26,7 +26,7 @@ struct Line(AtomicU32);
 struct Ring {
     written: Line,
     read: Line,
-    /// Set by a side that wants its bell rung when the other moves, and cleared by the ringer.
+    /// Set by a side that wants to be notified when the other moves, and cleared by the other side.
     reader_waits: Line,
     writer_waits: Line,
     records: [[AtomicUsize; WORDS]; CAPACITY as usize],
@@ -156,13 +156,13 @@ impl Writer {
         self.ring().written.0.store(self.written, SeqCst);
     }
 
-    /// Whether the reader has records and must be rung for them.
-    pub(crate) fn must_ring(&self) -> bool {
+    /// Whether the reader has records and must be notified for them.
+    pub(crate) fn must_notify(&self) -> bool {
         let flag = &self.ring().reader_waits;
         flag.0.load(SeqCst) != 0 && self.len() != 0 && flag.take_flag()
     }
 
-    /// Asks to be rung for room. Look for room again afterwards.
+    /// Asks to be notified for room. Look for room again afterwards.
     pub(crate) fn wait_for_room(&self) {
         self.ring().writer_waits.0.store(1, SeqCst);
     }
@@ -213,14 +213,14 @@ impl Reader {
         }
     }
 
-    /// Removes the oldest record, and says whether the writer must be rung for the room.
+    /// Removes the oldest record, and says whether the writer must be notified for the room.
     pub(crate) fn pop(&mut self) -> bool {
         self.read = self.read.wrapping_add(1);
         self.ring().read.0.store(self.read, SeqCst);
         self.ring().writer_waits.take_flag()
     }
 
-    /// Asks to be rung for records. Look for records again afterwards.
+    /// Asks to be notified for records. Look for records again afterwards.
     pub(crate) fn wait_for_records(&self) {
         self.ring().reader_waits.0.store(1, SeqCst);
     }
@@ -267,10 +267,10 @@ mod tests {
     fn each_side_is_rung_once_and_only_if_it_asked() {
         let (mut writer, mut reader) = ends();
         reader.wait_for_records();
-        assert!(!writer.must_ring());
+        assert!(!writer.must_notify());
         writer.push(&record(0));
         writer.push(&record(1));
-        assert_eq!([writer.must_ring(), writer.must_ring()], [true, false]);
+        assert_eq!([writer.must_notify(), writer.must_notify()], [true, false]);
         writer.wait_for_room();
         assert_eq!([reader.pop(), reader.pop()], [true, false]);
     }

@@ -10,12 +10,14 @@ use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 use std::{fs, iter};
 
-use mad_core::wire::{Address, AttributeId, Class, Lid, Mad, Method, Smp, Tid};
+use mad_core::link::kit;
+use mad_core::wire::{Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Smp, Tid};
+use mad_core::{Resources, Target};
 use mad_interop::wait_for;
 use mad_os_linux::LinuxOs;
-use mad_umad_engine::{Bell, Error, Header, PortFile, Registration, Transport};
+use mad_umad_engine::{Error, Header, Notifier, PortFile, Registration, Transport};
 use mad_umad_server::protocol::{self, Call};
-use mad_umad_server::{Change, Connection, Listener, Remote, Server, Settings, Status};
+use mad_umad_server::{Change, Connection, Listener, Remote, Server, Settings, SocketLink, Status};
 use tempfile::TempDir;
 
 /// As the manual gives it.
@@ -23,7 +25,7 @@ const MAX_UNFINISHED: usize = 65_536;
 const AN_HOUR_MS: u32 = 3_600_000;
 
 struct Served {
-    running: Option<(Bell, JoinHandle<()>)>,
+    running: Option<(Notifier, JoinHandle<()>)>,
     folder: TempDir,
 }
 
@@ -31,7 +33,7 @@ impl Served {
     fn start() -> Self {
         let folder = TempDir::new().unwrap();
         let listener = Listener::bind(&folder.path().join("socket")).unwrap();
-        let (running, stop) = Bell::pair().unwrap();
+        let (running, stop) = Notifier::pair().unwrap();
         let thread = thread::spawn(move || {
             let (settings, os) = (Settings::default(), || LinuxOs::new().unwrap());
             let host = settings
@@ -223,7 +225,7 @@ fn a_server_that_has_gone_is_an_error_in_every_call() {
     let client = served.client();
     served.stop();
     let errors = [
-        client.hush().unwrap_err(),
+        client.clear_ready().unwrap_err(),
         client.register(&Registration::default()).unwrap_err(),
         client.unregister(0).unwrap_err(),
         ask(&*client, "0", 1).unwrap_err(),
@@ -259,4 +261,18 @@ fn a_packet_meets_the_faults_once_in_each_direction() {
         (served.status().ports[0].dropped.get("unmatched") == Some(&3)).then_some(())
     });
     assert_eq!(copies(), 1 + 3);
+}
+
+#[test]
+fn the_socket_link_passes_the_kit() {
+    let served = Served::start();
+    let mut link = SocketLink::open(&Remote::new(served.socket(), None)).unwrap();
+    let mut os = LinuxOs::new().unwrap();
+    os.watch(link.as_fd()).unwrap();
+    let switch = Target::from(DirectedPath::new(&[1]).unwrap());
+    let (get, mut resources) = (kit::node_info(switch), Resources::<24>::new());
+    assert_eq!(
+        kit::check(&mut os, &mut link, &mut resources, switch.request(&get)),
+        Ok(())
+    );
 }

@@ -1,12 +1,16 @@
 //! `IbsimLink`, and the slots that ibsim gives its clients.
 
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 
 use mad_core::attr::{Attribute, Capabilities, NodeInfo};
-use mad_core::link::{Link, Received, SendToken};
+use mad_core::link::{Link, Received, SendToken, kit};
 use mad_core::wire::{Address, DirectedPath, Guid, Method, Packet, Smp, Tid};
+use mad_core::{Resources, Target};
 use mad_interop::{Ibsim, Running, run, wait_for};
 use mad_link_ibsim::IbsimLink;
+use mad_link_umad::UmadLink;
+use mad_os_linux::LinuxOs;
 use mad_osal::{Instant, Now};
 use tempfile::NamedTempFile;
 
@@ -82,4 +86,38 @@ fn the_slot_is_freed_at_the_end_and_on_ctrl_c() {
     stuck.signal("INT");
     assert_eq!(stuck.finish().status.signal(), Some(2));
     assert_all_slots_are_free(&ibsim);
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn the_link_passes_the_kit() {
+    let ibsim = Ibsim::start(MIXED);
+    let link = IbsimLink::connect(ibsim.name(), Some("one")).unwrap();
+    assert_passes_the_kit(link);
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn the_umad_link_passes_the_kit() {
+    // Only a process that starts under `ibsim-run` finds ibsim in the kernel's place.
+    if std::env::var_os("IS_UNDER_IBSIM").is_some() {
+        return assert_passes_the_kit(UmadLink::open(None, None).unwrap());
+    }
+    let ibsim = Ibsim::start(MIXED);
+    let mut again = ibsim.client("");
+    again.arg(std::env::current_exe().unwrap());
+    again.args(["--ignored", "the_umad_link_passes_the_kit"]);
+    again.env("IS_UNDER_IBSIM", "1").env("SIM_HOST", "one");
+    assert!(run(&mut again).success().contains("1 passed"));
+}
+
+fn assert_passes_the_kit(mut link: impl Link + AsFd) {
+    let mut os = LinuxOs::new().unwrap();
+    os.watch(link.as_fd()).unwrap();
+    let switch = Target::from(DirectedPath::new(&[1]).unwrap());
+    let (get, mut resources) = (kit::node_info(switch), Resources::<24>::new());
+    assert_eq!(
+        kit::check(&mut os, &mut link, &mut resources, switch.request(&get)),
+        Ok(())
+    );
 }

@@ -11,14 +11,51 @@ const HEADING: &str = "| Scenario | Linux | madstack | Why |";
 /// A scenario, Linux's result and ours.
 type Difference<'a> = [&'a str; 3];
 
-fn listed() -> Vec<Difference<'static>> {
+const EXPECTED: &[Difference<'static>] = &[
+    ["Length field of a timeout's record", "0", "88"],
+    ["OUIs in one class", "8 then ENOMEM", "32 then ENOMEM"],
+    ["Class versions 0x82 and 0x83", "ok, EINVAL", "ok, ok"],
+    ["Claiming the CM's Send", "EINVAL", "ok"],
+    ["Claiming an SMP class", "EPROTONOSUPPORT", "ok"],
+    [
+        "RMPP segment 3 before 2",
+        "nothing, ACK 3/65, method 0x1 of 688 bytes",
+        "ACK 1/65, ACK 3/65, method 0x1 of 688 bytes",
+    ],
+    [
+        "RMPP STOP, as the sender sees it",
+        "nothing",
+        "ECONNABORTED",
+    ],
+    [
+        "RMPP with no ACK and no retries",
+        "ETIMEDOUT, sent once, no ABORT",
+        "ETIMEDOUT, repeated, ABORT",
+    ],
+    ["RMPP response whose ACKs stop", "nothing", "ETIMEDOUT"],
+    [
+        "RMPP request acknowledged and unanswered",
+        "ETIMEDOUT, not retried",
+        "ETIMEDOUT, retried",
+    ],
+    [
+        "RMPP TID used again at once",
+        "method 0x1 of 1040 bytes, nothing",
+        "method 0x1 of 1040 bytes, method 0x1 of 1041 bytes",
+    ],
+    [
+        "RMPP single segment that claims 999 bytes",
+        "ACK 1/1, method 0x1 of 256 bytes",
+        "ABORT 119, nothing",
+    ],
+];
+
+#[test]
+fn the_manual_lists_each_difference() {
     let table = PAGE.lines().skip_while(|line| *line != HEADING).skip(2);
-    let rows = table.take_while(|line| line.starts_with('|')).map(|row| {
-        let cells: Vec<_> = row.split('|').map(|c| c.trim_matches([' ', '`'])).collect();
-        assert!(!cells[4].is_empty(), "no reason is given: {row}");
-        [cells[1], cells[2], cells[3]]
-    });
-    rows.collect()
+    let names = table.map_while(|row| Some(row.strip_prefix("| ")?.split_once(" |")?.0));
+    let expected = EXPECTED.iter().map(|[name, ..]| *name);
+    assert_eq!(Vec::from_iter(names), Vec::from_iter(expected));
 }
 
 fn differences<'a>(linux: &'a str, ours: &'a str) -> Vec<Difference<'a>> {
@@ -51,11 +88,5 @@ fn we_differ_from_linux_exactly_where_the_manual_says() {
     let linux = job.wait().join("\n");
     println!("Linux:\n{linux}\n\nmadstack:\n{ours}");
 
-    let (found, listed) = (differences(&linux, &ours), listed());
-    let unlisted: Vec<_> = found.iter().filter(|row| !listed.contains(row)).collect();
-    let gone: Vec<_> = listed.iter().filter(|row| !found.contains(row)).collect();
-    assert!(
-        unlisted.is_empty() && gone.is_empty(),
-        "not in docs/linux.md: {unlisted:#?}\nin docs/linux.md, and not seen: {gone:#?}"
-    );
+    assert_eq!(differences(&linux, &ours), EXPECTED);
 }

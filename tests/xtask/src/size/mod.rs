@@ -3,13 +3,12 @@
 mod depth;
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
 
 use crate::cross::CORTEX_M4;
 use crate::firmware;
-use crate::shell::Run;
 
 const KIB: u64 = 1024;
 const LARGEST: usize = 12;
@@ -17,7 +16,7 @@ const LARGEST: usize = 12;
 const FLASH: Limit = Limit::new("flash", 21 * KIB);
 const RAM: Limit = Limit::new("RAM", 9 * KIB / 2);
 const STACK: Limit = Limit::new("stack", KIB);
-const FULL_FLASH: Limit = Limit::new("flash", 54 * KIB);
+const FULL_FLASH: Limit = Limit::new("flash", 55 * KIB);
 
 /// A size in bytes, which keeps the image from growing unnoticed.
 struct Limit {
@@ -38,9 +37,9 @@ impl Limit {
     }
 }
 
-pub(crate) fn report() -> Result<()> {
+pub(crate) fn report(sh: &Shell) -> Result<()> {
     let image = firmware::program("size", CORTEX_M4);
-    build("")?;
+    build(sh, "")?;
     println!("Transactions, directed routes and SMA, 8 outstanding:");
     let ((flash, ram), deepest) = (flash_and_ram(&image)?, depth::deepest_calls(&image)?);
     let stack = deepest.iter().map(|frame| frame.bytes).sum();
@@ -53,11 +52,11 @@ pub(crate) fn report() -> Result<()> {
     }
     print_largest(&image)?;
 
-    build("no-timer")?;
+    build(sh, "no-timer")?;
     let (flash, ram) = flash_and_ram(&image)?;
     println!("The same on a port with no timer: {flash} bytes of flash and {ram} of RAM");
 
-    build("everything")?;
+    build(sh, "everything")?;
     println!("With every feature:");
     fits &= FULL_FLASH.admits(flash_and_ram(&image)?.0);
     print_largest(&image)?;
@@ -65,19 +64,18 @@ pub(crate) fn report() -> Result<()> {
     Ok(())
 }
 
-fn build(features: &str) -> Result<()> {
-    let mut cargo = firmware::cargo("build", "proof", CORTEX_M4)?;
-    cargo
+fn build(sh: &Shell, features: &str) -> Result<()> {
+    firmware::cargo(sh, "build", "proof", CORTEX_M4)?
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z")
         .args(["--quiet", "--bin=size", "--features", features])
-        .run()
+        .run()?;
+    Ok(())
 }
 
 fn binutil(tool: &str, options: &[&str], image: &Path) -> Result<String> {
-    Command::new(format!("arm-none-eabi-{tool}"))
-        .args(options)
-        .arg(image)
-        .read()
+    let program = format!("arm-none-eabi-{tool}");
+    let sh = Shell::new()?;
+    Ok(cmd!(sh, "{program} {options...} {image}").read()?)
 }
 
 fn flash_and_ram(image: &Path) -> Result<(u64, u64)> {

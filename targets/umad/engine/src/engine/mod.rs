@@ -156,7 +156,7 @@ impl<P: Ports> Engine<P> {
         self.beneath.poll(now);
         for port in &mut self.ports {
             self.beneath.with_link(port.id, &mut |link| {
-                port.stack_mut(|stack| stack.poll(now, link));
+                port.stack.poll(now, link);
             });
             port.deliver(&mut self.files);
         }
@@ -169,7 +169,7 @@ impl<P: Ports> Engine<P> {
     pub(crate) fn deadline(&mut self, now: Now) -> Option<Instant> {
         let mut soonest = self.beneath.deadline(now);
         for port in &self.ports {
-            soonest = earliest(soonest, port.stack(|stack| stack.deadline()));
+            soonest = earliest(soonest, port.stack.deadline());
             self.beneath.with_link(port.id, &mut |link| {
                 soonest = earliest(soonest, link.deadline(now));
             });

@@ -9,7 +9,7 @@ use mad_core::wire::{
     Address, AttributeId, Class, Lid, Mad, Method, Oui, Packet, PortNumber, Status, Tid,
 };
 use mad_os_virtual::VirtualOs;
-use mad_osal::{ClockFault, FaultyClock, InjectedFault, Instant, Now, Osal};
+use mad_osal::{ClockFault, FaultyClock, InjectedFault, Instant, Now};
 
 use crate::file::{MAX_UNFINISHED, MAX_UNSOLICITED};
 use crate::{
@@ -324,11 +324,12 @@ fn a_host_counts_every_fall_of_its_clock_and_warns_of_the_first() {
     let mut warnings = Vec::new();
     for _ in 0..100 {
         let now = host.poll();
-        warnings.extend(host.take_clock_fault());
-        let wait = host.plan_wait(Some(now.deadline(Duration::from_millis(10))));
-        let wakeup = host.os.wait(wait);
-        host.waited(wakeup);
+        warnings.extend(host.wait_loop.faults.take_new_kind());
+        let wait = host
+            .wait_loop
+            .plan(Some(now.deadline(Duration::from_millis(10))));
+        host.wait_loop.sleep(wait);
     }
-    assert!(host.clock_health().faults > 1);
+    assert!(host.wait_loop.clock_health().faults > 1);
     assert_eq!(warnings, [ClockFault::Backward]);
 }

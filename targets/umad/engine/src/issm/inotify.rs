@@ -66,9 +66,10 @@ impl Issm for Watched {
                 continue;
             };
             let was_held = file.holders > 0;
-            file.holders = match event.events().contains(ReadFlags::OPEN) {
-                true => file.holders + 1,
-                false => file.holders.saturating_sub(1),
+            file.holders = if event.events().contains(ReadFlags::OPEN) {
+                file.holders + 1
+            } else {
+                file.holders.saturating_sub(1)
             };
             if was_held != (file.holders > 0) {
                 report(file.port, !was_held);

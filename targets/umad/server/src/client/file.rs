@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use mad_core::wire::{Mad, RMPP_HEADER_END};
 use mad_umad_engine::{
-    Bell, Error, Header, Look, MAX_AGENTS, PortFile, Record, Registration, RequestKey, lock,
+    Error, Header, Look, MAX_AGENTS, Notifier, PortFile, Record, Registration, RequestKey, lock,
 };
 
 use super::connection::{Connection, server_gone};
@@ -20,7 +20,7 @@ use crate::spin::Spin;
 /// other is a call, so that the server alone decides what to refuse.
 pub(super) struct RemoteFile {
     connection: Mutex<Connection>,
-    bell: Bell,
+    notifier: Notifier,
     sending: Mutex<Sending>,
     receiving: Mutex<Receiving>,
     spin: Spin,
@@ -48,14 +48,14 @@ impl RemoteFile {
         port: u8,
     ) -> Result<Self, Error> {
         let answer = connection.exchange::<()>(&Call::Open { node, port }, &[])?;
-        let [memory, bell] = answer
+        let [memory, notifier] = answer
             .descriptors
             .try_into()
             .map_err(|_| Error::new(libc::EMFILE, "the process has no descriptors left"))?;
         let rings = Rings::map(memory)?;
         Ok(Self {
             connection: Mutex::new(connection),
-            bell: bell.into(),
+            notifier: notifier.into(),
             sending: Mutex::new(Sending {
                 ring: Writer::new(Arc::clone(&rings), Towards::Server),
                 is_registered: [false; MAX_AGENTS],
@@ -71,7 +71,7 @@ impl RemoteFile {
     }
 
     fn wake_server(&self) -> Result<(), Error> {
-        self.bell.ring().map_err(|_| self.gone())
+        self.notifier.notify().map_err(|_| self.gone())
     }
 
     fn gone(&self) -> Error {
@@ -122,7 +122,7 @@ impl PortFile for RemoteFile {
             && !self.is_gone.load(Relaxed)
         {
             sending.ring.push(&Record::new(header, message));
-            if sending.ring.must_ring() {
+            if sending.ring.must_notify() {
                 self.wake_server()?;
             }
         } else {
@@ -163,27 +163,27 @@ impl PortFile for RemoteFile {
         Ok(true)
     }
 
-    fn linger(&self) -> bool {
+    fn spin_wait(&self) -> bool {
         self.spin.until(|| !lock(&self.receiving).ring.is_empty())
     }
 
-    fn hush(&self) -> Result<bool, Error> {
+    fn clear_ready(&self) -> Result<bool, Error> {
         let receiving = lock(&self.receiving);
         if !receiving.ring.is_empty() {
             return Ok(false);
         }
-        self.bell.silence().map_err(|_| self.gone())?;
+        self.notifier.clear().map_err(|_| self.gone())?;
         receiving.ring.wait_for_records();
         if receiving.ring.is_empty() {
             return Ok(true);
         }
-        // The ring that was just silenced may have been for this message. Have it repeated, for
+        // The notice that was just cleared may have been for this message. Have it repeated, for
         // the sake of other threads that wait.
         let _ = self.wake_server();
         Ok(false)
     }
 
-    fn bell(&self) -> BorrowedFd<'_> {
-        self.bell.as_fd()
+    fn notifier(&self) -> BorrowedFd<'_> {
+        self.notifier.as_fd()
     }
 }

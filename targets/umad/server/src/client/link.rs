@@ -89,13 +89,13 @@ impl Link for SocketLink {
             }
             true
         };
-        (self.file.receive(&mut look).ok()? || !self.file.hush().ok()?).then_some(received)
+        (self.file.receive(&mut look).ok()? || !self.file.clear_ready().ok()?).then_some(received)
     }
 }
 
 impl AsFd for SocketLink {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.file.bell()
+        self.file.notifier()
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Status {
 
 impl Status {
     pub(crate) fn of<O: Osal>(host: &mut NetworkHost<O>) -> Self {
-        let (now, health) = (host.poll(), host.clock_health());
+        let (now, health) = (host.poll(), host.wait_loop.clock_health());
         let ports = host.engine.report(now);
         let network = host.engine.beneath();
         let mut status = Self {
@@ -103,7 +103,7 @@ impl Change {
             }
         }
         if network.clock_fault != clock_fault {
-            host.os.set_fault(network.clock_fault);
+            host.wait_loop.os.set_fault(network.clock_fault);
         }
         Ok(())
     }

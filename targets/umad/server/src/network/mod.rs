@@ -1,6 +1,5 @@
 //! What is served: some ports, with faults and a capture between them and their stacks.
 
-mod clocks;
 mod control;
 mod simulated;
 mod wire;
@@ -10,12 +9,11 @@ use std::os::fd::BorrowedFd;
 
 use mad_core::link::Link;
 use mad_core::wire::Lid;
-use mad_faults::{FileCapture, HeldSlot, Injector, TrueTime};
+use mad_faults::{FileCapture, HeldSlot, Injector, OnTrueTime, TrueTime};
 use mad_link_sim::Fabric;
 use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
 use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
 
-use self::clocks::Clocks;
 pub use self::control::{Change, Status};
 pub(crate) use self::simulated::Simulated;
 use self::wire::Wire;
@@ -46,7 +44,8 @@ pub trait Backend: Ports + Send {
 pub struct Network<O> {
     backend: Box<dyn Backend>,
     true_time: TrueTime<O>,
-    clocks: Clocks,
+    /// The true time of the last poll.
+    now: Now,
     clock_fault: Option<InjectedFault>,
     seed: u64,
     /// Losses hold no packets, so all ports share them, and `drop-nth` counts across ports.
@@ -64,14 +63,10 @@ impl<O: Osal> Network<O> {
         seed: u64,
         capture: Option<FileCapture>,
     ) -> Self {
-        let start = Now::exact(Instant::ZERO);
         Self {
             backend,
             true_time: TrueTime::new(true_clock),
-            clocks: Clocks {
-                stack: start,
-                network: start,
-            },
+            now: Now::exact(Instant::ZERO),
             clock_fault: None,
             seed,
             losses: Injector::new(seed, []),
@@ -118,11 +113,14 @@ impl<O: Osal> Ports for Network<O> {
             capture.set_local_lid(self.backend.lid(port));
         }
         self.backend.with_link(port, &mut |link| {
-            let wire = Wire::new(link, &mut self.losses, delays);
+            let (wire, time) = (Wire::new(link, &mut self.losses, delays), self.now);
             // The capture is on the stack's side of the faults, so it shows what the stack saw.
             match &mut self.capture {
-                Some(capture) => work(&mut self.clocks.wrap(capture.wrap(wire))),
-                None => work(&mut self.clocks.wrap(wire)),
+                Some(capture) => work(&mut OnTrueTime {
+                    time,
+                    link: capture.wrap(wire),
+                }),
+                None => work(&mut OnTrueTime { time, link: wire }),
             }
         });
     }
@@ -131,17 +129,13 @@ impl<O: Osal> Ports for Network<O> {
         self.backend.set_is_sm(port, is_sm);
     }
 
-    fn poll(&mut self, now: Now) {
-        self.clocks = Clocks {
-            stack: now,
-            network: self.true_time.now(),
-        };
-        self.backend.poll(self.clocks.network);
+    fn poll(&mut self, _: Now) {
+        self.now = self.true_time.now();
+        self.backend.poll(self.now);
     }
 
-    fn deadline(&mut self, _: Now) -> Option<Instant> {
-        let deadline = self.backend.deadline(self.clocks.network);
-        self.clocks.for_stack(deadline)
+    fn deadline(&mut self, now: Now) -> Option<Instant> {
+        Some(now.translate(self.backend.deadline(self.now)?, self.now))
     }
 }
 

@@ -1,9 +1,9 @@
 //! What a packet passes between a stack and its port.
 
-use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::link::{Link, Received, Wrapper};
 use mad_core::wire::{AttributeId, Class, Mad, Method, Packet};
 use mad_faults::{Faulty, HeldSlot, Injector};
-use mad_osal::{Instant, Now};
+use mad_osal::Now;
 
 type Losses<'a, L> = Faulty<'a, [HeldSlot; 0], L>;
 type Delays<'a, L> = Faulty<'a, Vec<HeldSlot>, L>;
@@ -12,10 +12,10 @@ type Delays<'a, L> = Faulty<'a, Vec<HeldSlot>, L>;
 ///
 /// A packet from one stack to another meets them as it leaves. Only those that a node made meet
 /// them as they arrive.
-pub(super) struct Wire<'a>(Delays<'a, Losses<'a, Sorter<'a>>>);
+pub(super) struct Wire<'a>(Delays<'a, Losses<'a, Bypass<'a>>>);
 
 /// Carries other stacks' packets past the injectors, which leave [`Received::Other`] alone.
-struct Sorter<'a> {
+pub(super) struct Bypass<'a> {
     link: &'a mut dyn Link,
     is_carrying: bool,
 }
@@ -27,7 +27,7 @@ impl<'a> Wire<'a> {
         delays: &'a mut Injector<Vec<HeldSlot>>,
     ) -> Self {
         let is_carrying = false;
-        Self(delays.wrap(losses.wrap(Sorter { link, is_carrying })))
+        Self(delays.wrap(losses.wrap(Bypass { link, is_carrying })))
     }
 }
 
@@ -38,36 +38,18 @@ fn is_made_by_a_node(mad: &Mad) -> bool {
         && mad.attribute_id() != AttributeId::SM_INFO
 }
 
-/// Passes on every method of [`Link`] but `receive`.
-macro_rules! pass_on {
-    ($field:tt) => {
-        fn routing(&self) -> Routing {
-            self.$field.routing()
-        }
+impl<'a> Wrapper for Bypass<'a> {
+    type Inner = dyn Link + 'a;
 
-        fn transmit(
-            &mut self,
-            now: Now,
-            packet: &Packet,
-            token: SendToken,
-        ) -> Result<Sent, TransmitError> {
-            self.$field.transmit(now, packet, token)
-        }
+    fn inner(&self) -> &Self::Inner {
+        self.link
+    }
 
-        fn deadline(&mut self, now: Now) -> Option<Instant> {
-            self.$field.deadline(now)
-        }
+    fn inner_mut(&mut self) -> &mut Self::Inner {
+        self.link
+    }
 
-        fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
-            self.$field.process_mad(now, packet)
-        }
-    };
-}
-
-impl Link for Sorter<'_> {
-    pass_on!(link);
-
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
+    fn on_receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
         let received = self.link.receive(now, packet)?;
         self.is_carrying = received == Received::Packet && !is_made_by_a_node(&packet.mad);
         Some(if self.is_carrying {
@@ -78,10 +60,18 @@ impl Link for Sorter<'_> {
     }
 }
 
-impl Link for Wire<'_> {
-    pass_on!(0);
+impl<'a> Wrapper for Wire<'a> {
+    type Inner = Delays<'a, Losses<'a, Bypass<'a>>>;
 
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
+    fn inner(&self) -> &Self::Inner {
+        &self.0
+    }
+
+    fn inner_mut(&mut self) -> &mut Self::Inner {
+        &mut self.0
+    }
+
+    fn on_receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
         let received = self.0.receive(now, packet)?;
         let was_carried = std::mem::take(&mut self.0.link.link.is_carrying);
         Some(if was_carried {

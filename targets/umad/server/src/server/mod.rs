@@ -38,7 +38,7 @@ pub struct Server<O> {
 #[derive(Clone, Copy)]
 enum Source {
     Socket(usize),
-    Bell(usize),
+    Notifier(usize),
     Listener,
     Stop,
     /// Polling the host sees to it.
@@ -51,7 +51,7 @@ impl Source {
     fn data(self) -> EventData {
         EventData::new_u64(match self {
             Self::Socket(key) => key * Self::KINDS,
-            Self::Bell(key) => key * Self::KINDS + 1,
+            Self::Notifier(key) => key * Self::KINDS + 1,
             Self::Listener => 2,
             Self::Stop => 3,
             Self::Host => 4,
@@ -62,7 +62,7 @@ impl Source {
         let number = data.u64() as usize;
         match number % Self::KINDS {
             0 => Self::Socket(number / Self::KINDS),
-            1 => Self::Bell(number / Self::KINDS),
+            1 => Self::Notifier(number / Self::KINDS),
             2 => Self::Listener,
             3 => Self::Stop,
             _ => Self::Host,
@@ -78,7 +78,7 @@ impl<O: Osal> Server<O> {
         watch: impl FnOnce(&mut O, BorrowedFd<'_>) -> io::Result<()>,
     ) -> io::Result<Self> {
         let sources = epoll::create(CreateFlags::CLOEXEC)?;
-        watch(host.os.inner_mut(), sources.as_fd())?;
+        watch(host.wait_loop.os.inner_mut(), sources.as_fd())?;
         // Edges only: a connection that finds no descriptor free must not keep the loop awake.
         let edges = EventFlags::IN | EventFlags::ET;
         epoll::add(&sources, &listener, Source::Listener.data(), edges)?;
@@ -107,7 +107,7 @@ impl<O: Osal> Server<O> {
             let took = self.for_each_file(|file, host| file.take_sends(&mut host.engine));
             let now = self.host.poll();
             let gave = self.for_each_file(|file, host| file.give_messages(&mut host.engine));
-            self.host.take_clock_fault().map(&mut warn);
+            self.host.wait_loop.faults.take_new_kind().map(&mut warn);
             was_busy |= took || gave;
 
             let deadline = self.host.deadline();
@@ -122,11 +122,10 @@ impl<O: Osal> Server<O> {
                 continue;
             }
             self.files()
-                .for_each(|file| file.ask_to_be_rung(&self.host.engine));
+                .for_each(|file| file.ask_for_notice(&self.host.engine));
             if !self.has_work() {
-                let wait = self.host.plan_wait(deadline);
-                let wakeup = self.host.os.wait(wait);
-                self.host.waited(wakeup);
+                let wait = self.host.wait_loop.plan(deadline);
+                self.host.wait_loop.sleep(wait);
             }
         }
     }
@@ -184,10 +183,12 @@ impl<O: Osal> Server<O> {
         for event in events {
             match Source::from_data(event.data) {
                 Source::Socket(key) if self.serve_socket(key).is_err() => self.drop_session(key),
-                Source::Bell(key) if self.silence_bell(key).is_err() => self.drop_session(key),
+                Source::Notifier(key) if self.clear_notifier(key).is_err() => {
+                    self.drop_session(key)
+                }
                 Source::Listener => self.accept(),
                 Source::Stop => served = Served::Stop,
-                Source::Socket(_) | Source::Bell(_) | Source::Host => {}
+                Source::Socket(_) | Source::Notifier(_) | Source::Host => {}
             }
         }
         if !self.watches_issm
@@ -217,8 +218,8 @@ impl<O: Osal> Server<O> {
         if let Some(file) = session.file.as_ref().filter(|_| !had_file) {
             epoll::add(
                 &self.sources,
-                &file.bell,
-                Source::Bell(key).data(),
+                &file.notifier,
+                Source::Notifier(key).data(),
                 EventFlags::IN,
             )?;
         }
@@ -238,12 +239,12 @@ impl<O: Osal> Server<O> {
         Ok(())
     }
 
-    fn silence_bell(&self, key: usize) -> io::Result<bool> {
+    fn clear_notifier(&self, key: usize) -> io::Result<bool> {
         let file = self
             .sessions
             .get(key)
             .and_then(|session| session.file.as_ref());
-        file.map_or(Ok(false), |file| file.bell.silence())
+        file.map_or(Ok(false), |file| file.notifier.clear())
     }
 
     fn drop_session(&mut self, key: usize) {
@@ -251,7 +252,7 @@ impl<O: Osal> Server<O> {
             // A child that is between fork and exec has copies, so closing is not enough.
             let _ = epoll::delete(&self.sources, &session.socket);
             if let Some(mut file) = session.file {
-                let _ = epoll::delete(&self.sources, &file.bell);
+                let _ = epoll::delete(&self.sources, &file.notifier);
                 // What a program sent just before it left still goes out.
                 let _ = file.take_sends(&mut self.host.engine);
                 self.host.close(file.id);

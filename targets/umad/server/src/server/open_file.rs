@@ -3,14 +3,14 @@
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
-use mad_umad_engine::{Bell, Engine, Error, FileId, Message, PortId, Ports};
+use mad_umad_engine::{Engine, Error, FileId, Message, Notifier, PortId, Ports};
 
 use crate::ring::{CAPACITY, Reader, Rings, Towards, Writer};
 
 #[derive(Debug)]
 pub(super) struct OpenFile {
     pub(super) id: FileId,
-    pub(super) bell: Bell,
+    pub(super) notifier: Notifier,
     sends: Reader,
     messages: Writer,
     /// A long message whose start is in the ring. No other follows it until it is fetched.
@@ -20,12 +20,12 @@ pub(super) struct OpenFile {
 /// What the client needs for its end.
 pub(super) struct Handles {
     memory: OwnedFd,
-    bell: Bell,
+    notifier: Notifier,
 }
 
 impl Handles {
     pub(super) fn descriptors(&self) -> [BorrowedFd<'_>; 2] {
-        [self.memory.as_fd(), self.bell.as_fd()]
+        [self.memory.as_fd(), self.notifier.as_fd()]
     }
 }
 
@@ -34,11 +34,11 @@ impl OpenFile {
         engine: &mut Engine<impl Ports>,
         port: PortId,
     ) -> Result<(Self, Handles), Error> {
-        let (memory, (ours, theirs)) = (Rings::create()?, Bell::pair()?);
+        let (memory, (ours, theirs)) = (Rings::create()?, Notifier::pair()?);
         let rings = Rings::map(&memory)?;
         let file = Self {
             id: engine.open(port)?,
-            bell: ours,
+            notifier: ours,
             sends: Reader::new(Arc::clone(&rings), Towards::Server),
             messages: Writer::new(rings, Towards::Client),
             unfetched: None,
@@ -48,7 +48,7 @@ impl OpenFile {
             file,
             Handles {
                 memory,
-                bell: theirs,
+                notifier: theirs,
             },
         ))
     }
@@ -84,8 +84,8 @@ impl OpenFile {
             }
             given = true;
         }
-        if self.messages.must_ring() {
-            self.bell.ring()?;
+        if self.messages.must_notify() {
+            self.notifier.notify()?;
         }
         Ok(given)
     }
@@ -95,7 +95,7 @@ impl OpenFile {
     }
 
     /// Has the client ring when it makes work. Look for work again afterwards.
-    pub(super) fn ask_to_be_rung(&self, engine: &Engine<impl Ports>) {
+    pub(super) fn ask_for_notice(&self, engine: &Engine<impl Ports>) {
         self.sends.wait_for_records();
         if engine.peek(self.id).is_some() {
             self.messages.wait_for_room();

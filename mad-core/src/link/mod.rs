@@ -1,7 +1,46 @@
 //! What lies beneath the stack: a port that moves packets, and its driver's hook.
+//!
+//! This is a whole link, for a port whose cable leads back to itself. The manual's page on links has
+//! one for an adapter, and [`kit`] checks yours.
+//!
+//! ```
+//! use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError};
+//! use mad_core::wire::Packet;
+//! use mad_osal::{Instant, Now};
+//!
+//! struct Loopback(Option<Packet>);
+//!
+//! impl Link for Loopback {
+//!     fn routing(&self) -> Routing {
+//!         Routing::NoSubnetManagement
+//!     }
+//!
+//!     fn transmit(&mut self, _: Now, packet: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
+//!         if self.0.is_some() {
+//!             return Err(TransmitError::Busy);
+//!         }
+//!         self.0 = Some(packet.clone());
+//!         Ok(Sent::Done)
+//!     }
+//!
+//!     fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
+//!         *packet = self.0.take()?;
+//!         Some(Received::Packet)
+//!     }
+//!
+//!     // No interrupt tells of the packet, so this does.
+//!     fn deadline(&mut self, _: Now) -> Option<Instant> {
+//!         self.0.is_some().then_some(Instant::ZERO)
+//!     }
+//! }
+//! ```
+
+pub mod kit;
+mod wrapper;
 
 use mad_osal::{Instant, Now};
 
+pub use self::wrapper::{Hooked, Wrapper};
 use crate::route::Role;
 use crate::wire::Packet;
 
@@ -11,7 +50,7 @@ use crate::wire::Packet;
 /// ([`Wake`](mad_osal::Wake)) to have the stack polled; one that has timers of its own reports
 /// them in [`deadline`](Self::deadline).
 ///
-/// A link that wraps another must pass on all five methods.
+/// A link that is made of another implements [`Wrapper`] instead.
 pub trait Link {
     /// Who follows directed routes on this link.
     fn routing(&self) -> Routing;
@@ -141,70 +180,4 @@ pub enum Verdict {
 pub trait Hook {
     /// Examines `packet.mad`, and may turn it into its response.
     fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict;
-}
-
-/// A link with a hook in front of its own.
-#[derive(Debug)]
-pub struct Hooked<L, H> {
-    /// Moves the packets, and sees the MADs that `hook` declines.
-    pub link: L,
-    /// Sees every MAD first.
-    pub hook: H,
-}
-
-impl<L: Link, H: Hook> Link for Hooked<L, H> {
-    fn routing(&self) -> Routing {
-        self.link.routing()
-    }
-
-    fn transmit(
-        &mut self,
-        now: Now,
-        packet: &Packet,
-        token: SendToken,
-    ) -> Result<Sent, TransmitError> {
-        self.link.transmit(now, packet, token)
-    }
-
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
-        self.link.receive(now, packet)
-    }
-
-    fn deadline(&mut self, now: Now) -> Option<Instant> {
-        self.link.deadline(now)
-    }
-
-    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
-        match self.hook.process_mad(now, packet) {
-            Verdict::NotMine => self.link.process_mad(now, packet),
-            verdict => verdict,
-        }
-    }
-}
-
-impl<L: Link + ?Sized> Link for &mut L {
-    fn routing(&self) -> Routing {
-        (**self).routing()
-    }
-
-    fn transmit(
-        &mut self,
-        now: Now,
-        packet: &Packet,
-        token: SendToken,
-    ) -> Result<Sent, TransmitError> {
-        (**self).transmit(now, packet, token)
-    }
-
-    fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
-        (**self).receive(now, packet)
-    }
-
-    fn deadline(&mut self, now: Now) -> Option<Instant> {
-        (**self).deadline(now)
-    }
-
-    fn process_mad(&mut self, now: Now, packet: &mut Packet) -> Verdict {
-        (**self).process_mad(now, packet)
-    }
 }

@@ -4,7 +4,7 @@ use super::records::End;
 use crate::wire::{AttributeId, PortNumber};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Question {
+pub(super) enum Probe {
     /// Which node is this?
     LocalNode,
     /// Which node is at the other end of this port's cable?
@@ -14,7 +14,7 @@ pub(super) enum Question {
     Switch(u32),
 }
 
-impl Question {
+impl Probe {
     pub(super) fn attribute(self) -> AttributeId {
         match self {
             Self::LocalNode | Self::Beyond(_) => AttributeId::NODE_INFO,

@@ -1,10 +1,10 @@
 //! What a sweep has yet to ask. The queue is threaded through the graph, so it cannot overflow.
 
-use super::question::Question;
+use super::probe::Probe;
 use super::records::{End, Graph};
 
 #[derive(Debug, Default)]
-pub(super) struct Agenda {
+pub(super) struct WorkQueue {
     asked_local: bool,
     /// The first node whose own attributes have not all been asked for.
     node: u32,
@@ -14,36 +14,36 @@ pub(super) struct Agenda {
     last_port: Option<End>,
 }
 
-impl Agenda {
-    /// The next question. It stays until [`pop`](Self::pop), in case it cannot be sent yet.
-    pub(super) fn peek(&self, graph: &Graph<'_>) -> Option<Question> {
+impl WorkQueue {
+    /// The next probe. It stays until [`pop`](Self::pop), in case it cannot be sent yet.
+    pub(super) fn peek(&self, graph: &Graph<'_>) -> Option<Probe> {
         if !self.asked_local {
-            Some(Question::LocalNode)
+            Some(Probe::LocalNode)
         } else if self.node < graph.node_count() {
             Some(if !self.asked_description {
-                Question::Description(self.node)
+                Probe::Description(self.node)
             } else {
-                Question::Switch(self.node)
+                Probe::Switch(self.node)
             })
         } else {
             let end = self.first_port?;
             Some(match graph.port(end)?.info {
-                None => Question::Port(end),
-                Some(_) => Question::Beyond(end),
+                None => Probe::Port(end),
+                Some(_) => Probe::Beyond(end),
             })
         }
     }
 
-    pub(super) fn pop(&mut self, graph: &mut Graph<'_>, question: Question) {
-        match question {
-            Question::LocalNode => self.asked_local = true,
-            Question::Description(node) if graph.node(node).is_some_and(|n| n.info.is_switch()) => {
+    pub(super) fn pop(&mut self, graph: &mut Graph<'_>, probe: Probe) {
+        match probe {
+            Probe::LocalNode => self.asked_local = true,
+            Probe::Description(node) if graph.node(node).is_some_and(|n| n.info.is_switch()) => {
                 self.asked_description = true;
             }
-            Question::Description(_) | Question::Switch(_) => {
+            Probe::Description(_) | Probe::Switch(_) => {
                 (self.node, self.asked_description) = (self.node + 1, false);
             }
-            Question::Port(end) | Question::Beyond(end) => {
+            Probe::Port(end) | Probe::Beyond(end) => {
                 self.first_port = graph.port_mut(end).and_then(|port| port.next_to_ask.take());
                 self.last_port = self.first_port.and(self.last_port);
             }

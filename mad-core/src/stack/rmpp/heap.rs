@@ -1,17 +1,21 @@
 //! Room on the heap for multi-packet messages.
 
-use mad_core::rmpp::{BufferId, Buffers};
+use alloc::vec;
+use alloc::vec::Vec;
+
 use slab::Slab;
+
+use super::{BufferId, Buffers};
 
 /// Vectors whose lengths add up to no more than a limit.
 #[derive(Debug)]
-pub(crate) struct HeapBuffers {
+pub(super) struct HeapBuffers {
     buffers: Slab<Vec<u8>>,
     room: usize,
 }
 
 impl HeapBuffers {
-    pub(crate) fn new(limit: usize) -> Self {
+    pub(super) fn new(limit: usize) -> Self {
         Self {
             buffers: Slab::new(),
             room: limit,

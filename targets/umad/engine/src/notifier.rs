@@ -4,12 +4,12 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-/// One end of a pair. Ringing either end makes the other readable until it is silenced, and
+/// One end of a pair. Notifying from either end makes the other readable until it is cleared, and
 /// dropping it makes the other readable for good. No method blocks.
 #[derive(Debug)]
-pub struct Bell(UnixStream);
+pub struct Notifier(UnixStream);
 
-impl Bell {
+impl Notifier {
     /// Makes both ends.
     pub fn pair() -> io::Result<(Self, Self)> {
         let (one, other) = UnixStream::pair()?;
@@ -18,17 +18,17 @@ impl Bell {
         Ok((Self(one), Self(other)))
     }
 
-    /// Rings the other end. This fails if it has gone.
-    pub fn ring(&self) -> io::Result<()> {
+    /// Makes the other end readable. This fails if it has gone.
+    pub fn notify(&self) -> io::Result<()> {
         match (&self.0).write(&[0]) {
-            // A full socket is ringing already.
+            // A full socket is readable already.
             Err(error) if error.kind() != ErrorKind::WouldBlock => Err(error),
             _ => Ok(()),
         }
     }
 
-    /// Silences this end, and says whether it had rung. This fails if the other has gone.
-    pub fn silence(&self) -> io::Result<bool> {
+    /// Clears this end, and says whether it was readable. This fails if the other has gone.
+    pub fn clear(&self) -> io::Result<bool> {
         match (&self.0).read(&mut [0; 256]) {
             Ok(0) => Err(ErrorKind::BrokenPipe.into()),
             Ok(_) => Ok(true),
@@ -38,14 +38,14 @@ impl Bell {
     }
 }
 
-impl AsFd for Bell {
+impl AsFd for Notifier {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
 }
 
 /// Takes an end that another process made.
-impl From<OwnedFd> for Bell {
+impl From<OwnedFd> for Notifier {
     fn from(end: OwnedFd) -> Self {
         Self(end.into())
     }

@@ -12,16 +12,27 @@ impl Odds {
     }
 }
 
-pub(crate) struct Dice(pub(crate) fastrand::Rng);
+pub(crate) struct Random(oorandom::Rand32);
 
-impl Dice {
+impl Random {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self(oorandom::Rand32::new(seed))
+    }
+
+    pub(crate) fn bits(&mut self) -> u64 {
+        u64::from(self.0.rand_u32()) << 32 | u64::from(self.0.rand_u32())
+    }
+
+    pub(crate) fn byte(&mut self, range: std::ops::Range<u32>) -> u8 {
+        self.0.rand_range(range) as u8
+    }
+
     pub(crate) fn one_in(&mut self, n: u32) -> bool {
-        self.0.u32(..n) == 0
+        self.0.rand_range(0..n) == 0
     }
 
     pub(crate) fn below(&mut self, limit: usize) -> usize {
-        // `usize` would draw differently on a 32-bit machine.
-        self.0.u32(..limit as u32) as usize
+        self.0.rand_range(0..limit as u32) as usize
     }
 
     pub(crate) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -30,8 +41,8 @@ impl Dice {
 
     /// A value that is about as likely to have one order of magnitude as another.
     pub(crate) fn between(&mut self, least: Nanos, most: Nanos) -> Nanos {
-        let floor = 1u64 << self.0.u32(least.ilog2()..=most.ilog2());
-        (floor + self.0.u64(..floor)).clamp(least, most)
+        let floor = 1u64 << self.0.rand_range(least.ilog2()..most.ilog2() + 1);
+        (floor + self.bits() % floor).clamp(least, most)
     }
 
     /// Nil in half of all runs, since one fault can hide another. Otherwise up to `percent`.
@@ -44,6 +55,6 @@ impl Dice {
     }
 
     pub(crate) fn roll(&mut self, odds: Odds) -> bool {
-        odds.0 != 0 && self.0.u16(..) < odds.0
+        odds.0 != 0 && (self.0.rand_u32() as u16) < odds.0
     }
 }

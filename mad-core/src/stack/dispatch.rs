@@ -1,0 +1,99 @@
+//! What a dispatcher needs: to see whose an event is before taking it, and to leave it for later.
+
+use super::rmpp::Held;
+use super::slot::{Flags, State};
+use super::{AgentId, Ended, Event, Message, RequestId, Stack};
+
+/// Whose an event is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The agent that sent, or that claimed what arrived.
+    pub agent: AgentId,
+    /// The send that has ended, with its [context](crate::Request::context). `None` for a MAD that
+    /// no request was waiting for.
+    pub send: Option<(RequestId, u64)>,
+}
+
+impl Stack<'_> {
+    /// The oldest event that has not been set aside.
+    pub(crate) fn new_event_origin(&self) -> Option<Origin> {
+        let index = self.pool.first(State::Done)?;
+        let slot = self.pool.get(index)?;
+        let id = RequestId::new(index, slot.generation, self.agents.tag);
+        Some(Origin {
+            agent: slot.agent,
+            send: slot.is(Flags::SEND).then_some((id, slot.context)),
+        })
+    }
+
+    /// Takes that event.
+    pub(crate) fn take_new_event(&mut self) -> Option<Event> {
+        self.take_event(self.pool.first(State::Done))
+    }
+
+    /// Leaves that event in its slot, for [`next_event`](Self::next_event).
+    pub(crate) fn set_new_event_aside(&mut self) {
+        if let Some(index) = self.pool.first(State::Done) {
+            self.pool.enter(index, State::SetAside);
+        }
+    }
+
+    /// Takes the oldest event that was set aside.
+    pub(crate) fn take_event_set_aside(&mut self) -> Option<Event> {
+        let index = self.pool.first(State::SetAside)?;
+        self.take_event(Some(index))
+    }
+
+    /// Makes every event new again, in its order, because a service has joined that may own some.
+    pub(crate) fn renew_events(&mut self) {
+        while self.pool.holds(State::Done) {
+            self.set_new_event_aside();
+        }
+        while let Some(index) = self.pool.first(State::SetAside) {
+            self.pool.enter(index, State::Done);
+        }
+    }
+
+    /// Takes the outcome of one send, out of turn.
+    pub(crate) fn take_outcome(&mut self, id: RequestId) -> Option<Ended> {
+        let slot = self.pool.get(id.index)?;
+        let is_it = id == RequestId::new(id.index, slot.generation, self.agents.tag);
+        if !(is_it && slot.state.is_event()) {
+            return None;
+        }
+        match self.take_event(Some(id.index))? {
+            Event::Ended(ended) => Some(ended),
+            Event::Received(_) => None,
+        }
+    }
+
+    /// Whether waiting can free a slot: a send has yet to end, or its event has yet to be looked at.
+    pub(crate) fn will_free_a_slot(&self) -> bool {
+        self.has_live_sends() || self.pool.holds(State::Done)
+    }
+
+    /// Counts a packet that a service had to drop because the stack did not accept it.
+    pub(crate) fn count_unsent(&mut self) {
+        self.counters.count_drop(super::DropReason::NotSent);
+    }
+
+    /// Frees the data of the event that was taken last.
+    pub(crate) fn release_last_message(&mut self) {
+        self.rmpp.release_lent();
+    }
+
+    /// Keeps the data of the long message that was taken last, until [`release_held`](Self::release_held).
+    pub(crate) fn hold_message(&mut self, message: &Message) -> Option<Held> {
+        self.rmpp.hold(message.loan)
+    }
+
+    /// The message, with one set of headers, and perhaps unused bytes after it.
+    pub(crate) fn held_bytes(&self, held: Held) -> &[u8] {
+        self.rmpp.bytes(held)
+    }
+
+    pub(crate) fn release_held(&mut self, held: Held) {
+        self.rmpp.release(Some(held));
+    }
+}

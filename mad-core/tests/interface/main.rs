@@ -1,0 +1,10 @@
+//! The handle, its services and the link kit, on the simulated fabric in virtual time.
+
+#![cfg(all(feature = "cm", feature = "sa"))]
+
+mod calls;
+mod fixture;
+mod futures;
+mod link_kit;
+mod services;
+mod update;
