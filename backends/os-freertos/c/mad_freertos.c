@@ -16,9 +16,33 @@
 #error "madstack needs configSUPPORT_STATIC_ALLOCATION set to 1"
 #endif
 
-/* The Cortex-M ports have this call. For another port, define the macro in FreeRTOSConfig.h. */
+/*
+ * Not every Cortex-M port has xPortIsInsideInterrupt, so this reads the exception number itself. For
+ * another port that lacks the call, define the macro in FreeRTOSConfig.h.
+ */
 #ifndef MAD_FREERTOS_IN_INTERRUPT
+#if defined(__GNUC__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+static bool in_exception(void)
+{
+    uint32_t number;
+    __asm__ volatile("mrs %0, ipsr" : "=r"(number));
+    return number != 0;
+}
+#define MAD_FREERTOS_IN_INTERRUPT() in_exception()
+#else
 #define MAD_FREERTOS_IN_INTERRUPT() xPortIsInsideInterrupt()
+#endif
+#endif
+
+/* The clock that the port divides to make the tick. */
+#ifndef MAD_FREERTOS_TICK_CLOCK_HZ
+#if defined(configSYSTICK_CLOCK_HZ)
+#define MAD_FREERTOS_TICK_CLOCK_HZ configSYSTICK_CLOCK_HZ
+#elif defined(configCPU_CLOCK_HZ)
+#define MAD_FREERTOS_TICK_CLOCK_HZ configCPU_CLOCK_HZ
+#else
+#define MAD_FREERTOS_TICK_CLOCK_HZ configTICK_RATE_HZ
+#endif
 #endif
 
 /* The same layout as `Event` in src/lib.rs. */
@@ -40,7 +64,24 @@ uint32_t mad_freertos_tick_bits(void) { return 8 * sizeof(TickType_t); }
 
 uint32_t mad_freertos_tick_rate(void) { return configTICK_RATE_HZ; }
 
-uint64_t mad_freertos_ticks(void) { return xTaskGetTickCount(); }
+uint32_t mad_freertos_tick_clock(void) { return (uint32_t)(MAD_FREERTOS_TICK_CLOCK_HZ); }
+
+uint64_t mad_freertos_ticks(void)
+{
+#if (defined(configNUMBER_OF_CORES) && configNUMBER_OF_CORES > 1) || \
+    (defined(configNUM_CORES) && configNUM_CORES > 1)
+    /*
+     * While another core has the scheduler suspended, ticks are held back, and a timeout that began
+     * at such a reading would be early. This waits for that core, which counts them as it resumes.
+     */
+    taskENTER_CRITICAL();
+    const TickType_t ticks = xTaskGetTickCount();
+    taskEXIT_CRITICAL();
+    return ticks;
+#else
+    return xTaskGetTickCount();
+#endif
+}
 
 /* Fails if the event has been opened before. */
 bool mad_freertos_open(struct mad_event *event)

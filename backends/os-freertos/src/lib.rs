@@ -31,7 +31,7 @@ use core::cell::UnsafeCell;
 use core::ffi::c_void;
 use core::ptr;
 
-use mad_osal::{ClockSpec, ClockSpecError, Osal, Stamp, Wait, Wake, Wakeup, Width};
+use mad_osal::{ClockSpec, ClockSpecError, Osal, Rate, Stamp, Ticks, Wait, Wake, Wakeup, Width};
 
 /// The memory of one port's event. Put it in a `static`.
 #[derive(Debug)]
@@ -96,13 +96,25 @@ impl FreeRtos {
             64 => Width::U64,
             bits => return Err(OpenError::TickWidth(bits)),
         };
-        let clock = ClockSpec::hertz(width, glue::mad_freertos_tick_rate().into())?;
+        let rate = true_rate(
+            glue::mad_freertos_tick_rate(),
+            glue::mad_freertos_tick_clock(),
+        )?;
+        let clock = ClockSpec::new(width, rate, Ticks(1))?;
         // SAFETY: the event has the layout that the C file expects, and it never moves.
         if unsafe { glue::mad_freertos_open(event) } {
             Ok(Self { clock, event })
         } else {
             Err(OpenError::EventInUse)
         }
+    }
+}
+
+/// A port divides its clock by a whole number, which it rounds down. So the tick may be fast.
+fn true_rate(nominal: u32, clock: u32) -> Result<Rate, ClockSpecError> {
+    match clock.checked_div(nominal) {
+        Some(divisor @ 1..) => Rate::ratio(clock.into(), divisor),
+        _ => Rate::hertz(nominal.into()),
     }
 }
 
@@ -142,5 +154,18 @@ impl Wake for FreeRtosWaker {
     fn wake(&self) {
         // SAFETY: a waker comes only from a port, which opened the event.
         unsafe { glue::mad_freertos_raise(self.0) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rate_is_that_of_the_divided_clock() {
+        assert_eq!(true_rate(1000, 32_768), Rate::hertz(1024));
+        assert_eq!(true_rate(1000, 25_000_000), Rate::hertz(1000));
+        assert_eq!(true_rate(1000, 0), Rate::hertz(1000));
+        assert!(true_rate(0, 32_768).is_err());
     }
 }

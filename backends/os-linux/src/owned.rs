@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use mad_osal::{ClockSpec, Osal, Stamp, Wait, Wake, Wakeup};
 use rustix::event::{PollFd, PollFlags};
+use rustix::fs::{FileType, fstat};
 
 use crate::EventFd;
 
@@ -26,7 +27,8 @@ impl LinuxOs {
     }
 
     /// Also ends waits, as an event, while `source` is readable. A link's socket needs no thread
-    /// this way. A source that hangs up ends one more wait and is then forgotten.
+    /// this way. A source that hangs up, or a device that is removed, ends one more wait and is then
+    /// forgotten.
     pub fn watch(&mut self, source: impl AsFd) -> io::Result<()> {
         self.watched.push(source.as_fd().try_clone_to_owned()?);
         Ok(())
@@ -53,8 +55,7 @@ impl Osal for LinuxOs {
             .collect();
         let wakeup = self.event.wait_among(&mut sources, limit);
         sources.pop();
-        let hung_up = |source: &PollFd<'_>| source.revents().contains(PollFlags::HUP);
-        if let Some(dead) = sources.iter().position(hung_up) {
+        if let Some(dead) = sources.iter().position(is_dead) {
             // It would end every later wait at once.
             self.watched.swap_remove(dead);
         }
@@ -72,6 +73,14 @@ impl Osal for LinuxOs {
     fn timer_ticks(&mut self) -> Stamp {
         (&*self.event).timer_ticks()
     }
+}
+
+/// A socket's error is cleared when it is read. Any other file's lasts.
+fn is_dead(source: &PollFd<'_>) -> bool {
+    let is_socket =
+        || fstat(source).is_ok_and(|file| FileType::from_raw_mode(file.st_mode).is_socket());
+    let events = source.revents();
+    events.contains(PollFlags::HUP) || events.contains(PollFlags::ERR) && !is_socket()
 }
 
 /// Wakes a [`LinuxOs`]. It is safe to use in a signal handler.

@@ -76,6 +76,15 @@ fn a_source_that_hangs_up_ends_one_wait_and_the_others_are_still_watched() {
     assert_eq!(os.wait(Wait::Poll), Wakeup::Event);
 }
 
+/// As a umad device does when its adapter is removed, a pipe with no reader gives POLLERR alone.
+#[test]
+fn a_source_with_a_lasting_error_ends_one_wait() {
+    let mut os = LinuxOs::new().unwrap();
+    os.watch(pipe().unwrap().1).unwrap();
+    assert_eq!(os.wait(Wait::Forever), Wakeup::Event);
+    assert_eq!(os.wait(Wait::Poll), Wakeup::Elapsed);
+}
+
 #[test]
 fn a_waker_may_outlive_its_port_and_wakes_no_other() {
     let waker = LinuxOs::new().unwrap().waker();

@@ -251,7 +251,7 @@ pub unsafe extern "C" fn madstack_read(
                 .get(offset..)
                 .and_then(|rest| rest.get(..bytes))
                 .ok_or(MADSTACK_E_SIZE)?;
-            // SAFETY: the buffer has room by the crate's contract, and is not the stack's memory.
+            // SAFETY: the caller's buffer holds `bytes`, which is the length of `part`, and is not the stack's memory.
             unsafe { buffer.copy_from_nonoverlapping(part.as_ptr(), part.len()) };
             Ok(())
         })

@@ -19,11 +19,44 @@ critical_section::set_impl!(Section);
 #[cfg(unix)]
 mod section {
     use core::mem::MaybeUninit;
-    use core::ptr::null_mut;
+    use core::ptr::{null, null_mut};
+    use core::sync::atomic::AtomicU8;
+    use core::sync::atomic::Ordering::{Acquire, Release};
 
-    static mut LOCK: libc::pthread_mutex_t = libc::PTHREAD_MUTEX_INITIALIZER;
+    const UNMADE: u8 = 0;
+    const BEING_MADE: u8 = 1;
+    const MADE: u8 = 2;
+
+    /// It is made at run time, because the `libc` crate's static initialiser is wrong for QNX.
+    static mut LOCK: MaybeUninit<libc::pthread_mutex_t> = MaybeUninit::zeroed();
+    static STAGE: AtomicU8 = AtomicU8::new(UNMADE);
     /// The signal mask of the lock's holder.
     static mut MASK: MaybeUninit<libc::sigset_t> = MaybeUninit::uninit();
+
+    /// Only damaged memory makes these calls fail, and going on with no lock would spread the damage.
+    fn require(result: core::ffi::c_int) {
+        if result != 0 {
+            super::abort();
+        }
+    }
+
+    fn mutex() -> *mut libc::pthread_mutex_t {
+        let mutex = (&raw mut LOCK).cast();
+        while STAGE.load(Acquire) != MADE {
+            if STAGE
+                .compare_exchange(UNMADE, BEING_MADE, Acquire, Acquire)
+                .is_ok()
+            {
+                // SAFETY: only this thread has got here, and no other uses the mutex yet.
+                require(unsafe { libc::pthread_mutex_init(mutex, null()) });
+                STAGE.store(MADE, Release);
+            } else {
+                // SAFETY: with no descriptors this only sleeps, which lets a maker of any priority run.
+                unsafe { libc::poll(null_mut(), 0, 1) };
+            }
+        }
+        mutex
+    }
 
     pub(super) unsafe fn enter() {
         let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
@@ -31,7 +64,7 @@ mod section {
         unsafe {
             libc::sigfillset(all.as_mut_ptr());
             libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
-            libc::pthread_mutex_lock(&raw mut LOCK);
+            require(libc::pthread_mutex_lock(mutex()));
             MASK = before;
         }
     }
@@ -40,7 +73,7 @@ mod section {
         // SAFETY: this thread has entered, so it holds the lock and has written `MASK`.
         unsafe {
             let before = MASK;
-            libc::pthread_mutex_unlock(&raw mut LOCK);
+            require(libc::pthread_mutex_unlock(mutex()));
             libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
         }
     }

@@ -47,6 +47,17 @@ fn other_contexts_deliver_during_a_poll() {
 }
 
 #[test]
+fn the_lock_works_where_a_mutex_must_be_made_at_run_time() {
+    let words = "-std=c11 -pthread tests/interop/c/interrupts.c tests/interop/c/strict_mutex.c \
+                 -Wl,--wrap=pthread_mutex_init,--wrap=pthread_mutex_lock";
+    let linked = Linked::new(
+        compiler("cc", &HOST, words).arg(HOST.join("libmadstack.a")),
+        "test",
+    );
+    run(&mut Command::new(linked.path())).success();
+}
+
+#[test]
 #[ignore = "needs valgrind"]
 fn the_tests_are_clean_under_valgrind() {
     for name in ["arguments", "handles", "requests", "serving"] {
