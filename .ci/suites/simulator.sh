@@ -1,5 +1,6 @@
 #!/bin/bash
-# The simulated nodes, as OpenSM programs them and infiniband-diags reads them.
+# The simulated nodes, as OpenSM programs them and infiniband-diags reads them, and the layouts of
+# attributes against Debian's headers.
 set -euo pipefail
 
-cargo test --locked --package mad-interop --test simulated_nodes -- --ignored
+cargo test --locked --package mad-interop --test simulated_nodes --test layouts -- --ignored

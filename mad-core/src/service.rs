@@ -16,8 +16,18 @@ use crate::{AgentId, Event, Origin, Stack};
 ///
 /// No method may block.
 pub trait Service {
-    /// Whether an event is this service's.
-    fn owns(&self, origin: Origin) -> bool;
+    /// Whether an event is this service's because of its agent.
+    fn owns(&self, origin: Origin) -> bool {
+        let _ = origin;
+        false
+    }
+
+    /// Whether an event is the outcome of a send that this service made itself. It then gets the
+    /// event even if another service owns the agent, so services can share one.
+    fn awaits(&self, origin: Origin) -> bool {
+        let _ = origin;
+        false
+    }
 
     /// Takes in one of its events. The data of a long message lasts until this returns.
     fn handle_event(&mut self, stack: &mut Stack<'_>, event: Event);
@@ -76,6 +86,10 @@ impl<S: Service + ?Sized> Service for &mut S {
         S::owns(self, origin)
     }
 
+    fn awaits(&self, origin: Origin) -> bool {
+        S::awaits(self, origin)
+    }
+
     fn handle_event(&mut self, stack: &mut Stack<'_>, event: Event) {
         S::handle_event(self, stack, event);
     }
@@ -99,10 +113,6 @@ impl<S: Service + ?Sized> Service for &mut S {
 
 /// No service at all.
 impl Service for () {
-    fn owns(&self, _: Origin) -> bool {
-        false
-    }
-
     fn handle_event(&mut self, _: &mut Stack<'_>, _: Event) {}
 
     fn is_finished(&self) -> bool {
@@ -112,16 +122,21 @@ impl Service for () {
 
 macro_rules! tuples {
     ($(($($name:ident $field:tt),*))*) => {$(
-        /// An event goes to the first that owns it. The tuple is finished when all are.
+        /// An event goes to the first that awaits it, or else owns it. The tuple is finished when all are.
         #[deny(clippy::missing_trait_methods)]
         impl<$($name: Service),*> Service for ($($name,)*) {
             fn owns(&self, origin: Origin) -> bool {
                 $(self.$field.owns(origin))||*
             }
 
+            fn awaits(&self, origin: Origin) -> bool {
+                $(self.$field.awaits(origin))||*
+            }
+
             fn handle_event(&mut self, stack: &mut Stack<'_>, event: Event) {
                 let origin = event.origin();
-                $(if self.$field.owns(origin) {
+                let is_awaited = self.awaits(origin);
+                $(if self.$field.awaits(origin) || !is_awaited && self.$field.owns(origin) {
                     self.$field.handle_event(stack, event);
                 })else*
             }

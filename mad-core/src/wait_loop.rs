@@ -78,9 +78,9 @@ pub(crate) trait Work {
 #[derive(Debug, Default)]
 pub struct ClockFaults {
     latest: Option<ClockFault>,
-    new_kind: Option<ClockFault>,
-    /// One bit for each kind that has occurred.
+    /// One bit for each kind that has occurred, and for each that has been passed on.
     kinds: u8,
+    told: u8,
 }
 
 impl ClockFaults {
@@ -96,17 +96,27 @@ impl ClockFaults {
 
     /// Gives each kind of fault once in all, so that a clock that keeps failing cannot flood a log.
     pub fn take_new_kind(&mut self) -> Option<ClockFault> {
-        let fault = self.new_kind.take()?;
-        self.kinds |= Self::bit(fault);
+        use ClockFault::{Backward, Frozen, Jump, TimerStopped};
+
+        let untold = self.kinds & !self.told;
+        if untold == 0 {
+            return None;
+        }
+        let mut kinds = [Frozen, Backward, Jump, TimerStopped].into_iter();
+        let fault = kinds.find(|&fault| untold & Self::bit(fault) != 0)?;
+        self.told |= Self::bit(fault);
         Some(fault)
+    }
+
+    /// Has each kind that has occurred passed on again, for a listener that has just joined.
+    pub(crate) fn renew(&mut self) {
+        self.told = 0;
     }
 
     fn add(&mut self, fault: ClockFault) {
         crate::logging::emit!(warn, "clock fault: {}", fault.name());
         self.latest = Some(fault);
-        if self.kinds & Self::bit(fault) == 0 {
-            self.new_kind = Some(fault);
-        }
+        self.kinds |= Self::bit(fault);
     }
 
     fn bit(fault: ClockFault) -> u8 {

@@ -15,7 +15,10 @@ fn main() {
         .join("../umad/libibumad")
         .is_dir();
     let dependencies = folder("OUT_DIR").join("../../../deps");
-    if is_in_checkout && dependencies.is_dir() {
+    // With a static C library, as on musl, rustc builds no shared library.
+    let is_static =
+        env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|all| all.contains("crt-static"));
+    if is_in_checkout && !is_static && dependencies.is_dir() {
         let library = dependencies.join("libmadstack_umad.so");
         println!("cargo::rustc-cfg=carries_libibumad");
         let quoted = library

@@ -68,7 +68,11 @@ impl<'a, E: Ethernet> RoceLink<'a, E> {
             buffer,
         };
         Ok(Self {
-            port: Port { wire, neighbours },
+            port: Port {
+                wire,
+                neighbours,
+                sender: None,
+            },
             queue_pairs: (),
             drops: Drops::default(),
         })

@@ -21,6 +21,8 @@ use crate::{Config, DropReason, Ethernet, roce};
 pub(crate) struct Port<'a, E> {
     pub(crate) wire: Wire<'a, E>,
     pub(crate) neighbours: Neighbours<'a>,
+    /// The queue pair that is being polled.
+    pub(crate) sender: Option<Qpn>,
 }
 
 #[derive(Debug)]
@@ -99,6 +101,10 @@ impl<E: Ethernet> Port<'_, E> {
 }
 
 impl<E: Ethernet> Transport for Port<'_, E> {
+    fn set_sender(&mut self, qpn: Qpn) {
+        self.sender = Some(qpn);
+    }
+
     fn transmit(
         &mut self,
         now: Now,
@@ -107,7 +113,9 @@ impl<E: Ethernet> Transport for Port<'_, E> {
     ) -> Result<(), TransmitError> {
         let (route, _) = self.wire.route(peer)?;
         match self.neighbours.resolve(now, route) {
-            Ok(mac) => self.wire.send(mac, peer, packet.bth, [&[], packet.body]),
+            Ok(mac) => self
+                .wire
+                .send(mac, peer, self.sender, packet.bth, [&[], packet.body]),
             Err(TransmitError::Busy) => Err(TransmitError::Busy),
             // The neighbour may come back, and the retry count says how long to wait for that.
             Err(TransmitError::Failed(_)) => Err(LinkError::Down.into()),
@@ -143,6 +151,7 @@ impl<E: Ethernet> Wire<'_, E> {
         self.send(
             mac,
             &packet.peer,
+            None,
             bth,
             [deth.as_bytes(), packet.mad.as_bytes()],
         )
@@ -152,6 +161,7 @@ impl<E: Ethernet> Wire<'_, E> {
         &mut self,
         dst_addr: EthernetAddress,
         peer: &Address,
+        from: Option<Qpn>,
         bth: Bth,
         body: [&[u8]; 2],
     ) -> Result<(), TransmitError> {
@@ -163,7 +173,9 @@ impl<E: Ethernet> Wire<'_, E> {
             ethertype,
         };
         let len = ip.len() + roce::datagram_len(body.iter().map(|part| part.len()).sum());
-        let frame = frame::build(self.buffer, header, len, |p| roce::emit(p, &ip, bth, body));
+        let frame = frame::build(self.buffer, header, len, |p| {
+            roce::emit(p, &ip, from, bth, body)
+        });
         self.ethernet.send(frame.ok_or(LinkError::Unsupported)?)
     }
 

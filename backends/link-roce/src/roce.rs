@@ -1,6 +1,6 @@
 //! A transport packet in UDP, with its padding and ICRC.
 
-use mad_core::wire::{Bth, DEFAULT_P_KEY, TransportPacket};
+use mad_core::wire::{Bth, DEFAULT_P_KEY, Qpn, TransportPacket};
 use smoltcp::wire::{UDP_HEADER_LEN, UdpPacket};
 
 use crate::frame::{IpHeader, IpPacket, malformed};
@@ -42,13 +42,19 @@ pub(crate) fn parse<'a>(ip: &IpPacket<'a>) -> Result<TransportPacket<'a>, DropRe
 }
 
 /// Fills `packet`, which is zeroed and has exactly the room needed. The body comes in two parts.
-pub(crate) fn emit(packet: &mut [u8], ip: &IpHeader, mut bth: Bth, body: [&[u8]; 2]) -> Option<()> {
+pub(crate) fn emit(
+    packet: &mut [u8],
+    ip: &IpHeader,
+    from: Option<Qpn>,
+    mut bth: Bth,
+    body: [&[u8]; 2],
+) -> Option<()> {
     let (ip_header, datagram) = ip.emit(packet)?;
     let len = u16::try_from(datagram.len()).ok()?;
     let (covered, crc) = datagram.split_last_chunk_mut()?;
     let (udp, mut rest) = covered.split_at_mut_checked(UDP_HEADER_LEN)?;
     let mut udp = UdpPacket::new_unchecked(udp);
-    udp.set_src_port(FIRST_SOURCE_PORT | ip.flow_label as u16);
+    udp.set_src_port(source_port(ip.flow_label, from, bth.destination()));
     udp.set_dst_port(UDP_PORT);
     udp.set_len(len);
     let [headers, payload] = body;
@@ -59,4 +65,29 @@ pub(crate) fn emit(packet: &mut [u8], ip: &IpHeader, mut bth: Bth, body: [&[u8];
     }
     *crc = icrc::compute(ip_header, covered);
     Some(())
+}
+
+/// As Linux's `rdma_get_udp_sport`, which is the same in both directions of a connection. A MAD
+/// belongs to none, and has no `from`.
+fn source_port(flow_label: u32, from: Option<Qpn>, to: Qpn) -> u16 {
+    let label = if let (0, Some(from)) = (flow_label, from) {
+        let product = u64::from(from.0) * u64::from(to.0);
+        let folded = product ^ product >> 20;
+        (folded ^ folded >> 40) as u32
+    } else {
+        flow_label
+    };
+    FIRST_SOURCE_PORT | ((label & 0x3fff) ^ (label >> 14 & 0x3f)) as u16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_source_port_comes_from_the_label_or_else_from_the_queue_pairs() {
+        assert_eq!(source_port(0xabcde, Some(Qpn(17)), Qpn(18)), 0xfcf4);
+        assert_eq!(source_port(0, Some(Qpn(17)), Qpn(18)), 0xc132);
+        assert_eq!(source_port(0, Some(Qpn(0x1234)), Qpn(0x5678)), 0xc01a);
+    }
 }

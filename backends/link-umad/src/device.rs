@@ -70,6 +70,17 @@ impl Device {
         })
     }
 
+    /// A stand-in that has agent 0 for `class`.
+    #[cfg(test)]
+    pub(crate) fn on_socket(socket: std::os::unix::net::UnixDatagram, class: Class) -> Self {
+        Self {
+            source: Source::Direct(socket.try_clone().unwrap().into()),
+            file: Descriptor::Kernel(socket.into()),
+            header_len: Header::LEN,
+            agents: vec![(class, 0)],
+        }
+    }
+
     /// An agent whose next request will go out at once, given how many `waits` each has. `None`
     /// means that all are full, and there can be no more.
     pub(crate) fn agent_for(
@@ -115,22 +126,21 @@ impl Device {
             .map(drop)
     }
 
-    /// A device that has been removed has nothing to give. The next send reports it.
-    pub(crate) fn receive(&self, packet: &mut Packet) -> Option<Arrival> {
+    pub(crate) fn receive(&self, packet: &mut Packet) -> io::Result<Arrival> {
         let mut bytes = [0; Header::LEN + Mad::LEN];
         let len = match &self.source {
             Source::Direct(_) => self.file.read(&mut bytes),
             Source::Relayed(relay) => relay.socket.recv(&mut bytes),
         };
-        let record = bytes.get(..len.ok()?)?;
+        let record = &bytes[..len?];
         let Some(Ok(mad)) = record.get(self.header_len..).map(Mad::from_slice) else {
-            return Some(Arrival::Damaged);
+            return Ok(Arrival::Damaged);
         };
         let mut header = Header::default();
         bytemuck::bytes_of_mut(&mut header)[..self.header_len]
             .copy_from_slice(&record[..self.header_len]);
         (packet.peer, packet.mad) = (header.peer(), mad);
-        Some(if header.status != 0 {
+        Ok(if header.status != 0 {
             Arrival::Returned
         } else {
             Arrival::Packet

@@ -35,6 +35,7 @@ cfg_if::cfg_if! {
     if #[cfg(target_os = "linux")] {
         mod attempts;
         mod device;
+        mod devices;
         mod error;
         mod link;
         mod port;

@@ -10,7 +10,8 @@ use mad_core::wire::{Class, Mad, Packet, PortNumber, Rmpp, RmppHeader, Tid};
 use mad_osal::Now;
 
 use crate::attempts::Attempts;
-use crate::device::{Agent, Arrival, Device};
+use crate::device::{Agent, Arrival};
+use crate::devices::Devices;
 use crate::{Port, UmadError};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
@@ -23,7 +24,7 @@ const TRANSFER_PATIENCE: Duration = Duration::from_secs(40);
 #[derive(Debug)]
 pub struct UmadLink {
     port: Port,
-    device: Device,
+    devices: Devices,
     routing: Routing,
     attempts: Attempts,
     patience: Duration,
@@ -34,18 +35,20 @@ impl UmadLink {
     /// that is up, then InfiniBand to Ethernet, then a port that is active.
     pub fn open(device: Option<&str>, number: Option<PortNumber>) -> Result<Self, UmadError> {
         let port = Port::find(Path::new("/sys/class"), device, number)?;
-        let failed = |error| UmadError::of_device(port.device_file(), error);
-        let mut device = Device::open(&port.device_file()).map_err(failed)?;
-        let routing = match device.agent_for(Class::SUBNET_DIRECTED, |_| 0) {
+        let mut devices = Devices::open(&port)?;
+        let routing = match devices.agent_for(Class::SUBNET_DIRECTED, |_| 0) {
             Ok(_) => Routing::Link,
             Err(e) if e.raw_os_error() == Some(libc::EPROTONOSUPPORT) => {
                 Routing::NoSubnetManagement
             }
-            Err(error) => return Err(failed(error)),
+            Err(error) => {
+                let file = port.device_files().last().unwrap_or_default();
+                return Err(UmadError::of_device(file, error));
+            }
         };
         Ok(Self {
             port,
-            device,
+            devices,
             routing,
             attempts: Attempts::default(),
             patience: DEFAULT_PATIENCE,
@@ -68,7 +71,7 @@ impl UmadLink {
 
     fn agent_for(&mut self, class: Class) -> Result<Agent, TransmitError> {
         let waits = |agent| self.attempts.waits(agent);
-        let agent = self.device.agent_for(class, waits);
+        let agent = self.devices.agent_for(class, waits);
         agent
             .map_err(|error| match error.raw_os_error() {
                 Some(libc::EINVAL | libc::EPROTONOSUPPORT) => LinkError::Unsupported.into(),
@@ -89,7 +92,7 @@ impl UmadLink {
         aliased.set_tid(Tid::from_halves(0, alias.low));
         let is_awaited = may_draw_plain_reply(mad);
         let timeout_ms = if is_awaited { self.wait_ms() } else { 0 };
-        self.device
+        self.devices
             .send(alias.agent, peer, &aliased, timeout_ms)
             .map_err(|e| failure(&e))?;
         let keep_until = now.deadline(self.memory_of(mad));
@@ -113,7 +116,7 @@ impl UmadLink {
 
 impl AsFd for UmadLink {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.device.as_fd()
+        self.devices.as_fd()
     }
 }
 
@@ -126,7 +129,7 @@ impl Link for UmadLink {
         let Packet { peer, mad } = packet;
         if mad.is_response() {
             let agent = self.agent_for(mad.class())?;
-            self.device
+            self.devices
                 .send(agent, peer, mad, 0)
                 .map_err(|error| failure(&error))?;
         } else {
@@ -136,7 +139,7 @@ impl Link for UmadLink {
     }
 
     fn receive(&mut self, now: Now, packet: &mut Packet) -> Option<Received> {
-        let Some(arrival) = self.device.receive(packet) else {
+        let Some(arrival) = self.devices.receive(packet) else {
             // Only now, so that a reply which came in time is not lost by being read late.
             self.attempts.forget_old(now);
             return None;

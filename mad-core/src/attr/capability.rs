@@ -43,6 +43,10 @@ bitflags::bitflags! {
         const HDR = 1 << 5;
         /// Links may run at NDR.
         const NDR = 1 << 10;
+        /// The fields for XDR and faster are valid.
+        const EXTENDED_SPEEDS_2 = 1 << 11;
+        /// Links may run at XDR.
+        const XDR = 1 << 12;
 
         const _ = !0;
     }

@@ -100,12 +100,14 @@ mod capability;
 mod node;
 mod notice;
 mod port;
+mod port_rates;
 mod rate;
 mod switch;
 
 pub use capability::{Capabilities, Capabilities2};
-pub use node::{NodeDescription, NodeInfo, NodeType};
+pub use node::{NodeDescription, NodeInfo, NodeType, drives_terminals};
 pub use notice::Notice;
-pub use port::{MtuCode, PhysicalState, PortInfo, PortState};
-pub use rate::{LinkRate, LinkSpeed, LinkWidth, ParseRateError};
+pub use port::{ExtendedPortInfo, MtuCode, PhysicalState, PortInfo, PortState};
+pub use port_rates::CapabilityMasks;
+pub use rate::{LinkRate, LinkSpeed, LinkWidth, ParseRateError, RateSet};
 pub use switch::SwitchInfo;

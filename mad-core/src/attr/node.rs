@@ -1,7 +1,7 @@
 //! What a node says about itself.
 
 use super::Attribute;
-use crate::wire::field::{fields, wire_number};
+use crate::wire::field::{bytes_mut, fields, wire_number};
 use crate::wire::{AttributeId, Guid, Oui, PortNumber};
 
 wire_number! {
@@ -25,6 +25,9 @@ attribute! {
 }
 
 impl NodeInfo {
+    /// How many of its bytes mean anything.
+    pub(crate) const LEN: usize = 40;
+
     /// A node of this kind with one partition, whose system and port GUIDs are also `guid`.
     pub fn new(node_type: NodeType, guid: Guid, port_count: u8) -> Self {
         let mut info = Self::ZERO;
@@ -66,6 +69,12 @@ impl NodeInfo {
         pub vendor_id, set_vendor_id: Oui = (37, 0, 24);
     }
 
+    pub(crate) fn from_record(record: &[u8; Self::LEN]) -> Self {
+        let mut info = Self::ZERO;
+        *bytes_mut::<0, _, _>(&mut info.0) = *record;
+        info
+    }
+
     /// Whether the node is a switch.
     pub fn is_switch(&self) -> bool {
         self.node_type() == NodeType::SWITCH
@@ -75,7 +84,7 @@ impl NodeInfo {
 attribute! {
     /// A node's name: up to 64 bytes, meant to be UTF-8.
     ///
-    /// The node's owner chooses them, so escape the text before showing it.
+    /// The node's owner chooses them, so escape what [`drives_terminals`] before showing it.
     NodeDescription = AttributeId::NODE_DESCRIPTION, debug [text]
 }
 
@@ -104,4 +113,14 @@ impl NodeDescription {
             .next()
             .map_or("", |chunk| chunk.valid())
     }
+}
+
+/// Whether a character must not reach a terminal raw: it is a control, starts a line, or reorders text.
+pub const fn drives_terminals(c: char) -> bool {
+    matches!(
+        c,
+        '\0'..='\x1f' | '\x7f'..='\u{9f}'
+            | '\u{61c}' | '\u{200e}' | '\u{200f}'
+            | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    )
 }

@@ -1,8 +1,8 @@
 //! PortInfo, and the states of a port.
 
-use super::{Attribute, Capabilities, Capabilities2, LinkRate, LinkSpeed, LinkWidth};
+use super::{Attribute, Capabilities, Capabilities2, LinkRate, LinkWidth};
 use crate::wire::field::{fields, wire_number};
-use crate::wire::{AttributeId, Lid, Mtu, PortNumber};
+use crate::wire::{AttributeId, Lid, Mtu, Oui, PortNumber};
 
 wire_number! {
     /// The logical state of a port. Later states compare greater.
@@ -85,6 +85,8 @@ impl PortInfo {
     pub const DEFAULT_GID_PREFIX: u64 = 0xfe80 << 48;
     /// The bit of the modifier by which a subnet manager says that it knows extended speeds.
     pub const MODIFIER_EXTENDED_SPEEDS: u32 = 1 << 31;
+    /// In a Set of [`extended_speed_enabled`](Self::extended_speed_enabled): allow none of them.
+    pub const NO_EXTENDED_SPEEDS: u8 = 0x1e;
 
     /// A port that is down and polling, with one data lane, an MTU of 256 bytes and no addresses.
     /// It supports `rate`, every lower speed, and the usual narrower widths.
@@ -105,6 +107,8 @@ impl PortInfo {
         port.set_speed_enabled(port.speed_supported());
         port.set_extended_speed_supported(and_below(rate.speed.extended_bit()));
         port.set_extended_speed_enabled(port.extended_speed_supported());
+        port.set_extended_speed2_supported(rate.speed.extended2_bit());
+        port.set_extended_speed2_enabled(rate.speed.extended2_bit());
         port.set_mtu_cap(MtuCode::BYTES_256);
         port.set_neighbor_mtu(MtuCode::BYTES_256);
         port.set_vl_cap(1);
@@ -135,7 +139,7 @@ impl PortInfo {
         pub width_supported, set_width_supported: u8 = (30, 0, 8);
         /// The width in use. See [`active_rate`](Self::active_rate).
         pub width_active, set_width_active: u8 = (31, 0, 8);
-        /// The speeds up to QDR that the port can do, as [`LinkSpeed::base_bit`]s.
+        /// The speeds up to QDR that the port can do, as [`base_bit`](super::LinkSpeed::base_bit)s.
         pub speed_supported, set_speed_supported: u8 = (32, 0, 4);
         /// The logical state.
         pub state, set_state: PortState = (32, 4, 4);
@@ -205,15 +209,21 @@ impl PortInfo {
         pub overrun_errors, set_overrun_errors: u8 = (53, 4, 4);
         /// The most flow-control credits that the port offers.
         pub max_credit_hint, set_max_credit_hint: u16 = (54, 0, 16);
+        /// The speed in use from XDR up, as an [`extended2_bit`](super::LinkSpeed::extended2_bit); 0 for none.
+        pub extended_speed2_active, set_extended_speed2_active: u8 = (56, 1, 2);
+        /// The speeds from XDR up that the port can do.
+        pub extended_speed2_supported, set_extended_speed2_supported: u8 = (56, 3, 2);
+        /// The speeds from XDR up that the link may take.
+        pub extended_speed2_enabled, set_extended_speed2_enabled: u8 = (56, 5, 3);
         /// The link's round trip, in units of 4 ns.
         pub round_trip_latency, set_round_trip_latency: u32 = (57, 0, 24);
         /// CapabilityMask2.
         pub capabilities2, set_capabilities2: Capabilities2 = (60, 0, 16);
-        /// The speed in use from FDR up, as a [`LinkSpeed::extended_bit`]; 0 for none.
+        /// The speed in use from FDR to NDR, as an [`extended_bit`](super::LinkSpeed::extended_bit); 0 for none.
         pub extended_speed_active, set_extended_speed_active: u8 = (62, 0, 4);
-        /// The speeds from FDR up that the port can do.
+        /// The speeds from FDR to NDR that the port can do.
         pub extended_speed_supported, set_extended_speed_supported: u8 = (62, 4, 4);
-        /// The speeds from FDR up that the link may take.
+        /// The speeds from FDR to NDR that the link may take.
         pub extended_speed_enabled, set_extended_speed_enabled: u8 = (63, 3, 5);
     }
 
@@ -226,37 +236,24 @@ impl PortInfo {
     pub fn has_lid(&self, lid: Lid) -> bool {
         self.lid().is_unicast() && lid.0 >> self.lmc() == self.lid().0 >> self.lmc()
     }
+}
 
-    /// The width in use, unless the field names none.
-    pub fn active_width(&self) -> Option<LinkWidth> {
-        LinkWidth::widest(self.width_active())
-    }
+attribute! {
+    /// Mellanox's addition to PortInfo, which is the only place where FDR10 shows. The modifier is
+    /// the port's number.
+    ExtendedPortInfo = AttributeId::EXTENDED_PORT_INFO, debug [fdr10_active]
+}
 
-    /// The speed in use, unless the fields name none.
-    ///
-    /// `capabilities` says whether the extended field counts. Pass the port's own, or on a switch
-    /// those of port 0.
-    pub fn active_speed(&self, capabilities: Capabilities) -> Option<LinkSpeed> {
-        let extended = if capabilities.contains(Capabilities::EXTENDED_SPEEDS) {
-            self.extended_speed_active()
-        } else {
-            0
-        };
-        LinkSpeed::fastest(self.speed_active(), extended)
-    }
+impl ExtendedPortInfo {
+    /// Mellanox.
+    pub const MAKER: Oui = Oui(0x00_02c9);
 
-    /// Both [`active_width`](Self::active_width) and [`active_speed`](Self::active_speed).
-    pub fn active_rate(&self, capabilities: Capabilities) -> Option<LinkRate> {
-        Some(LinkRate::new(
-            self.active_width()?,
-            self.active_speed(capabilities)?,
-        ))
-    }
-
-    /// Sets the three fields that give the width and speed in use.
-    pub fn set_active_rate(&mut self, rate: LinkRate) {
-        self.set_width_active(rate.width.bit());
-        self.set_speed_active(rate.speed.base_bit());
-        self.set_extended_speed_active(rate.speed.extended_bit());
+    fields! {
+        /// Whether the port can do FDR10.
+        pub fdr10_supported, set_fdr10_supported: bool = (7, 7, 1);
+        /// Whether the link may take it.
+        pub fdr10_enabled, set_fdr10_enabled: bool = (11, 7, 1);
+        /// Whether it is in use.
+        pub fdr10_active, set_fdr10_active: bool = (15, 7, 1);
     }
 }

@@ -34,7 +34,8 @@ impl LinkWidth {
         }
     }
 
-    fn from_lanes(lanes: u8) -> Option<Self> {
+    /// The width with so many lanes.
+    pub fn from_lanes(lanes: u8) -> Option<Self> {
         Self::ALL.into_iter().find(|width| width.lanes() == lanes)
     }
 
@@ -82,6 +83,8 @@ pub enum LinkSpeed {
     Hdr,
     /// 106.25 Gb/s.
     Ndr,
+    /// 212.5 Gb/s.
+    Xdr,
 }
 
 impl LinkSpeed {
@@ -99,14 +102,15 @@ impl LinkSpeed {
             Self::Edr => "EDR",
             Self::Hdr => "HDR",
             Self::Ndr => "NDR",
+            Self::Xdr => "XDR",
         }
     }
 
     /// The speed with this name, in any letter case.
-    fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         Self::BASE
             .into_iter()
-            .chain([Self::Fdr10])
+            .chain([Self::Fdr10, Self::Xdr])
             .chain(Self::EXTENDED)
             .find(|speed| speed.name().eq_ignore_ascii_case(name))
     }
@@ -120,14 +124,33 @@ impl LinkSpeed {
         }
     }
 
-    /// Its bit in PortInfo's extended speed fields, or 0 below FDR.
+    /// Its bit in PortInfo's extended speed fields, or 0 below FDR. XDR shows there as NDR.
     pub const fn extended_bit(self) -> u8 {
         match self {
             Self::Sdr | Self::Ddr | Self::Qdr | Self::Fdr10 => 0,
             Self::Fdr => 1,
             Self::Edr => 2,
             Self::Hdr => 4,
-            Self::Ndr => 8,
+            Self::Ndr | Self::Xdr => 8,
+        }
+    }
+
+    /// Its bit in PortInfo's second extended speed fields, or 0 below XDR.
+    pub const fn extended2_bit(self) -> u8 {
+        matches!(self, Self::Xdr) as u8
+    }
+
+    /// What one lane is said to carry, in tenths of a gigabit a second.
+    const fn nominal(self) -> u16 {
+        match self {
+            Self::Sdr => 25,
+            Self::Ddr => 50,
+            Self::Qdr | Self::Fdr10 => 100,
+            Self::Fdr => 140,
+            Self::Edr => 250,
+            Self::Hdr => 500,
+            Self::Ndr => 1000,
+            Self::Xdr => 2000,
         }
     }
 
@@ -163,11 +186,81 @@ impl LinkRate {
     pub const fn new(width: LinkWidth, speed: LinkSpeed) -> Self {
         Self { width, speed }
     }
+
+    /// The nominal rate in tenths of a gigabit a second: 1,000 for 4xEDR.
+    pub const fn tenths_of_gigabits(self) -> u16 {
+        self.speed.nominal() * self.width.lanes() as u16
+    }
+
+    /// The wider of the two widths, at the faster of the two speeds.
+    #[must_use]
+    pub fn at_least(self, other: Self) -> Self {
+        Self::new(self.width.max(other.width), self.speed.max(other.speed))
+    }
+}
+
+/// Some widths and some speeds, such as those that a port supports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RateSet {
+    widths: u8,
+    /// The original, the extended and the second extended field.
+    speeds: [u8; 3],
+}
+
+impl RateSet {
+    pub(super) const fn new(widths: u8, speeds: [u8; 3]) -> Self {
+        Self { widths, speeds }
+    }
+
+    /// Every width and speed that is no more than that of `rate`.
+    pub fn up_to(rate: LinkRate) -> Self {
+        let widths = LinkWidth::ALL.into_iter();
+        let widths = widths.filter(|&width| width <= rate.width);
+        let and_below = |bit: u8| bit | bit.saturating_sub(1);
+        let speed = rate.speed;
+        Self {
+            widths: widths.fold(0, |mask, width| mask | width.bit()),
+            speeds: [
+                speed.base_bit(),
+                speed.extended_bit(),
+                speed.extended2_bit(),
+            ]
+            .map(and_below),
+        }
+    }
+
+    /// Those that are in both.
+    #[must_use]
+    pub const fn common(self, other: Self) -> Self {
+        let ([a, b, c], [x, y, z]) = (self.speeds, other.speeds);
+        Self::new(self.widths & other.widths, [a & x, b & y, c & z])
+    }
+
+    /// Those that are in either.
+    #[must_use]
+    pub const fn union(self, other: Self) -> Self {
+        let ([a, b, c], [x, y, z]) = (self.speeds, other.speeds);
+        Self::new(self.widths | other.widths, [a | x, b | y, c | z])
+    }
+
+    /// The widest at the fastest, unless there is no width or no speed.
+    pub fn best(self) -> Option<LinkRate> {
+        let width = LinkWidth::widest(self.widths)?;
+        Some(LinkRate::new(width, self.fastest()?))
+    }
+
+    pub(super) fn fastest(self) -> Option<LinkSpeed> {
+        let [base, extended, second] = self.speeds;
+        if second & LinkSpeed::Xdr.extended2_bit() != 0 {
+            return Some(LinkSpeed::Xdr);
+        }
+        LinkSpeed::fastest(base, extended)
+    }
 }
 
 /// Text that names no [`LinkRate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a link rate is 1x, 2x, 4x, 8x or 12x and a speed from SDR to NDR, as in 4xEDR")]
+#[error("a link rate is 1x, 2x, 4x, 8x or 12x and a speed from SDR to XDR, as in 4xEDR")]
 #[non_exhaustive]
 pub struct ParseRateError;
 

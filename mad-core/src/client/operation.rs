@@ -15,6 +15,9 @@ pub(super) type Data = [u8; SMP_DATA_LEN];
 pub trait Operation {
     type Output;
 
+    /// Whether it writes back what it has read, so that two at once could undo each other.
+    const IS_EXCLUSIVE: bool = false;
+
     /// Gives the next request to `send`.
     fn with_request<R>(&self, send: impl FnOnce(Request<'_>) -> R) -> R;
 

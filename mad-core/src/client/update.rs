@@ -49,7 +49,7 @@ impl<A: Attribute, F: FnOnce(&mut A)> Update<A, F> {
                     change(&mut value);
                 }
                 self.wanted = *value.as_bytes();
-                if self.wanted == self.read {
+                if self.wanted == self.read && !may_hide_key(A::ID, present) {
                     return Poll::Ready(Ok(present));
                 }
                 self.step = Step::Write;
@@ -69,7 +69,12 @@ impl<A: Attribute, F: FnOnce(&mut A)> Update<A, F> {
                 self.step = Step::Check(error);
             }
             (Step::Check(error), reply) => {
-                let is_done = |present: &Data| has_changed(A::ID, self.read, self.wanted, *present);
+                // A retry of a command is never refused, so only silence leaves one in doubt.
+                let wanted = match error {
+                    CallError::TimedOut { .. } => lasting_part(A::ID, self.read, self.wanted),
+                    _ => self.wanted,
+                };
+                let is_done = |present: &Data| has_changed(A::ID, self.read, wanted, *present);
                 return Poll::Ready(reply.ok().filter(is_done).ok_or(error));
             }
             (Step::Read | Step::Write, reply) => return Poll::Ready(reply),
@@ -80,6 +85,8 @@ impl<A: Attribute, F: FnOnce(&mut A)> Update<A, F> {
 
 impl<A: Attribute, F: FnOnce(&mut A)> Operation for Update<A, F> {
     type Output = A;
+
+    const IS_EXCLUSIVE: bool = true;
 
     fn with_request<R>(&self, send: impl FnOnce(Request<'_>) -> R) -> R {
         let (method, data) = match self.step {
@@ -144,7 +151,16 @@ fn for_set(id: AttributeId, read: Data, wanted: Data) -> Data {
     if port.extended_speed_enabled() == read.extended_speed_enabled() {
         port.set_extended_speed_enabled(0);
     }
+    if port.extended_speed2_enabled() == read.extended_speed2_enabled() {
+        port.set_extended_speed2_enabled(0);
+    }
     *port.as_bytes()
+}
+
+/// A key that reads as 0 may be one that the caller wants to remove.
+fn may_hide_key(id: AttributeId, data: Data) -> bool {
+    let port = PortInfo::from_bytes(data);
+    id == PortInfo::ID && port.m_key_protection() == 1 && port.m_key() == 0
 }
 
 fn new_m_key(id: AttributeId, read: Data, wanted: Data) -> Option<u64> {
@@ -152,7 +168,31 @@ fn new_m_key(id: AttributeId, read: Data, wanted: Data) -> Option<u64> {
     (id == PortInfo::ID && key(wanted) != key(read)).then(|| key(wanted))
 }
 
-/// Whether each byte that was to change has. An action leaves no trace, so it never counts as done.
+/// Leaves out the commands in a Set, which never read back as they were written.
+fn lasting_part(id: AttributeId, read: Data, wanted: Data) -> Data {
+    let wanted = without_actions(id, wanted);
+    if id != PortInfo::ID {
+        return wanted;
+    }
+    let (read, mut port) = (PortInfo::from_bytes(read), PortInfo::from_bytes(wanted));
+    port.set_width_enabled(port.width_enabled() & read.width_supported());
+    port.set_speed_enabled(port.speed_enabled() & read.speed_supported());
+    port.set_extended_speed_enabled(match port.extended_speed_enabled() {
+        PortInfo::NO_EXTENDED_SPEEDS => 0,
+        speeds => speeds & read.extended_speed_supported(),
+    });
+    // Retries with the old key count as violations.
+    port.set_m_key_violations(read.m_key_violations());
+    if port.physical_state() == PhysicalState::POLLING {
+        port.set_physical_state(read.physical_state());
+    }
+    if port.state() == PortState::DOWN {
+        port.set_state(read.state());
+    }
+    *port.as_bytes()
+}
+
+/// Whether something was to change, and each such byte has.
 fn has_changed(id: AttributeId, read: Data, wanted: Data, present: Data) -> bool {
     let mut present = without_actions(id, present);
     if id == PortInfo::ID {
@@ -166,5 +206,5 @@ fn has_changed(id: AttributeId, read: Data, wanted: Data, present: Data) -> bool
         present = *port.as_bytes();
     }
     let mut bytes = read.iter().zip(wanted).zip(present);
-    bytes.all(|((&read, wanted), present)| wanted == read || wanted == present)
+    wanted != read && bytes.all(|((&read, wanted), present)| wanted == read || wanted == present)
 }

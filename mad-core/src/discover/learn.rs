@@ -1,108 +1,91 @@
-//! What each answer adds to the graph, and which probes it raises.
+//! What each answer adds to a node or a port, and which probe follows it.
 
-use super::probe::Probe;
-use super::records::{End, port_numbers};
+use super::probe::{Probe, Step};
+use super::subnet::{Finding, NodeSlot, PortId, PortSlot, Witness};
 use super::{Discovery, Problem};
-use crate::attr::{Attribute, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
-use crate::wire::{PortNumber, SMP_DATA_LEN};
+use crate::attr::{
+    Attribute, ExtendedPortInfo, LinkSpeed, NodeDescription, NodeInfo, PortInfo, SwitchInfo,
+};
+use crate::wire::field::bytes;
+use crate::wire::{Oui, PortNumber, SMP_DATA_LEN};
 
 pub(super) type Answer = Result<[u8; SMP_DATA_LEN], Problem>;
 
+/// Another maker may mean something else by the attribute that shows FDR10. The second is Bull, and
+/// the third is that of simulated nodes.
+const FDR10_MAKERS: [Oui; 3] = [ExtendedPortInfo::MAKER, Oui(0x00_119f), Oui(0)];
+
 impl Discovery<'_> {
-    pub(super) fn learn(&mut self, probe: Probe, answer: Answer) {
-        match probe {
-            Probe::LocalNode => {
-                let met = answer.and_then(|bytes| self.meet(&NodeInfo::from_bytes(bytes), None));
-                self.local_problem = met.err();
+    pub(super) fn learn(&mut self, probe: Probe, answer: Answer) -> Option<()> {
+        let Probe { step, port: id, .. } = probe;
+        if step == Step::Local {
+            let met = answer.and_then(|data| self.meet_local(&NodeInfo::from_bytes(data)));
+            self.subnet.local_problem = met.err();
+            return None;
+        }
+        let port = self.subnet.port_mut(id)?;
+        let node = port.node;
+        port.step = None;
+        match (step, answer) {
+            (Step::Sibling, Ok(data)) if !PortInfo::from_bytes(data).is_linked() => {
+                return self.disprove_cable(id);
             }
-            Probe::Beyond(near) => {
-                let met = answer.and_then(|b| self.meet(&NodeInfo::from_bytes(b), Some(near)));
-                if let Some(port) = self.graph.port_mut(near) {
-                    port.beyond = met.err();
-                }
+            (Step::Local | Step::Sibling, _) => {}
+            (Step::Info, Ok(data)) => {
+                (port.info, port.is_fdr10) = (Some(PortInfo::from_bytes(data)), false);
             }
-            Probe::Port(end) => self.learn_port(end, answer.map(PortInfo::from_bytes)),
-            Probe::Description(node) => {
-                if let Some(node) = self.graph.node_mut(node) {
-                    node.description = Some(answer.map(NodeDescription::from_bytes));
-                }
+            (Step::Info, Err(problem)) => port.finding = Finding::NoInfo(problem),
+            (Step::Beyond, Ok(data)) => port.finding = Finding::Answer(*bytes::<0, _, _>(&data)),
+            (Step::Beyond, Err(problem)) => port.finding = Finding::NoPeer(problem),
+            (Step::Speed, Ok(data)) => {
+                port.is_fdr10 = ExtendedPortInfo::from_bytes(data).fdr10_active();
             }
-            Probe::Switch(node) => {
-                if let Some(node) = self.graph.node_mut(node) {
-                    node.switch_info = Some(answer.map(SwitchInfo::from_bytes));
-                }
+            (Step::Speed, Err(_)) => self.subnet.node_mut(node)?.lacks_fdr10 = true,
+            (Step::Description, _) => {
+                let description = &mut self.subnet.node_mut(node)?.description;
+                description.set(answer.map(NodeDescription::from_bytes));
+            }
+            (Step::Switch, _) => {
+                let info = &mut self.subnet.node_mut(node)?.switch_info;
+                info.set(answer.map(SwitchInfo::from_bytes));
             }
         }
+        let next = self.step_after(step, id)?;
+        self.queue.push(&mut self.subnet, id, next);
+        Some(())
     }
 
-    fn learn_port(&mut self, end: End, info: Result<PortInfo, Problem>) {
-        let Some(port) = self.graph.port_mut(end) else {
-            return;
-        };
-        port.info = Some(info);
-        // An adapter's ports are asked about only once their cables are known, but for the local
-        // one. So this never tries to go through an adapter.
-        let leads_on = end.port != PortNumber::MANAGEMENT && port.peer.is_none();
-        if leads_on && info.is_ok_and(|info| info.is_linked()) {
-            self.queue.push(&mut self.graph, end);
-        }
+    fn step_after(&self, done: Step, id: PortId) -> Option<Step> {
+        let port = self.subnet.port_slot(id)?;
+        let node = self.subnet.node_slot(port.node)?;
+        let mut steps = Step::ALL.into_iter();
+        steps.find(|&step| step > done && is_needed(step, node, port))
     }
+}
 
-    /// Records the node that answered out of `near`, and the cable to it.
-    fn meet(&mut self, info: &NodeInfo, near: Option<End>) -> Result<(), Problem> {
-        let port = info.local_port();
-        let by_cable = port != PortNumber::MANAGEMENT;
-        // A local switch is free in what it gives as its port.
-        let port_matters = near.is_some() || !info.is_switch();
-        if port_matters && !(by_cable && port_numbers(info).contains(&port.0)) {
-            return Err(Problem::Malformed);
+pub(super) fn is_needed(step: Step, node: &NodeSlot, port: &PortSlot) -> bool {
+    let is_own = port.number == node.own_port();
+    let link = port.info.as_ref().filter(|info| {
+        info.is_linked()
+            && port.number != PortNumber::MANAGEMENT
+            && !matches!(port.finding, Finding::NoInfo(_))
+    });
+    match step {
+        Step::Local | Step::Sibling | Step::Info => true,
+        // No route goes through an adapter, but the local one can be left.
+        Step::Beyond => {
+            link.is_some() && port.witness != Witness::Itself && (node.info.is_switch() || is_own)
         }
-        let node = match self.graph.find(info.node_guid()) {
-            Some(node) => node,
-            None => self.add_node(info, near)?,
-        };
-        let far = End { node, port };
-        if let Some(near) = near {
-            self.check_cable(info, near, far)?;
-            for (end, peer) in [(near, far), (far, near)] {
-                self.graph.port_mut(end).ok_or(Problem::Malformed)?.peer = Some(peer);
-            }
+        Step::Speed => {
+            link.is_some_and(shows_qdr)
+                && !node.lacks_fdr10
+                && FDR10_MAKERS.contains(&node.info.vendor_id())
         }
-        if !info.is_switch()
-            && let Some(slot) = self.graph.port_mut(far)
-            && slot.guid.replace(info.port_guid()).is_none()
-        {
-            self.queue.push(&mut self.graph, far);
-        }
-        Ok(())
+        Step::Description => is_own,
+        Step::Switch => is_own && node.info.is_switch(),
     }
+}
 
-    fn add_node(&mut self, info: &NodeInfo, parent: Option<End>) -> Result<u32, Problem> {
-        let node = self.graph.add(info, parent).ok_or(Problem::NoRoom)?;
-        if info.is_switch() {
-            for port in port_numbers(info).map(PortNumber) {
-                self.queue.push(&mut self.graph, End { node, port });
-            }
-        }
-        Ok(node)
-    }
-
-    /// A GUID that is seen twice belongs to one node only if the rest agrees.
-    fn check_cable(&self, info: &NodeInfo, near: End, far: End) -> Result<(), Problem> {
-        let shape = |info: &NodeInfo| (info.node_type(), info.port_count(), info.system_guid());
-        let same_node = self
-            .graph
-            .node(far.node)
-            .is_some_and(|n| shape(&n.info) == shape(info));
-        let leads_to = |end, expected| {
-            self.graph
-                .port(end)
-                .is_some_and(|port| port.peer.is_none_or(|peer| peer == expected))
-        };
-        if same_node && leads_to(near, far) && leads_to(far, near) {
-            Ok(())
-        } else {
-            Err(Problem::DuplicateGuid)
-        }
-    }
+fn shows_qdr(info: &PortInfo) -> bool {
+    info.speed_active() == LinkSpeed::Qdr.base_bit() && info.extended_speed_active() == 0
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Discovery`] is a [`Service`]. It sends each probe once and every request
 //! ends, so a sweep always finishes. What it could not learn is listed, with its route, by
-//! [`Discovery::unreachable`].
+//! [`Subnet::unreachable`]. The result does not depend on the order in which replies come.
 //!
 //! ```
 //! use mad_core::discover::{Discovery, NodeSlot, PortSlot};
@@ -19,31 +19,37 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cables;
 mod learn;
 mod probe;
 mod problem;
 mod queue;
-mod records;
+mod subnet;
 mod view;
 
+use core::ops::Deref;
 use core::time::Duration;
 
 use mad_osal::{Instant, Now, Osal};
 
 use self::learn::Answer;
-use self::probe::Probe;
+use self::probe::{Probe, Step};
 pub use self::problem::{Problem, Unreachable};
 use self::queue::WorkQueue;
-use self::records::Graph;
-pub use self::records::{NodeSlot, PortSlot};
+pub(crate) use self::subnet::{NodeId, PortId};
+pub use self::subnet::{NodeSlot, PortSlot, Subnet};
 pub use self::view::{Node, Port};
 use crate::link::Link;
+use crate::stack::SlotWait;
 use crate::wire::{Address, DirectedPath, Method, Smp};
 use crate::{
     AgentId, Driver, Ended, Event, Origin, ReplyError, Request, Retries, SendError, Service, Stack,
 };
 
-/// One sweep, and what it has found so far.
+/// The most ports or nodes that one turn of the service settles, and the most probes that it sends.
+const TURN: usize = 256;
+
+/// A sweep, which dereferences to the [`Subnet`] that it has found so far.
 ///
 /// It keeps [`Config::window`] full, and no more, so that another agent's SMP waits for one reply at
 /// most. If other agents are registered, it leaves as many send slots free as it holds.
@@ -54,24 +60,39 @@ pub struct Discovery<'a> {
     agent: AgentId,
     timeout: Duration,
     retries: Retries,
-    graph: Graph<'a>,
+    m_key: u64,
+    subnet: Subnet<'a>,
+    /// The number of this sweep, from 1.
+    sweep: u32,
+    /// What its probes carry, once the first has been dealt with.
+    tag: Option<u32>,
     queue: WorkQueue,
     outstanding: u32,
-    local_problem: Option<Problem>,
+    slot_wait: SlotWait,
+    last_found: Option<NodeId>,
+    last_settled: Option<PortId>,
+    /// How many node slots have been cleared of what this sweep did not find.
+    pruned: u32,
 }
 
 impl<'a> Discovery<'a> {
-    /// Prepares a sweep. It needs `agent` to itself. Nodes that do not fit in the storage are
-    /// reported as [`Problem::NoRoom`].
+    /// Prepares a sweep. Nodes that do not fit in the storage are reported as [`Problem::NoRoom`].
+    /// Two sweeps cannot run on one agent at the same time.
     pub fn new(agent: AgentId, nodes: &'a mut [NodeSlot], ports: &'a mut [PortSlot]) -> Self {
         Self {
             agent,
             timeout: Request::DEFAULT_TIMEOUT,
             retries: Request::DEFAULT_RETRIES,
-            graph: Graph::new(nodes, ports),
+            m_key: 0,
+            subnet: Subnet::new(nodes, ports),
+            sweep: 1,
+            tag: None,
             queue: WorkQueue::default(),
             outstanding: 0,
-            local_problem: None,
+            slot_wait: SlotWait::NONE,
+            last_found: None,
+            last_settled: None,
+            pruned: 0,
         }
     }
 
@@ -89,9 +110,25 @@ impl<'a> Discovery<'a> {
         self
     }
 
+    /// Shows each node this management key. A protected node ignores a request without its key.
+    #[must_use]
+    pub fn m_key(mut self, key: u64) -> Self {
+        self.m_key = key;
+        self
+    }
+
+    /// Begins another sweep, which brings the subnet up to date and keeps it readable meanwhile. A
+    /// node that has gone keeps its slots, in case it comes back.
+    pub fn restart(&mut self) {
+        self.sweep = self.sweep.wrapping_add(1).max(1);
+        (self.tag, self.queue) = (None, WorkQueue::default());
+        (self.outstanding, self.pruned) = (0, 0);
+        (self.last_found, self.last_settled) = (None, None);
+    }
+
     /// Whether every probe has been sent, and has ended.
     pub fn is_finished(&self) -> bool {
-        self.outstanding == 0 && self.queue.peek(&self.graph).is_none()
+        self.has_probed_all() && self.pruned == self.subnet.used_nodes()
     }
 
     /// Sends what it can, and blocks for one event. An event for another agent is given back.
@@ -112,50 +149,103 @@ impl<'a> Discovery<'a> {
     ///
     /// It fails if the agent is gone, or if the stack has no send slot that will ever be free.
     pub fn advance(&mut self, stack: &mut Stack<'_>) -> Result<(), SendError> {
-        while let Some(probe) = self.queue.peek(&self.graph) {
-            if !stack.invites_smp(self.agent)? && stack.will_free_a_slot() {
-                break;
-            }
-            match self.route_for(probe) {
-                Ok(Some(route)) => self.ask(stack, probe, &route)?,
-                Ok(None) => {}
-                Err(problem) => self.learn(probe, Err(problem)),
-            }
-            self.queue.pop(&mut self.graph, probe);
-        }
+        while self.take_turn(stack)? {}
         Ok(())
     }
 
     /// Takes in an event, and says whether it was for this sweep.
     pub fn handle(&mut self, event: &Event) -> bool {
-        match event {
-            Event::Ended(ended) if ended.agent == self.agent && self.outstanding > 0 => {
-                let Some(probe) = Probe::from_context(ended.context) else {
-                    return false;
-                };
-                self.outstanding -= 1;
-                self.learn(probe, answer(probe, ended));
-                true
+        let is_ours = self.take_in(event);
+        while self.settle_next().is_some() {}
+        is_ours
+    }
+
+    fn has_probed_all(&self) -> bool {
+        self.outstanding == 0
+            && self.tag.is_some()
+            && self.queue.peek(&self.subnet).is_none()
+            && self.next_to_settle().is_none()
+    }
+
+    fn take_in(&mut self, event: &Event) -> bool {
+        let (Event::Ended(ended), true) = (event, self.awaits(event.origin())) else {
+            return false;
+        };
+        let probe = Probe::from_context(ended.context);
+        if let Some(probe) = probe.filter(|probe| Some(probe.tag) == self.tag) {
+            self.outstanding = self.outstanding.saturating_sub(1);
+            self.learn(probe, answer(probe, ended));
+        }
+        true
+    }
+
+    /// Does a bounded amount of work, and says whether there is more to do at once.
+    fn take_turn(&mut self, stack: &mut Stack<'_>) -> Result<bool, SendError> {
+        for _ in 0..TURN {
+            let has_settled = self.settle_next().is_some();
+            if !self.send_next(stack)? && !has_settled {
+                return Ok(false);
             }
-            _ => false,
+        }
+        Ok(true)
+    }
+
+    fn next_probe(&self, stack: &Stack<'_>) -> Option<Probe> {
+        let Some(tag) = self.tag else {
+            // No earlier sweep began at this count, since each has sent something.
+            let tag = stack.counters().requests as u32 & Probe::TAG_MASK;
+            let (step, port) = (Step::Local, PortId::at(0));
+            return Some(Probe { tag, step, port });
+        };
+        let (port, step) = self.queue.peek(&self.subnet)?;
+        Some(Probe { tag, step, port })
+    }
+
+    fn pop(&mut self, probe: Probe) {
+        if self.tag.replace(probe.tag).is_some() {
+            self.queue.pop(&self.subnet);
         }
     }
 
-    /// Where to ask, or `None` if the answer has come another way.
-    fn route_for(&self, probe: Probe) -> Result<Option<DirectedPath>, Problem> {
-        let exit = match probe {
-            Probe::LocalNode => None,
-            Probe::Beyond(end) if self.graph.port(end).is_some_and(|p| p.peer.is_some()) => {
-                return Ok(None);
-            }
-            Probe::Beyond(end) => Some(end),
-            Probe::Port(end) => self.graph.way_to_port(end),
-            Probe::Description(node) | Probe::Switch(node) => self.graph.way_to_node(node),
+    /// Says whether there was a probe that could be dealt with now.
+    fn send_next(&mut self, stack: &mut Stack<'_>) -> Result<bool, SendError> {
+        let Some(probe) = self.next_probe(stack) else {
+            return Ok(false);
         };
-        self.graph
-            .route_through(exit)
-            .map(Some)
-            .ok_or(Problem::TooFar)
+        if !stack.invites_smp(self.agent)?
+            && (self.outstanding > 0 || self.slot_wait.goes_on(stack))
+        {
+            return Ok(false);
+        }
+        self.slot_wait = SlotWait::NONE;
+        let unsent = match self.address(probe) {
+            Ok((route, modifier)) => self.ask(stack, probe, &route, modifier).map(|()| None)?,
+            Err(problem) => Some(problem),
+        };
+        self.pop(probe);
+        if let Some(problem) = unsent {
+            self.learn(probe, Err(problem));
+        }
+        Ok(true)
+    }
+
+    /// The route and the modifier.
+    fn address(&self, Probe { step, port: id, .. }: Probe) -> Result<(DirectedPath, u32), Problem> {
+        if step == Step::Local {
+            return Ok((DirectedPath::LOCAL, 0));
+        }
+        let port = self.subnet.port_slot(id).ok_or(Problem::Malformed)?;
+        let node = self.subnet.node_slot(port.node).ok_or(Problem::Malformed)?;
+        let exit = match step {
+            // The node may have failed since this was queued.
+            Step::Speed if !learn::is_needed(step, node, port) => return Err(Problem::Malformed),
+            Step::Beyond => Some(id),
+            Step::Sibling => node.parent,
+            _ => self.subnet.way_to(port),
+        };
+        let route = self.subnet.route_through(exit).ok_or(Problem::TooFar)?;
+        let number = if step.names_port() { port.number.0 } else { 0 };
+        Ok((route, number.into()))
     }
 
     fn ask(
@@ -163,8 +253,10 @@ impl<'a> Discovery<'a> {
         stack: &mut Stack<'_>,
         probe: Probe,
         route: &DirectedPath,
+        modifier: u32,
     ) -> Result<(), SendError> {
-        let smp = Smp::directed(Method::GET, probe.attribute(), probe.modifier(), route);
+        let mut smp = Smp::directed(Method::GET, probe.step.attribute(), modifier, route);
+        smp.set_m_key(self.m_key);
         let mad = smp.into_inner();
         let request = Request::new(Address::DIRECTED, &mad)
             .timeout(self.timeout)
@@ -176,24 +268,39 @@ impl<'a> Discovery<'a> {
     }
 }
 
+impl<'a> Deref for Discovery<'a> {
+    type Target = Subnet<'a>;
+
+    fn deref(&self) -> &Subnet<'a> {
+        &self.subnet
+    }
+}
+
 impl Service for Discovery<'_> {
-    fn owns(&self, origin: Origin) -> bool {
+    fn awaits(&self, origin: Origin) -> bool {
         let is_probe = origin
             .send
             .is_some_and(|(_, context)| Probe::from_context(context).is_some());
-        origin.agent == self.agent && self.outstanding > 0 && is_probe
+        origin.agent == self.agent && is_probe
     }
 
     fn handle_event(&mut self, _: &mut Stack<'_>, event: Event) {
-        self.handle(&event);
+        self.take_in(&event);
     }
 
     fn work(&mut self, stack: &mut Stack<'_>, _: Now) -> Option<Instant> {
-        let error = self.advance(stack).err()?;
-        let probe = self.queue.peek(&self.graph)?;
-        self.learn(probe, Err(Problem::NotSent(error)));
-        self.queue.pop(&mut self.graph, probe);
-        Some(Instant::ZERO)
+        // Between two runs, `next_event` may have given its outcomes to someone else.
+        if self.outstanding > 0 && !stack.owes_outcomes_to(self.agent) {
+            self.restart();
+        }
+        let has_more = self.take_turn(stack).unwrap_or_else(|error| {
+            if let Some(probe) = self.next_probe(stack) {
+                self.pop(probe);
+                self.learn(probe, Err(Problem::NotSent(error)));
+            }
+            true
+        });
+        has_more.then_some(Instant::ZERO)
     }
 
     fn is_finished(&self) -> bool {
@@ -203,7 +310,7 @@ impl Service for Discovery<'_> {
 
 fn answer(probe: Probe, ended: &Ended) -> Answer {
     ended
-        .smp_data(probe.attribute())
+        .smp_data(probe.step.attribute())
         .map_err(|error| match error {
             ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
             ReplyError::Refused(status) => Problem::Refused(status),

@@ -1,56 +1,78 @@
 //! One request of a sweep. It travels in the request's context, so nothing else need be kept.
 
-use super::records::End;
-use crate::wire::{AttributeId, PortNumber};
+use super::subnet::PortId;
+use crate::wire::AttributeId;
+
+/// Sets a probe's context apart from those of other users of the agent.
+const MARK: u64 = 0xd1;
+
+/// What is asked about a port. A port takes those that it needs, one at a time and in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    /// Which node is this? It is asked before there is any port.
+    Local,
+    /// Is this further port of an adapter up, when the adapter is asked by its first?
+    Sibling,
+    Info,
+    /// Which node is at the other end of the cable?
+    Beyond,
+    /// Is this QDR link really FDR10?
+    Speed,
+    Description,
+    Switch,
+}
+
+impl Step {
+    pub(super) const ALL: [Self; 7] = [
+        Self::Local,
+        Self::Sibling,
+        Self::Info,
+        Self::Beyond,
+        Self::Speed,
+        Self::Description,
+        Self::Switch,
+    ];
+
+    pub(super) fn attribute(self) -> AttributeId {
+        match self {
+            Self::Local | Self::Beyond => AttributeId::NODE_INFO,
+            Self::Sibling | Self::Info => AttributeId::PORT_INFO,
+            Self::Speed => AttributeId::EXTENDED_PORT_INFO,
+            Self::Description => AttributeId::NODE_DESCRIPTION,
+            Self::Switch => AttributeId::SWITCH_INFO,
+        }
+    }
+
+    /// Whether the port's number is the modifier.
+    pub(super) fn names_port(self) -> bool {
+        matches!(self, Self::Sibling | Self::Info | Self::Speed)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Probe {
-    /// Which node is this?
-    LocalNode,
-    /// Which node is at the other end of this port's cable?
-    Beyond(End),
-    Port(End),
-    Description(u32),
-    Switch(u32),
+pub(super) struct Probe {
+    /// Tells this sweep's probes from those that an earlier one has left behind.
+    pub(super) tag: u32,
+    pub(super) step: Step,
+    pub(super) port: PortId,
 }
 
 impl Probe {
-    pub(super) fn attribute(self) -> AttributeId {
-        match self {
-            Self::LocalNode | Self::Beyond(_) => AttributeId::NODE_INFO,
-            Self::Port(_) => AttributeId::PORT_INFO,
-            Self::Description(_) => AttributeId::NODE_DESCRIPTION,
-            Self::Switch(_) => AttributeId::SWITCH_INFO,
-        }
-    }
-
-    pub(super) fn modifier(self) -> u32 {
-        match self {
-            Self::Port(end) => end.port.0.into(),
-            _ => 0,
-        }
-    }
+    pub(super) const TAG_MASK: u32 = (1 << 21) - 1;
 
     pub(super) fn to_context(self) -> u64 {
-        let (kind, node, port) = match self {
-            Self::LocalNode => (1, 0, 0),
-            Self::Beyond(end) => (2, end.node, end.port.0),
-            Self::Port(end) => (3, end.node, end.port.0),
-            Self::Description(node) => (4, node, 0),
-            Self::Switch(node) => (5, node, 0),
-        };
-        kind << 40 | u64::from(port) << 32 | u64::from(node)
+        MARK << 56
+            | u64::from(self.tag) << 35
+            | (self.step as u64) << 32
+            | u64::from(self.port.index())
     }
 
     pub(super) fn from_context(context: u64) -> Option<Self> {
-        let (node, port) = (context as u32, PortNumber((context >> 32) as u8));
-        Some(match context >> 40 {
-            1 => Self::LocalNode,
-            2 => Self::Beyond(End { node, port }),
-            3 => Self::Port(End { node, port }),
-            4 => Self::Description(node),
-            5 => Self::Switch(node),
-            _ => return None,
+        let step = *Step::ALL.get((context >> 32 & 7) as usize)?;
+        (context >> 56 == MARK).then_some(Self {
+            tag: (context >> 35) as u32 & Self::TAG_MASK,
+            step,
+            port: PortId::at(context as u32),
         })
     }
 }

@@ -45,4 +45,6 @@ pub struct Unreachable<'d> {
     pub port: Option<Port<'d>>,
     /// What went wrong.
     pub problem: Problem,
+    /// For [`Problem::DuplicateGuid`], the node that was found first with that GUID.
+    pub twin: Option<Node<'d>>,
 }

@@ -1,17 +1,19 @@
-//! Reading what a sweep has found.
+//! Reading a subnet.
 
 use core::fmt;
 
-use super::records::{End, Graph, NodeSlot, PortSlot};
-use super::{Discovery, Problem, Unreachable};
-use crate::attr::{Attribute, LinkRate, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use super::subnet::{Finding, NodeId, NodeSlot, PortId, PortSlot};
+use super::{Problem, Subnet, Unreachable};
+use crate::attr::{
+    Attribute, LinkRate, LinkSpeed, LinkWidth, NodeDescription, NodeInfo, PortInfo, SwitchInfo,
+};
 use crate::wire::{AttributeId, DirectedPath, Guid, PortNumber};
 
 /// A node that answered.
 #[derive(Clone, Copy)]
 pub struct Node<'d> {
-    graph: &'d Graph<'d>,
-    index: u32,
+    subnet: &'d Subnet<'d>,
+    id: NodeId,
     slot: &'d NodeSlot,
 }
 
@@ -19,19 +21,29 @@ pub struct Node<'d> {
 #[derive(Clone, Copy)]
 pub struct Port<'d> {
     node: Node<'d>,
-    number: PortNumber,
+    id: PortId,
     slot: &'d PortSlot,
 }
 
-impl Discovery<'_> {
-    /// How many nodes have been found.
+impl Subnet<'_> {
+    /// How many nodes there are.
     pub fn node_count(&self) -> usize {
-        self.graph.node_count() as usize
+        self.present as usize
     }
 
-    /// The nodes in the order found. The local node is first.
+    /// The nodes in the order in which they were first found. The local node is first.
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
-        (0..self.graph.node_count()).filter_map(|index| Node::at(&self.graph, index))
+        (0..self.used_nodes()).filter_map(|index| self.node(NodeId::at(index)))
+    }
+
+    /// The node with this GUID.
+    pub fn node_with(&self, guid: Guid) -> Option<Node<'_>> {
+        self.node(self.find(guid)?)
+    }
+
+    /// The port that the sweep began at, unless even that did not answer.
+    pub fn local_port(&self) -> Option<Port<'_>> {
+        self.node(self.local?)?.own_port()
     }
 
     /// Each cable once, as its two ends. The end that was found first comes first.
@@ -39,7 +51,7 @@ impl Discovery<'_> {
         self.nodes()
             .flat_map(Node::ports)
             .filter_map(|port| Some((port, port.peer()?)))
-            .filter(|(near, far)| near.end() <= far.end())
+            .filter(|(near, far)| near.id <= far.id)
     }
 
     /// Every gap in the result. If there is none once the sweep has finished, it is complete.
@@ -50,93 +62,108 @@ impl Discovery<'_> {
             node: None,
             port: None,
             problem,
+            twin: None,
         });
         local.into_iter().chain(self.nodes().flat_map(Node::gaps))
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> Option<Node<'_>> {
+        let slot = self.node_slot(id).filter(|slot| slot.is_present)?;
+        Some(Node {
+            subnet: self,
+            id,
+            slot,
+        })
+    }
+
+    pub(crate) fn port(&self, id: PortId) -> Option<Port<'_>> {
+        let slot = self.port_slot(id)?;
+        let node = self.node(slot.node)?;
+        Some(Port { node, id, slot })
     }
 }
 
 impl<'d> Node<'d> {
-    fn at(graph: &'d Graph<'d>, index: u32) -> Option<Self> {
-        let slot = graph.node(index)?;
-        Some(Self { graph, index, slot })
-    }
-
-    /// Its place in [`Discovery::nodes`].
+    /// The place of its slot in the storage.
     pub fn index(self) -> usize {
-        self.index as usize
+        self.id.index() as usize
     }
 
-    /// Its NodeInfo, as read through the port by which it was found.
+    /// Its NodeInfo, as read through the port by which it is reached.
     pub fn info(self) -> &'d NodeInfo {
         &self.slot.info
     }
 
     /// Its name, if that could be read.
     pub fn description(self) -> Option<&'d NodeDescription> {
-        self.slot.description.as_ref()?.as_ref().ok()
+        self.slot.description.value.as_ref()
     }
 
     /// Its SwitchInfo, if it is a switch and that could be read.
     pub fn switch_info(self) -> Option<&'d SwitchInfo> {
-        self.slot.switch_info.as_ref()?.as_ref().ok()
+        self.slot.switch_info.value.as_ref()
     }
 
-    /// The route by which it was found.
+    /// A shortest route to it.
     pub fn route(self) -> DirectedPath {
         self.route_through(self.slot.parent)
     }
 
     /// All its ports, a switch's port 0 included.
     pub fn ports(self) -> impl Iterator<Item = Port<'d>> {
-        self.slot
-            .port_numbers()
-            .filter_map(move |number| self.port(PortNumber(number)))
+        self.slot.ports().filter_map(move |id| self.port_at(id))
     }
 
     /// One of its ports.
     pub fn port(self, number: PortNumber) -> Option<Port<'d>> {
-        let slot = self.graph.port(End {
-            node: self.index,
-            port: number,
-        })?;
+        self.port_at(self.slot.port(number)?)
+    }
+
+    /// A switch's port 0, or the port by which another node is reached.
+    pub fn own_port(self) -> Option<Port<'d>> {
+        self.port(self.slot.own_port())
+    }
+
+    fn port_at(self, id: PortId) -> Option<Port<'d>> {
+        let slot = self.subnet.port_slot(id)?;
         Some(Port {
             node: self,
-            number,
+            id,
             slot,
         })
     }
 
-    fn route_through(self, exit: Option<End>) -> DirectedPath {
-        self.graph
+    fn route_through(self, exit: Option<PortId>) -> DirectedPath {
+        self.subnet
             .route_through(exit)
-            .or_else(|| self.graph.route_through(self.slot.parent))
+            .or_else(|| self.subnet.route_through(self.slot.parent))
             .unwrap_or(DirectedPath::LOCAL)
     }
 
     fn gap(
         self,
-        port: Option<Port<'d>>,
-        exit: Option<End>,
+        exit: Option<PortId>,
         attribute: AttributeId,
-        problem: Option<Problem>,
-    ) -> Option<Unreachable<'d>> {
-        problem.map(|problem| Unreachable {
+        problem: Problem,
+    ) -> Unreachable<'d> {
+        Unreachable {
             route: self.route_through(exit),
             attribute,
             node: Some(self),
-            port,
+            port: None,
             problem,
-        })
+            twin: None,
+        }
     }
 
-    fn gaps(self) -> impl Iterator<Item = Unreachable<'d>> {
+    pub(crate) fn gaps(self) -> impl Iterator<Item = Unreachable<'d>> {
         let own = [
-            (NodeDescription::ID, problem(&self.slot.description)),
-            (SwitchInfo::ID, problem(&self.slot.switch_info)),
+            (NodeDescription::ID, self.slot.description.problem),
+            (SwitchInfo::ID, self.slot.switch_info.problem),
         ];
         let own = own
             .into_iter()
-            .filter_map(move |(id, problem)| self.gap(None, self.slot.parent, id, problem));
+            .filter_map(move |(id, problem)| Some(self.gap(self.slot.parent, id, problem?)));
         own.chain(self.ports().filter_map(Port::gap))
     }
 }
@@ -149,61 +176,99 @@ impl<'d> Port<'d> {
 
     /// Its number.
     pub fn number(self) -> PortNumber {
-        self.number
+        self.slot.number
+    }
+
+    /// The place of its slot in the storage.
+    pub fn index(self) -> usize {
+        self.id.index() as usize
     }
 
     /// Its PortInfo, if that could be read. An adapter's port is read only if a cable leads to it.
     pub fn info(self) -> Option<&'d PortInfo> {
-        self.slot.info.as_ref()?.as_ref().ok()
+        self.slot.info.as_ref()
     }
 
-    /// The PortInfo that holds its LID and capabilities: its own, or on a switch that of port 0.
+    /// The port that has its LID: itself, or on a switch port 0.
+    pub fn end_port(self) -> Self {
+        self.node.port(PortNumber::MANAGEMENT).unwrap_or(self)
+    }
+
+    /// The PortInfo that holds its LID and capabilities.
     pub fn end_port_info(self) -> Option<&'d PortInfo> {
-        self.node
-            .port(PortNumber::MANAGEMENT)
-            .unwrap_or(self)
-            .info()
+        self.end_port().info()
     }
 
     /// Its GUID, if it is known. A switch's ports share one.
     pub fn guid(self) -> Option<Guid> {
-        let info = self.node.info();
-        info.is_switch()
-            .then(|| info.port_guid())
-            .or(self.slot.guid)
+        let is_reached = self.node.info().is_switch()
+            || self.slot.peer.is_some()
+            || self.number() == self.node.slot.own_port();
+        is_reached.then_some(self.slot.guid)
     }
 
-    /// The width and speed of its link, if they are known.
+    /// The route by which it is asked. An adapter's port is asked through that very port.
+    pub fn route(self) -> DirectedPath {
+        self.node.route_through(self.node.subnet.way_to(self.slot))
+    }
+
+    /// The width of its link, if that is known.
+    pub fn width(self) -> Option<LinkWidth> {
+        self.info()?.active_width()
+    }
+
+    /// The speed of its link, if that is known.
+    pub fn speed(self) -> Option<LinkSpeed> {
+        let is_fdr10 = || self.slot.is_fdr10 || self.peer().is_some_and(|peer| peer.slot.is_fdr10);
+        match self.info()?.active_speed(self.end_port_info()?)? {
+            LinkSpeed::Qdr if is_fdr10() => Some(LinkSpeed::Fdr10),
+            speed => Some(speed),
+        }
+    }
+
+    /// Both [`width`](Self::width) and [`speed`](Self::speed).
     pub fn rate(self) -> Option<LinkRate> {
-        self.info()?
-            .active_rate(self.end_port_info()?.capabilities())
+        Some(LinkRate::new(self.width()?, self.speed()?))
+    }
+
+    /// The best rate that both ends of its link support. A degraded link runs below it. A rate that
+    /// neither end has enabled does not count, since that was done on purpose.
+    pub fn best_rate(self) -> Option<LinkRate> {
+        let rates = |port: Self| {
+            let (info, masks) = (port.info()?, port.end_port_info()?);
+            Some((info.supported_rates(masks), info.enabled_rates(masks)))
+        };
+        let (ours, theirs) = (rates(self)?, rates(self.peer()?)?);
+        let best = ours
+            .0
+            .common(theirs.0)
+            .common(ours.1.union(theirs.1))
+            .best()?;
+        Some(self.rate().map_or(best, |rate| best.at_least(rate)))
     }
 
     /// The port at the other end of its cable.
     pub fn peer(self) -> Option<Self> {
-        let peer = self.slot.peer?;
-        Node::at(self.node.graph, peer.node)?.port(peer.port)
-    }
-
-    fn end(self) -> End {
-        End {
-            node: self.node.index,
-            port: self.number,
-        }
+        self.node.subnet.port(self.slot.peer?)
     }
 
     fn gap(self) -> Option<Unreachable<'d>> {
-        let (node, end) = (self.node, self.end());
-        let way = node.graph.way_to_port(end);
-        // A cable that was found from its other end leaves nothing unknown beyond this one.
-        let beyond = self.slot.beyond.filter(|_| self.slot.peer.is_none());
-        node.gap(Some(self), way, PortInfo::ID, problem(&self.slot.info))
-            .or_else(|| node.gap(Some(self), Some(end), NodeInfo::ID, beyond))
+        let (node, subnet) = (self.node, self.node.subnet);
+        let beyond = |problem| node.gap(Some(self.id), NodeInfo::ID, problem);
+        let mut gap = match self.slot.finding {
+            Finding::NoInfo(problem) => node.gap(subnet.way_to(self.slot), PortInfo::ID, problem),
+            // A cable that was found from its other end leaves nothing unknown beyond this one.
+            _ if self.slot.peer.is_some() => return None,
+            Finding::NoPeer(problem) => beyond(problem),
+            Finding::Twin(twin) => Unreachable {
+                twin: subnet.node(twin),
+                ..beyond(Problem::DuplicateGuid)
+            },
+            Finding::Nothing | Finding::Answer(_) => return None,
+        };
+        gap.port = Some(self);
+        Some(gap)
     }
-}
-
-fn problem<T>(reading: &Option<Result<T, Problem>>) -> Option<Problem> {
-    reading.as_ref()?.as_ref().err().copied()
 }
 
 impl fmt::Debug for Node<'_> {
@@ -214,6 +279,7 @@ impl fmt::Debug for Node<'_> {
 
 impl fmt::Debug for Port<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Port({}[{}])", self.node.info().node_guid(), self.number)
+        let guid = self.node.info().node_guid();
+        write!(f, "Port({guid}[{}])", self.number())
     }
 }

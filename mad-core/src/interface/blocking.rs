@@ -33,7 +33,8 @@ impl<O: Osal, L: Link, S: Service> Interface<'_, O, L, S> {
     ///
     /// A lost reply does no harm. If the Set is refused or times out, the attribute is read again, with
     /// the new M_Key if there is one, and the call succeeds if the change is there. So change a LID
-    /// by directed route: at the old LID, nobody is left to ask.
+    /// by directed route: at the old LID, nobody is left to ask. A command such as ClientReregister
+    /// leaves no trace, so if it is all that changed, a timeout stays a timeout.
     pub fn update<A: Attribute>(
         &mut self,
         target: impl Into<Target>,

@@ -6,6 +6,7 @@ use mad_osal::{Instant, Now, earliest};
 
 use crate::client::Operation;
 use crate::link::{Hook, Hooked, Link, Verdict};
+use crate::stack::SlotWait;
 use crate::wait_loop::Work;
 use crate::wire::{Mad, Packet};
 use crate::{AgentId, CallError, ClockFaults, Event, Origin, RequestId, SendError, Service, Stack};
@@ -51,7 +52,7 @@ impl<'r, 'a, L: Link, S: Service, G: Goal<S>> Dispatcher<'r, 'a, L, S, G> {
         let is_the_goals = origin
             .send
             .is_some_and(|(id, _)| Some(id) == self.goal.send());
-        !is_the_goals && self.services.owns(origin)
+        !is_the_goals && (self.services.awaits(origin) || self.services.owns(origin))
     }
 
     // Its frame holds an event, and must not stay on the stack through a poll.
@@ -83,7 +84,7 @@ impl<L: Link, S: Service, G: Goal<S>> Work for Dispatcher<'_, '_, L, S, G> {
     type Output = G::Output;
 
     fn poll(&mut self, now: Now, faults: &mut ClockFaults) -> Option<G::Output> {
-        if let Some(fault) = faults.take_new_kind() {
+        while let Some(fault) = faults.take_new_kind() {
             self.services.clock_failed(fault);
         }
         self.stack.release_last_message();
@@ -119,6 +120,9 @@ pub(super) struct Calling<P> {
     operation: P,
     agent: AgentId,
     sent: Option<RequestId>,
+    slot_wait: SlotWait,
+    /// The deadline of a request that waits for a slot.
+    deadline: Instant,
 }
 
 impl<P: Operation> Calling<P> {
@@ -127,6 +131,8 @@ impl<P: Operation> Calling<P> {
             operation,
             agent,
             sent: None,
+            slot_wait: SlotWait::NONE,
+            deadline: Instant::NEVER,
         }
     }
 
@@ -146,21 +152,30 @@ impl<S, P: Operation> Goal<S> for Calling<P> {
     type Output = Result<P::Output, CallError>;
 
     #[inline(never)]
-    fn check(&mut self, stack: &mut Stack<'_>, _: &S, _: Now) -> Option<Self::Output> {
+    fn check(&mut self, stack: &mut Stack<'_>, _: &S, now: Now) -> Option<Self::Output> {
         if let Poll::Ready(result) = self.take_outcome(stack) {
             return Some(result);
         }
-        if self.sent.is_none() {
-            match self
-                .operation
-                .with_request(|request| stack.send(self.agent, request))
-            {
-                Ok(id) => self.sent = Some(id),
-                Err(SendError::Full) if stack.will_free_a_slot() => {}
-                Err(error) => return Some(Err(error.into())),
+        if self.sent.is_some() {
+            return None;
+        }
+        let sent = self.operation.with_request(|request| {
+            self.deadline = request.latest_end();
+            stack.send(self.agent, request)
+        });
+        match sent {
+            Ok(id) => (self.sent, self.slot_wait) = (Some(id), SlotWait::NONE),
+            Err(SendError::Full) if now.has_reached(self.deadline) => {
+                return Some(Err(CallError::TimedOut { attempts: 0 }));
             }
+            Err(SendError::Full) if self.slot_wait.goes_on(stack) => {}
+            Err(error) => return Some(Err(error.into())),
         }
         None
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        (self.sent.is_none() && self.deadline != Instant::NEVER).then_some(self.deadline)
     }
 
     fn send(&self) -> Option<RequestId> {

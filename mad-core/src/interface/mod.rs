@@ -83,6 +83,7 @@ impl<'a, O: TimeSource, L: Link> Interface<'a, O, L> {
     /// Has `services` run during every call from now on. Give a tuple for more than one.
     pub fn serving<S: Service>(mut self, services: S) -> Interface<'a, O, L, S> {
         self.stack.renew_events();
+        self.driver.wait_loop.faults.renew();
         Interface {
             stack: self.stack,
             driver: self.driver,

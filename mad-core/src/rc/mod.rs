@@ -63,6 +63,11 @@ use crate::wire::{Address, TransportPacket};
 
 /// Carries the packets of reliable connections.
 pub trait Transport {
+    /// Says whose packets follow, which nothing in them does.
+    fn set_sender(&mut self, qpn: crate::wire::Qpn) {
+        let _ = qpn;
+    }
+
     /// Sends a copy of `packet` without blocking. Its ACK timer starts next, so a transport
     /// that cannot send yet must say [`TransmitError::Busy`] and not hold the packet back.
     ///

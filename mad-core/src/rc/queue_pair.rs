@@ -170,6 +170,7 @@ impl<'a, S: AsRef<[u8]>, R: AsMut<[u8]>> QueuePair<'a, S, R> {
             self.fail_send(failure);
         }
         self.paused_until = None;
+        transport.set_sender(self.qpn());
         let replied = self.send_reply(now, transport);
         match replied.and_then(|()| self.send_requests(now, transport)) {
             Ok(()) => {}

@@ -3,6 +3,7 @@
 use mad_osal::{Instant, Now};
 
 use super::{Query, Record, SaError, State};
+use crate::stack::SlotWait;
 use crate::{Event, Origin, SendError, Service, Stack};
 
 /// A [`Query`] that gives its records to a closure, so that it can run beside other services.
@@ -10,6 +11,7 @@ use crate::{Event, Origin, SendError, Service, Stack};
 pub struct Each<R, F> {
     query: Query<R>,
     take: F,
+    slot_wait: SlotWait,
     result: Option<Result<usize, SaError>>,
 }
 
@@ -19,6 +21,7 @@ impl<R: Record> Query<R> {
         Each {
             query: self,
             take,
+            slot_wait: SlotWait::NONE,
             result: None,
         }
     }
@@ -32,7 +35,7 @@ impl<R: Record, F: FnMut(R)> Each<R, F> {
 }
 
 impl<R: Record, F: FnMut(R)> Service for Each<R, F> {
-    fn owns(&self, origin: Origin) -> bool {
+    fn awaits(&self, origin: Origin) -> bool {
         matches!((&self.query.state, origin.send), (State::Asked(ours), Some((id, _))) if id == *ours)
     }
 
@@ -51,9 +54,16 @@ impl<R: Record, F: FnMut(R)> Service for Each<R, F> {
         if self.result.is_some() {
             return None;
         }
+        // Between two runs, `next_event` may have given its outcome to someone else.
+        if matches!(self.query.state, State::Asked(id) if !stack.owes_outcome(id)) {
+            self.query.state = State::Due(Instant::ZERO);
+        }
         match self.query.advance(stack, now) {
-            Ok(()) => return self.query.deadline(),
-            Err(SendError::Full) if stack.will_free_a_slot() => {}
+            Ok(()) => {
+                self.slot_wait = SlotWait::NONE;
+                return self.query.deadline();
+            }
+            Err(SendError::Full) if self.slot_wait.goes_on(stack) => {}
             Err(error) => self.result = Some(Err(error.into())),
         }
         None

@@ -48,11 +48,21 @@ use mad_osal::{Instant, Now, Osal};
 pub use self::each::Each;
 pub use self::record::{Filter, NodeRecord, PathRecord, Record};
 pub use self::table::Records;
+use crate::attr::PortInfo;
 use crate::link::Link;
 use crate::wire::{Address, Method, Status};
 use crate::{
     AgentId, Driver, Event, Message, Outcome, Request, RequestId, Retries, SendError, Stack,
 };
+
+/// Where the SA is, by the local port's PortInfo. Some ports, such as an adapter's virtual functions,
+/// send nothing without a global route: for those, set the address's `global` to
+/// [`GlobalRoute::to_administrator`](crate::wire::GlobalRoute::to_administrator).
+pub fn address(local: &PortInfo) -> Address {
+    let mut address = Address::general_services(local.sm_lid());
+    address.service_level = local.sm_service_level();
+    address
+}
 
 /// Why a query gave no records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::attr::{Attribute, MtuCode, NodeDescription, NodeInfo};
 use crate::wire::field::{bytes, bytes_mut, fields};
-use crate::wire::{AttributeId, Gid, Guid, Lid, SMP_DATA_LEN};
+use crate::wire::{AttributeId, Gid, Guid, Lid};
 
 /// A kind of record in the SA.
 pub trait Record: Sized {
@@ -66,7 +66,6 @@ record! {
 
 impl NodeRecord {
     const INFO: usize = 4;
-    const INFO_LEN: usize = 40;
 
     fields! {
         /// The port's base LID.
@@ -75,20 +74,18 @@ impl NodeRecord {
 
     /// The node's NodeInfo, as seen through this port.
     pub fn node_info(&self) -> NodeInfo {
-        let mut info = [0; SMP_DATA_LEN];
-        *bytes_mut::<0, { Self::INFO_LEN }, _>(&mut info) = *bytes::<{ Self::INFO }, _, _>(&self.0);
-        NodeInfo::from_bytes(info)
+        NodeInfo::from_record(bytes::<{ Self::INFO }, _, _>(&self.0))
     }
 
     /// Sets [`node_info`](Self::node_info).
     pub fn set_node_info(&mut self, info: &NodeInfo) {
-        *bytes_mut::<{ Self::INFO }, { Self::INFO_LEN }, _>(&mut self.0) =
+        *bytes_mut::<{ Self::INFO }, { NodeInfo::LEN }, _>(&mut self.0) =
             *bytes::<0, _, _>(info.as_bytes());
     }
 
     /// The node's name.
     pub fn description(&self) -> NodeDescription {
-        NodeDescription::from_bytes(*bytes::<{ Self::INFO + Self::INFO_LEN }, _, _>(&self.0))
+        NodeDescription::from_bytes(*bytes::<{ Self::INFO + NodeInfo::LEN }, _, _>(&self.0))
     }
 }
 

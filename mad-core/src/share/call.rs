@@ -7,7 +7,7 @@ use mad_osal::{Osal, Wait, Wake};
 
 use super::Seat;
 use super::guarded::Notifier;
-use super::seat::Progress;
+use super::seat::{Needs, Progress};
 use crate::CallError;
 use crate::client::{Operation, SubmitError};
 use crate::stack::Detached;
@@ -22,6 +22,7 @@ pub struct Call<'d, P, W: Wake, O: Wake = W> {
     /// It is kept from one request of the call to the next.
     seat: Option<&'d Seat<W>>,
     operation: P,
+    needs: Needs,
     has_ended: bool,
 }
 
@@ -31,6 +32,10 @@ impl<'d, P: Operation, W: Wake, O: Wake> Call<'d, P, W, O> {
             seats,
             owner,
             seat: None,
+            needs: Needs {
+                data: operation.wants_data(),
+                is_exclusive: P::IS_EXCLUSIVE,
+            },
             operation,
             has_ended: false,
         }
@@ -67,12 +72,12 @@ impl<'d, P: Operation, W: Wake, O: Wake> Call<'d, P, W, O> {
     }
 
     fn take_seat(&mut self, waker: W) -> Poll<Result<P::Output, CallError>> {
-        let (request, wants_data) = (self.next_request()?, self.operation.wants_data());
+        let (request, needs) = (self.next_request()?, self.needs);
         let (seats, mut waker) = (self.seats, Some(waker));
         let occupy = |waker: &mut _| {
             seats
                 .iter()
-                .find(|seat| seat.occupy(&request, wants_data, waker))
+                .find(|seat| seat.occupy(&request, needs, waker))
         };
         // The seat of a call that was just dropped is as good as free, and may be free by now.
         let seat = occupy(&mut waker)
@@ -84,15 +89,14 @@ impl<'d, P: Operation, W: Wake, O: Wake> Call<'d, P, W, O> {
     }
 
     fn follow(&mut self, seat: &Seat<W>, waker: W) -> Poll<Result<P::Output, CallError>> {
-        let wants_data = self.operation.wants_data();
         match seat.progress(&mut Some(waker)) {
             None => return Poll::Pending,
-            Some(Progress::Vacant) => seat.submit(&self.next_request()?, wants_data),
+            Some(Progress::Vacant) => seat.submit(&self.next_request()?, self.needs),
             Some(Progress::Part(part, len)) => self
                 .operation
                 .take_bytes(part.as_bytes().get(..len).unwrap_or_default()),
             Some(Progress::Ended(answer)) => match self.operation.finish(answer?) {
-                Poll::Pending => seat.submit(&self.next_request()?, wants_data),
+                Poll::Pending => seat.submit(&self.next_request()?, self.needs),
                 result => return result,
             },
         }
@@ -103,7 +107,12 @@ impl<'d, P: Operation, W: Wake, O: Wake> Call<'d, P, W, O> {
 
 impl<P, W: Wake, O: Wake> Call<'_, P, W, O> {
     fn leave(&mut self) {
-        if self.seat.take().is_some_and(|seat| !seat.abandon()) {
+        // The next exclusive call may be waiting for this one to end.
+        if self
+            .seat
+            .take()
+            .is_some_and(|seat| !seat.abandon() || self.needs.is_exclusive)
+        {
             self.owner.notify();
         }
     }

@@ -5,8 +5,9 @@ use mad_osal::{Instant, Now, Osal, Wake, earliest};
 use super::Seat;
 use super::seat::Transfer;
 use crate::link::Link;
-use crate::wire::Mad;
-use crate::{AgentId, Driver, Ended, Event, Origin, Outcome, Service, Stack};
+use crate::stack::{Detached, SlotWait};
+use crate::wire::{Address, Mad};
+use crate::{AgentId, Driver, Ended, Event, Origin, Outcome, Request, SendError, Service, Stack};
 
 /// Carries requests from a [`Desk`](super::Desk) to a stack, and outcomes back.
 ///
@@ -20,6 +21,7 @@ pub struct Clerk<'a, W> {
     /// The seat that is served first, so that none starves while the stack is short of slots.
     first: usize,
     deadline: Option<Instant>,
+    slot_wait: SlotWait,
 }
 
 impl<'a, W: Wake> Clerk<'a, W> {
@@ -29,6 +31,7 @@ impl<'a, W: Wake> Clerk<'a, W> {
             agent,
             first: 0,
             deadline: None,
+            slot_wait: SlotWait::NONE,
         }
     }
 
@@ -52,7 +55,7 @@ impl<'a, W: Wake> Clerk<'a, W> {
         driver: &mut Driver<impl Osal, impl Link>,
     ) -> Option<Event> {
         while let Some(event) = stack.next_event() {
-            if !self.owns(event.origin()) {
+            if !self.awaits(event.origin()) {
                 return Some(event);
             }
             self.handle_event(stack, event);
@@ -79,7 +82,7 @@ impl<'a, W: Wake> Clerk<'a, W> {
                     self.end_at_desk(seat, Outcome::Cancelled);
                 } else if stack.has_passed(deadline) {
                     self.end_at_desk(seat, Outcome::TimedOut);
-                } else if stack.send_capacity_for(self.agent) != Ok(0) {
+                } else if stack.send_capacity_for(self.agent) != Ok(0) && self.may_begin(seat) {
                     self.first = index + 1;
                     self.send(stack, seat, index);
                 } else if deadline != Instant::NEVER {
@@ -96,6 +99,10 @@ impl<'a, W: Wake> Clerk<'a, W> {
         }
     }
 
+    fn may_begin(&self, seat: &Seat<W>) -> bool {
+        seat.turn() != Some(false) || self.seats.iter().all(|other| other.turn() != Some(true))
+    }
+
     fn send(&self, stack: &mut Stack<'_>, seat: &Seat<W>, index: usize) {
         let Some(request) = seat.submitted() else {
             return;
@@ -103,6 +110,29 @@ impl<'a, W: Wake> Clerk<'a, W> {
         match stack.send(self.agent, request.attach().context(index as u64)) {
             Ok(id) => seat.mark_sent(id, request.context()),
             Err(error) => seat.finish(Err(error)),
+        }
+    }
+
+    /// Under a dispatcher, slots may be held for good by events that nobody takes, and between two
+    /// runs `next_event` may give a task's outcome to someone else.
+    fn end_hopeless_waits(&mut self, stack: &Stack<'_>) {
+        let is_starved = stack.send_capacity_for(self.agent) == Ok(0)
+            && !stack.owes_outcomes_to(self.agent)
+            && self.seats.iter().any(|seat| seat.waiting().is_some());
+        let gives_up = is_starved && !self.slot_wait.goes_on(stack);
+        if gives_up || !is_starved {
+            self.slot_wait = SlotWait::NONE;
+        }
+        for seat in self.seats {
+            if gives_up && seat.waiting().is_some() {
+                seat.finish(Err(SendError::Full));
+            } else if let Some((_, context)) =
+                seat.sent().filter(|&(id, _)| !stack.owes_outcome(id))
+                && let Some(lost) =
+                    Detached::new(Request::new(Address::DIRECTED, &Mad::ZERO).context(context))
+            {
+                seat.finish(Ok(lost.end(self.agent, Outcome::Cancelled)));
+            }
         }
     }
 
@@ -129,12 +159,13 @@ impl<'a, W: Wake> Clerk<'a, W> {
     fn seat_of(&self, origin: Origin) -> Option<(&'a Seat<W>, u64)> {
         let (id, index) = origin.send?;
         let seat = self.seats.get(usize::try_from(index).ok()?)?;
-        Some((seat, seat.context_of(id)?))
+        let (sent, context) = seat.sent()?;
+        (sent == id).then_some((seat, context))
     }
 }
 
 impl<W: Wake> Service for Clerk<'_, W> {
-    fn owns(&self, origin: Origin) -> bool {
+    fn awaits(&self, origin: Origin) -> bool {
         self.seat_of(origin).is_some()
     }
 
@@ -161,6 +192,7 @@ impl<W: Wake> Service for Clerk<'_, W> {
 
     fn work(&mut self, stack: &mut Stack<'_>, _: Now) -> Option<Instant> {
         self.admit(stack);
+        self.end_hopeless_waits(stack);
         self.deadline
     }
 }

@@ -7,6 +7,7 @@ use core::task::Waker;
 use mad_osal::{Osal, Wait, Wake};
 
 use super::guarded::Notifier;
+use super::seat::Needs;
 use super::{Call, Clerk, Seat, Signal};
 use crate::attr::Attribute;
 use crate::client::{Access, ForData, ForOutcome, Operation, SubmitError, Update};
@@ -46,8 +47,8 @@ impl<S: AsRef<[Seat<W>]>, W: Wake, O: Wake> Desk<S, W, O> {
         }
     }
 
-    /// Gives the owner its side of the desk. Call it once. Requests go out from `agent`, and
-    /// `waker` is the owner's.
+    /// Gives the owner its side of the desk. Requests go out from `agent`, and `waker` is the
+    /// owner's. If it is opened again for a new stack, the calls that the old one held are cancelled.
     pub fn open(&self, agent: AgentId, waker: O) -> Clerk<'_, W> {
         self.owner.connect(waker);
         Clerk::new(self.seats.as_ref(), agent)
@@ -67,7 +68,8 @@ impl<S: AsRef<[Seat<W>]>, W: Wake, O: Wake> Desk<S, W, O> {
         self.start(Access::set(target.into(), value))
     }
 
-    /// Changes an attribute, as [`Interface::update`](crate::Interface::update) does.
+    /// Changes an attribute, as [`Interface::update`](crate::Interface::update) does. The updates of one
+    /// desk run one at a time, so that none writes back what another has just changed.
     pub fn update<A: Attribute, F: FnOnce(&mut A)>(
         &self,
         target: impl Into<Target>,
@@ -104,7 +106,7 @@ impl<S: AsRef<[Seat<W>]>, W: Wake, O: Wake> Desk<S, W, O> {
             .seats
             .as_ref()
             .iter()
-            .find(|seat| seat.occupy(&request, false, &mut waker))
+            .find(|seat| seat.occupy(&request, Needs::NOTHING, &mut waker))
             .ok_or(SubmitError::Full)?;
         self.owner.notify();
         Ok(Ticket {

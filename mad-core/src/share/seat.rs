@@ -24,7 +24,25 @@ struct State<W> {
     abandoned: bool,
     /// Another call has the seat next. The waker is that call's.
     is_booked: bool,
-    wants_data: bool,
+    needs: Needs,
+    /// Its call is exclusive, and has begun.
+    has_turn: bool,
+}
+
+/// What a call needs of the clerk.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Needs {
+    /// The whole of a long reply.
+    pub(super) data: bool,
+    /// No other exclusive call may begin before it has ended.
+    pub(super) is_exclusive: bool,
+}
+
+impl Needs {
+    pub(super) const NOTHING: Self = Self {
+        data: false,
+        is_exclusive: false,
+    };
 }
 
 /// A long reply, which goes to its task one packet's worth at a time.
@@ -74,20 +92,16 @@ impl<W: Wake> Seat<W> {
             wants_cancel: false,
             abandoned: false,
             is_booked: false,
-            wants_data: false,
+            needs: Needs::NOTHING,
+            has_turn: false,
         }))
     }
 
     /// Takes the seat, and with it `waker`, if it is free.
-    pub(super) fn occupy(
-        &self,
-        request: &Detached,
-        wants_data: bool,
-        waker: &mut Option<W>,
-    ) -> bool {
+    pub(super) fn occupy(&self, request: &Detached, needs: Needs, waker: &mut Option<W>) -> bool {
         let occupied = self.0.with(|state| {
             matches!(state.stage, Stage::Free).then(|| {
-                state.submit(request, wants_data);
+                state.submit(request, needs);
                 mem::swap(&mut state.waker, waker);
             })
         });
@@ -129,9 +143,9 @@ impl<W: Wake> Seat<W> {
     }
 
     /// Puts the task's next request in the seat that it has.
-    pub(super) fn submit(&self, request: &Detached, wants_data: bool) {
+    pub(super) fn submit(&self, request: &Detached, needs: Needs) {
         self.0.with(|state| {
-            state.submit(request, wants_data);
+            state.submit(request, needs);
             Some(())
         });
     }
@@ -175,8 +189,17 @@ impl<W: Wake> Seat<W> {
         })
     }
 
+    /// Whether its call is exclusive, and has begun. `None` if it is free, or not exclusive.
+    pub(super) fn turn(&self) -> Option<bool> {
+        self.0.with(|state| {
+            let is_taken = !matches!(state.stage, Stage::Free | Stage::Vacant);
+            (is_taken && state.needs.is_exclusive).then_some(state.has_turn)
+        })
+    }
+
     pub(super) fn mark_sent(&self, id: RequestId, context: u64) {
         self.0.with(|state| {
+            state.has_turn = state.needs.is_exclusive;
             state.stage = Stage::Sent { id, context };
             Some(())
         });
@@ -190,17 +213,17 @@ impl<W: Wake> Seat<W> {
         })
     }
 
-    /// The task's own context, if this seat waits for the send `wanted`.
-    pub(super) fn context_of(&self, wanted: RequestId) -> Option<u64> {
+    /// The send that the seat waits for, and the task's own context.
+    pub(super) fn sent(&self) -> Option<(RequestId, u64)> {
         self.0.with(|state| match state.stage {
-            Stage::Sent { id, context } if id == wanted => Some(context),
+            Stage::Sent { id, context } => Some((id, context)),
             _ => None,
         })
     }
 
     pub(super) fn wants_data(&self) -> bool {
         self.0
-            .with(|state| state.wants_data.then_some(()))
+            .with(|state| state.needs.data.then_some(()))
             .is_some()
     }
 
@@ -269,9 +292,14 @@ impl<W: Wake> Default for Seat<W> {
 }
 
 impl<W> State<W> {
-    fn submit(&mut self, request: &Detached, wants_data: bool) {
-        (self.stage, self.wants_data) = (Stage::Submitted(request.clone()), wants_data);
+    fn submit(&mut self, request: &Detached, needs: Needs) {
+        self.has_turn = self.holds_turn();
+        (self.stage, self.needs) = (Stage::Submitted(request.clone()), needs);
         (self.wants_cancel, self.abandoned, self.is_booked) = (false, false, false);
+    }
+
+    fn holds_turn(&self) -> bool {
+        self.has_turn && !matches!(self.stage, Stage::Free | Stage::Vacant)
     }
 
     fn collect(&mut self) -> Option<Answer> {

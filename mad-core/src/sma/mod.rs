@@ -39,7 +39,10 @@ pub use simple::SimpleNode;
 
 use crate::link::{Hook, Verdict};
 use crate::wire::{Packet, SMP_DATA_LEN};
-use crate::{AgentConfig, AgentId, Event, Origin, Request, Service, Stack};
+use crate::{AgentId, Event, Origin, Request, Service, Stack};
+
+/// Sets a trap's outcome apart, should its agent be another service's.
+const TRAP_CONTEXT: u64 = 0x7a << 56;
 
 /// The attribute of an SMP.
 type Data = [u8; SMP_DATA_LEN];
@@ -55,7 +58,7 @@ pub struct Sma<N> {
     pub node: N,
     /// The agent. As a hook, its traps must be collected with [`PortAgent::next_trap`].
     pub agent: PortAgent,
-    /// As a service, it registers this agent of the stack at its first trap.
+    /// As a service, it sends its traps from this agent.
     sender: Option<AgentId>,
 }
 
@@ -77,8 +80,8 @@ impl<N: Node> Hook for Sma<N> {
 }
 
 impl<N: Node> Service for Sma<N> {
-    fn owns(&self, origin: Origin) -> bool {
-        Some(origin.agent) == self.sender
+    fn awaits(&self, origin: Origin) -> bool {
+        Some(origin.agent) == self.sender && matches!(origin.send, Some((_, TRAP_CONTEXT)))
     }
 
     /// A trap is repeated until it is repressed, so its outcome changes nothing.
@@ -86,10 +89,11 @@ impl<N: Node> Service for Sma<N> {
 
     fn work(&mut self, stack: &mut Stack<'_>, now: Now) -> Option<Instant> {
         if let Some(trap) = self.agent.next_trap(&mut self.node, now) {
-            if self.sender.is_none() {
-                self.sender = stack.register(AgentConfig::client()).ok();
-            }
-            let request = Request::new(trap.peer, &trap.mad).keep_tid().no_reply();
+            self.sender = self.sender.or_else(|| stack.spare_agent());
+            let request = Request::new(trap.peer, &trap.mad)
+                .keep_tid()
+                .no_reply()
+                .context(TRAP_CONTEXT);
             if self
                 .sender
                 .is_none_or(|agent| stack.send(agent, request).is_err())

@@ -8,7 +8,6 @@ use crate::wire::{Lid, Status};
 const ALL_WIDTHS: u8 = 0xff;
 const ALL_SPEEDS: u8 = 0x0f;
 const ALL_EXTENDED_SPEEDS: u8 = 0x1f;
-const NO_EXTENDED_SPEEDS: u8 = 0x1e;
 
 /// What a Set asks of the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,11 +84,16 @@ fn set_rates(port: &mut PortInfo, wanted: &PortInfo) -> Result<(), Status> {
         port.set_speed_enabled(speeds);
     }
     let extended = match wanted.extended_speed_enabled() {
-        NO_EXTENDED_SPEEDS => Some(0),
+        PortInfo::NO_EXTENDED_SPEEDS => Some(0),
         mask => enable(mask, ALL_EXTENDED_SPEEDS, port.extended_speed_supported())?,
     };
     if let Some(speeds) = extended {
         port.set_extended_speed_enabled(speeds);
+    }
+    if wanted.extended_speed2_enabled() != 0 {
+        port.set_extended_speed2_enabled(
+            wanted.extended_speed2_enabled() & port.extended_speed2_supported(),
+        );
     }
     Ok(())
 }

@@ -141,6 +141,17 @@ impl<'a> Agents<'a> {
         self.receive_queue.take(held, false)
     }
 
+    /// Whether the receive queue has a slot for an agent.
+    pub(super) fn can_receive(&self, id: AgentId) -> bool {
+        let agent = self.slots.get(id.index());
+        agent.is_some_and(|agent| self.receive_queue.room(agent.receiving) > 0)
+    }
+
+    /// Any agent at all.
+    pub(super) fn any(&self) -> Option<AgentId> {
+        Some(self.find(|_| true)?.0)
+    }
+
     /// Gives back a slot that was taken for `id`, and has these flags.
     #[inline]
     pub(super) fn give_back(&mut self, id: AgentId, flags: Flags) {

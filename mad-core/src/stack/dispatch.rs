@@ -2,7 +2,7 @@
 
 use super::rmpp::Held;
 use super::slot::{Flags, State};
-use super::{AgentId, Ended, Event, Message, RequestId, Stack};
+use super::{AgentId, Ended, Event, Message, RequestId, Slot, Stack};
 
 /// Whose an event is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,27 @@ pub struct Origin {
     /// The send that has ended, with its [context](crate::Request::context). `None` for a MAD that
     /// no request was waiting for.
     pub send: Option<(RequestId, u64)>,
+}
+
+/// A wait for a send slot, by a sender that holds none.
+///
+/// A slot is kept for each agent, unless there are more agents than slots. Then busy agents may take
+/// back each one as it comes free, so the wait ends once they have had two turns with all of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SlotWait {
+    /// The low bits of the stack's count of sends, when the wait began.
+    began_at: Option<u32>,
+}
+
+impl SlotWait {
+    pub(crate) const NONE: Self = Self { began_at: None };
+
+    /// Whether to try again later, after a send was refused for want of a slot.
+    pub(crate) fn goes_on(&mut self, stack: &Stack<'_>) -> bool {
+        let sends = stack.counters.requests as u32;
+        let overtaken = sends.wrapping_sub(*self.began_at.get_or_insert(sends));
+        stack.will_free_a_slot() && overtaken <= 2 * u32::from(stack.pool.table.len())
+    }
 }
 
 impl Stack<'_> {
@@ -57,20 +78,40 @@ impl Stack<'_> {
 
     /// Takes the outcome of one send, out of turn.
     pub(crate) fn take_outcome(&mut self, id: RequestId) -> Option<Ended> {
-        let slot = self.pool.get(id.index)?;
-        let is_it = id == RequestId::new(id.index, slot.generation, self.agents.tag);
-        if !(is_it && slot.state.is_event()) {
-            return None;
-        }
+        self.slot_of(id).filter(|slot| slot.state.is_event())?;
         match self.take_event(Some(id.index))? {
             Event::Ended(ended) => Some(ended),
             Event::Received(_) => None,
         }
     }
 
+    /// Whether the outcome of a send has yet to be taken.
+    pub(crate) fn owes_outcome(&self, id: RequestId) -> bool {
+        self.slot_of(id)
+            .is_some_and(|slot| slot.is_live_send() || slot.state.is_event())
+    }
+
+    /// Whether the outcome of any of an agent's sends may have yet to be taken.
+    pub(crate) fn owes_outcomes_to(&self, agent: AgentId) -> bool {
+        let usage = self.agents.usage(agent);
+        usage.map_or(self.has_events(), |usage| usage.held > 0)
+    }
+
+    #[inline]
+    pub(super) fn slot_of(&self, id: RequestId) -> Option<&Slot> {
+        let is_it = |slot: &&Slot| id == RequestId::new(id.index, slot.generation, self.agents.tag);
+        self.pool.get(id.index).filter(is_it)
+    }
+
     /// Whether waiting can free a slot: a send has yet to end, or its event has yet to be looked at.
     pub(crate) fn will_free_a_slot(&self) -> bool {
         self.has_live_sends() || self.pool.holds(State::Done)
+    }
+
+    /// An agent for a send whose outcome nobody needs: a new one, or else another's.
+    pub(crate) fn spare_agent(&mut self) -> Option<AgentId> {
+        let own = self.register(super::AgentConfig::client());
+        own.ok().or_else(|| self.agents.any())
     }
 
     /// Counts a packet that a service had to drop because the stack did not accept it.

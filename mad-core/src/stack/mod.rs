@@ -46,6 +46,7 @@ pub use self::config::{Config, StorageError};
 pub use self::counters::{Counters, DropReason, Drops};
 pub(crate) use self::detached::Detached;
 pub use self::dispatch::Origin;
+pub(crate) use self::dispatch::SlotWait;
 pub use self::event::{DataError, Ended, Event, Failure, Incoming, Message, Outcome, ReplyError};
 #[cfg(feature = "large-tables")]
 use self::large as lookup;

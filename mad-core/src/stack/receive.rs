@@ -19,6 +19,8 @@ pub(super) struct Backlog {
     since: Instant,
     /// The most that can be left of what it held then. A flood cannot add to this.
     unread: u32,
+    /// The last MAD took its agent's last slot, so the poll ends and lets it take some.
+    is_paused: bool,
 }
 
 impl Backlog {
@@ -26,6 +28,7 @@ impl Backlog {
         read_until: Instant::ZERO,
         since: Instant::NEVER,
         unread: 0,
+        is_paused: false,
     };
 
     #[inline]
@@ -44,12 +47,17 @@ enum Taken {
 impl Stack<'_> {
     #[inline]
     pub(super) fn receive(&mut self, port: &mut Port<'_>, packet: &mut Packet) {
-        for _ in self.budget() {
+        let mut read = 0;
+        while read < self.budget().end {
+            read += 1;
             match port.link.receive(port.now, packet) {
                 Some(Received::Packet) => {
                     self.counters.packets_received += 1;
                     if let Err(reason) = self.arrive(port, packet) {
                         self.counters.count_drop(reason);
+                    }
+                    if self.backlog.is_paused {
+                        break;
                     }
                 }
                 Some(Received::Completion(token, result)) => self.complete(token, result),
@@ -62,15 +70,15 @@ impl Stack<'_> {
                 }
             }
         }
-        self.note_backlog(port.now.instant());
+        self.note_backlog(port.now.instant(), read);
     }
 
-    /// A poll's budget ran out before the link did.
+    /// A poll has stopped reading before the link ran out.
     #[cold]
-    fn note_backlog(&mut self, now: Instant) {
+    fn note_backlog(&mut self, now: Instant, read: u16) {
         let backlog = &mut self.backlog;
+        backlog.is_paused = false;
         if backlog.has_more() {
-            let read = self.config.poll_budget.get();
             backlog.unread = backlog.unread.saturating_sub(read.into());
             if backlog.unread > 0 {
                 return;
@@ -151,9 +159,11 @@ impl Stack<'_> {
         hook_failed: bool,
     ) -> Result<Taken, DropReason> {
         match self.agents.addressee(&packet.mad) {
-            Some((agent, _)) => self
-                .enqueue(agent, packet, State::Done)
-                .map(|_| Taken::Kept),
+            Some((agent, _)) => {
+                self.enqueue(agent, packet, State::Done)?;
+                self.backlog.is_paused = !self.agents.can_receive(agent);
+                Ok(Taken::Kept)
+            }
             None if packet.mad.is_response() => Err(DropReason::Unmatched),
             None if hook_failed => Err(DropReason::HookFailed),
             None if matches!(packet.mad.method(), Method::GET | Method::SET) => {

@@ -106,6 +106,11 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// When it times out, whatever retries are left.
+    pub(crate) fn latest_end(&self) -> Instant {
+        self.deadline
+    }
+
     /// The length of the headers of its class.
     pub(crate) fn header_len(&self) -> usize {
         self.mad.class().header_len()

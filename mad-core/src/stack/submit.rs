@@ -89,7 +89,12 @@ impl Stack<'_> {
             .config
             .window
             .is_none_or(|window| usage.held < window.get());
-        let kept = if usage.is_alone { 0 } else { usage.held };
+        let kept = match self.config.window {
+            _ if !usage.is_alone => usage.held,
+            Some(_) => 0,
+            // An agent may join while this one is paused.
+            None => usage.held.min(1),
+        };
         Ok(fits_window && usage.room > kept)
     }
 
@@ -113,11 +118,8 @@ impl Stack<'_> {
     }
 
     pub(super) fn live_send(&self, id: RequestId) -> Result<SlotIndex, UnknownRequest> {
-        let slot = self.pool.get(id.index).ok_or(UnknownRequest)?;
-        let is_it = id == RequestId::new(id.index, slot.generation, self.agents.tag);
-        (is_it && slot.is_live_send())
-            .then_some(id.index)
-            .ok_or(UnknownRequest)
+        let slot = self.slot_of(id).filter(|slot| slot.is_live_send());
+        slot.map(|_| id.index).ok_or(UnknownRequest)
     }
 
     /// Sees to a TID that the caller chose, a transfer and a deadline, or else frees the slot.

@@ -131,6 +131,12 @@ pub(crate) enum Marker {
 }
 
 impl GlobalRoute {
+    /// To the subnet administrator of the subnet with this prefix. It has a well-known GUID, which
+    /// Linux's `ib_sa` uses too.
+    pub const fn to_administrator(gid_prefix: u64) -> Self {
+        Self::to(Gid(((gid_prefix as u128) << 64 | 2).to_be_bytes()))
+    }
+
     /// To `gid` from our first GID, with hop limit 64.
     pub const fn to(gid: Gid) -> Self {
         Self {

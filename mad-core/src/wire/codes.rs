@@ -131,6 +131,8 @@ impl AttributeId {
     pub const MULTICAST_FORWARDING_TABLE: Self = Self(0x001b);
     /// The subnet management attribute SMInfo.
     pub const SM_INFO: Self = Self(0x0020);
+    /// Mellanox's subnet management attribute ExtendedPortInfo.
+    pub const EXTENDED_PORT_INFO: Self = Self(0xff90);
 
     /// Whether this is in the range that subnet management leaves to vendors.
     pub const fn is_vendor_specific(self) -> bool {

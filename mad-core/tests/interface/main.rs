@@ -7,4 +7,5 @@ mod fixture;
 mod futures;
 mod link_kit;
 mod services;
+mod sweeps;
 mod update;

@@ -1,17 +1,20 @@
 //! Every service in one loop.
 
 use std::cell::RefCell;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 
-use mad_core::attr::{Capabilities, NodeDescription, NodeInfo, PortInfo};
+use mad_core::attr::{Attribute, Capabilities, NodeDescription, NodeInfo, PortInfo};
 use mad_core::cm::{self, Change, Cm, Connect, ConnectionSlot, Offer, Path, ServiceId};
 use mad_core::discover::{Discovery, NodeSlot, PortSlot, Problem};
 use mad_core::sa::{Filter, NodeRecord, Query, SaError};
+use mad_core::share::{AsyncDesk, Signal};
 use mad_core::sma::{Node, SimpleNode, Sma};
 use mad_core::timing::Psn;
-use mad_core::wire::{Class, Gid, Guid, Lid, Method, Qpn, Status};
+use mad_core::wire::{Address, Class, Gid, Guid, Lid, Method, Qpn, Status};
 use mad_core::{
-    AgentConfig, Claim, Event, Handler, Interface, MethodMask, Origin, Request, SendError, Service,
-    Stack, Target,
+    AgentConfig, Claim, Event, Handler, Interface, MethodMask, Origin, Request, Resources,
+    SendError, Service, Stack, Target,
 };
 use mad_faults::{Fault, HeldSlot, Injector};
 use mad_link_sim::SimLink;
@@ -124,7 +127,7 @@ fn discovery_a_query_the_cm_and_a_users_agent_share_one_loop_under_loss() {
 }
 
 #[test]
-fn the_sma_answers_during_a_call_and_repeats_its_trap() {
+fn the_sma_answers_during_a_call_and_repeats_its_trap_though_no_agent_is_left() {
     let ib = interface(tapped(SimLink::built_in(), |_, _| true));
     let mut ib = ib.serving(Sma::new(SimpleNode::new(Guid(1), "ours")));
     assert_eq!(
@@ -136,6 +139,7 @@ fn the_sma_answers_during_a_call_and_repeats_its_trap() {
         port.set_sm_lid(Lid(999))
     })
     .unwrap();
+    while ib.register(AgentConfig::client()).is_ok() {}
     let Sma { node, agent, .. } = &mut ib.services;
     let port = node.port_info(SimpleNode::PORT).unwrap();
     port.set_capabilities(port.capabilities() | Capabilities::CAPABILITY_NOTICE);
@@ -187,4 +191,151 @@ fn a_service_hears_of_each_kind_of_clock_fault_once_and_cannot_take_a_calls_outc
     }
     assert!(ib.driver.clock_health().faults > 1);
     assert_eq!(ib.services.0, [ClockFault::Backward]);
+}
+
+#[test]
+fn a_query_gets_its_reply_though_a_handler_owns_its_agent() {
+    let mut ib = interface(SimLink::built_in());
+    let agent = ib.register(AgentConfig::client().rmpp()).unwrap();
+    let mut ib = ib.serving(Handler::new(agent, |_, event| panic!("{event:?}")));
+    let mut query = Query::get(agent, ourselves(), Filter::<NodeRecord>::ANY).each(drop);
+    let (mut nodes, mut ports) = ([NodeSlot::EMPTY; 16], [PortSlot::EMPTY; 64]);
+    let mut sweep = Discovery::new(agent, &mut nodes, &mut ports);
+    ib.run(&mut (&mut query, &mut sweep));
+    assert_eq!(query.result(), Err(SaError::Refused(Status::UNSUPPORTED)));
+    assert_eq!(sweep.node_count(), 8);
+}
+
+#[test]
+fn a_paused_service_whose_outcomes_went_elsewhere_asks_again() {
+    let mut ib = interface(SimLink::built_in());
+    let agent = ib.register(AgentConfig::client().rmpp()).unwrap();
+    let query = Query::get(agent, ourselves(), Filter::<NodeRecord>::ANY).each(drop);
+    let (mut nodes, mut ports) = ([NodeSlot::EMPTY; 16], [PortSlot::EMPTY; 64]);
+    let mut jobs = (query, Discovery::new(agent, &mut nodes, &mut ports));
+    ib.run_until(&mut jobs, |_| true);
+    let later = ib.driver.now().deadline(millis(5000));
+    assert_eq!(
+        std::iter::from_fn(|| ib.next_event_until(Some(later))).count(),
+        2
+    );
+    ib.run(&mut jobs);
+    assert_eq!(jobs.0.result(), Err(SaError::Refused(Status::UNSUPPORTED)));
+    assert_eq!((jobs.1.node_count(), jobs.1.unreachable().count()), (8, 0));
+}
+
+#[test]
+fn a_call_does_not_wait_for_ever_behind_agents_that_keep_every_slot() {
+    let get = Target::from(nowhere()).smp(Method::GET, NodeInfo::ID, &[0; 64]);
+    let request = Request::new(Address::DIRECTED, &get);
+    let mut resources = Resources::<2>::new();
+    let mut ib = Interface::new(VirtualOs::default(), SimLink::built_in(), &mut resources);
+    let agent = ib.register(AgentConfig::client()).unwrap();
+    ib.stack.send(agent, request).unwrap();
+    let again = |stack: &mut Stack<'_>, _| assert!(stack.send(agent, request).is_ok());
+    let mut ib = ib.serving(Handler::new(agent, again));
+
+    let soon = ib.driver.now().deadline(millis(100));
+    let late = ib.send(request.deadline(soon)).unwrap_err();
+    assert_eq!(late.to_string(), "timed out after 0 attempts");
+    assert!(ib.driver.now().since(soon) < millis(5));
+    assert_eq!(ib.send(request).err(), Some(SendError::Full.into()));
+}
+
+#[test]
+fn a_service_hears_of_a_clock_fault_from_before_it_joined() {
+    let os = FaultyClock::new(VirtualOs::default(), Some(InjectedFault::Frozen));
+    let mut ib = Interface::new(os, SimLink::built_in(), memory());
+    ib.get::<NodeInfo>(nowhere()).unwrap_err();
+    let mut ib = ib.serving(Greedy(Vec::new()));
+    ib.get::<NodeInfo>(Target::LOCAL).unwrap();
+    assert_eq!(ib.services.0, [ClockFault::Frozen]);
+}
+
+#[test]
+fn a_desk_call_ends_when_events_that_nobody_takes_hold_every_slot() {
+    let desk = AsyncDesk::<1>::empty();
+    let mut resources = Resources::<2>::new();
+    let mut ib = Interface::new(VirtualOs::default(), SimLink::built_in(), &mut resources);
+    let [hoarder, agent] = [(); 2].map(|()| ib.register(AgentConfig::client()).unwrap());
+    let get = Target::LOCAL.smp(Method::GET, NodeInfo::ID, &[0; 64]);
+    ib.stack.send(hoarder, Target::LOCAL.request(&get)).unwrap();
+
+    static SIGNAL: Signal = Signal::new();
+    let mut clerk = desk.open(agent, &SIGNAL);
+    let mut call = pin!(desk.get::<NodeInfo>(Target::LOCAL).into_future());
+    let mut task = Context::from_waker(Waker::noop());
+    assert!(call.as_mut().poll(&mut task).is_pending());
+    ib.run_until(&mut clerk, |_| true);
+    assert_eq!(
+        call.poll(&mut task),
+        Poll::Ready(Err(SendError::Full.into()))
+    );
+}
+
+#[test]
+fn a_sweep_that_was_given_up_spoils_neither_the_next_one_nor_a_call() {
+    for turns in 1..30 {
+        let mut injector = Injector::new(turns, vec![HeldSlot::EMPTY; 64]);
+        injector.set(Fault::parse("delay=5").unwrap()).unwrap();
+        let mut resources = Resources::<8>::new();
+        let link = injector.wrap(SimLink::built_in());
+        let mut ib = Interface::new(VirtualOs::default(), link, &mut resources);
+        let agent = ib.register(AgentConfig::client()).unwrap();
+        let (mut nodes, mut ports) = ([NodeSlot::EMPTY; 8], [PortSlot::EMPTY; 16]);
+        let mut turn = 1..turns;
+        ib.run_until(&mut Discovery::new(agent, &mut nodes, &mut ports), |_| {
+            turn.next().is_none()
+        });
+        if turns % 2 == 0 {
+            ib.get::<NodeInfo>(Target::LOCAL).unwrap();
+        }
+        let mut sweep = Discovery::new(agent, &mut nodes, &mut ports);
+        ib.run(&mut sweep);
+        let found = (
+            sweep.node_count(),
+            sweep.links().count(),
+            sweep.unreachable().count(),
+        );
+        assert_eq!(found, (8, 7, 0), "after {turns} turns");
+    }
+}
+
+#[test]
+fn a_handler_gets_the_whole_of_a_burst_that_is_larger_than_the_receive_queue() {
+    let (mut resources, mut taken) = (Resources::<8>::new(), 0);
+    let mut ib = Interface::new(VirtualOs::default(), SimLink::built_in(), &mut resources);
+    let agent = ib.register(vendor_server()).unwrap();
+    let (to, get) = (ourselves(), get_pattern(1));
+    for _ in 0..5 {
+        ib.stack
+            .send(agent, Request::new(to, &get).no_reply())
+            .unwrap();
+    }
+    let count = |_: &mut Stack<'_>, event| taken += u32::from(matches!(event, Event::Received(_)));
+    let later = ib.driver.now().deadline(millis(10));
+    ib.serving(Handler::new(agent, count))
+        .next_event_until(Some(later));
+    assert_eq!(taken, 5);
+}
+
+#[test]
+fn two_updates_of_one_port_through_a_desk_both_last() {
+    static SIGNAL: Signal = Signal::new();
+    let (desk, mut ib) = (AsyncDesk::<2>::empty(), interface(SimLink::built_in()));
+    let mut clerk = desk.open(ib.register(AgentConfig::client()).unwrap(), &SIGNAL);
+    let to = route("0,1,3");
+    let mut both = pin!(embassy_futures::join::join(
+        desk.update(to, |port: &mut PortInfo| port.set_lid(Lid(77))),
+        desk.update(to, |port: &mut PortInfo| port.set_sm_lid(Lid(5))),
+    ));
+    while both
+        .as_mut()
+        .poll(&mut Context::from_waker(Waker::noop()))
+        .is_pending()
+    {
+        ib.run_until(&mut clerk, |_| true);
+    }
+    let port: PortInfo = ib.get(to).unwrap();
+    assert_eq!((port.lid(), port.sm_lid()), (Lid(77), Lid(5)));
 }

@@ -110,6 +110,35 @@ fn a_new_key_whose_reply_is_lost_is_found_to_be_in_force() {
 }
 
 #[test]
+fn a_command_beside_a_new_key_does_not_hide_that_the_key_is_in_force() {
+    let commands: [fn(&mut PortInfo); 3] = [
+        |port| port.set_width_enabled(0xff),
+        |port| port.set_client_reregister(true),
+        |port| port.set_state(PortState::DOWN),
+    ];
+    for command in commands {
+        let mut ib = interface(tapped(at_power_on(), strict_and_lossy()));
+        let port = ib.update(route("0,1,3"), |port: &mut PortInfo| {
+            port.set_m_key(7);
+            command(port);
+        });
+        assert_eq!(port.map(|port| port.m_key()), Ok(7));
+    }
+}
+
+#[test]
+fn a_hidden_key_is_not_taken_for_one_that_has_been_removed() {
+    let mut ib = interface(at_power_on());
+    let hide = |port: &mut PortInfo| {
+        port.set_m_key(7);
+        port.set_m_key_protection(1);
+    };
+    ib.update(route("0,1,3"), hide).unwrap();
+    let removed = ib.update(route("0,1,3"), |port: &mut PortInfo| port.set_m_key(0));
+    assert!(matches!(removed, Err(CallError::TimedOut { .. })));
+}
+
+#[test]
 fn a_switchs_record_of_a_changed_link_is_cleared_only_on_purpose() {
     let (mut ib, switch) = (interface(SimLink::built_in()), route("0,1"));
     let fabric = ib.driver.link_mut().fabric_mut();

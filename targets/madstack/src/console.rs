@@ -5,9 +5,12 @@ use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use mad_core::attr::drives_terminals;
 use serde::Serialize;
 
 const BAD_INPUT: u8 = 2;
+/// How many things of one kind a message names.
+const LISTED: usize = 8;
 
 pub(crate) type Stdout = BufWriter<StdoutLock<'static>>;
 
@@ -24,7 +27,7 @@ impl Display for Failure {
 impl std::error::Error for Failure {}
 
 /// Fails if `error` has stopped a capture.
-pub(crate) fn check_capture(error: Option<&io::Error>) -> Result<()> {
+pub(crate) fn check_capture(error: Option<impl Display>) -> Result<()> {
     match error {
         Some(error) => Err(Failure(format!("the capture is cut short: {error}")).into()),
         None => Ok(()),
@@ -47,6 +50,24 @@ pub(crate) fn warn(message: impl Display) {
 
 pub(crate) fn note(message: impl Display) {
     tell("note", message);
+}
+
+/// Warns of the first few of `messages`, and counts the rest.
+pub(crate) fn warn_of_each(messages: &[impl Display]) {
+    messages.iter().take(LISTED).for_each(warn);
+    if let Some(more @ 1..) = messages.len().checked_sub(LISTED) {
+        warn(format_args!("and {more} more"));
+    }
+}
+
+/// The first few of `names`, and how many more there are.
+pub(crate) fn list(names: impl IntoIterator<Item = impl Display>) -> String {
+    let mut names = names.into_iter();
+    let first = Vec::from_iter(names.by_ref().take(LISTED).map(|name| name.to_string()));
+    match names.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
 }
 
 fn tell(level: &str, message: impl Display) {
@@ -105,11 +126,6 @@ pub(crate) fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Re
         written = at + c.len_utf8();
     }
     writeln!(out, "{}", &text[written..])
-}
-
-/// Control characters, and the marks that reverse the direction of text.
-fn drives_terminals(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text from elsewhere, which cannot drive a terminal or start a line of its own.

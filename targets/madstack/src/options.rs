@@ -1,6 +1,7 @@
 //! Options that several subcommands share.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,6 +9,8 @@ use clap::value_parser;
 use mad_core::Retries;
 use mad_faults::{Fault, FileCapture, HeldSlot, Injector, ParseFaultError};
 use mad_osal::InjectedFault;
+use mad_topology::Topology;
+use mad_umad_server::OVERWRITES_FABRIC;
 
 /// How patient to be.
 #[derive(Debug, clap::Args)]
@@ -26,6 +29,20 @@ pub(crate) struct RequestOptions {
     /// How many times to ask again
     #[arg(long, value_name = "N", default_value_t = 3)]
     retries: u16,
+
+    /// The management key to show to nodes, in decimal or after 0x
+    #[arg(long, value_name = "KEY", value_parser = parse_number::<u64>)]
+    m_key: Option<u64>,
+}
+
+/// Decimal, or hexadecimal after `0x`.
+pub(crate) fn parse_number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let number = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    let number = number.ok().and_then(|number| number.try_into().ok());
+    number.ok_or_else(|| format!("give a number of up to {} bits", 8 * size_of::<T>()))
 }
 
 impl RequestOptions {
@@ -35,6 +52,18 @@ impl RequestOptions {
 
     pub(crate) fn retries(&self) -> Retries {
         Retries(self.retries)
+    }
+
+    pub(crate) fn m_key(&self) -> u64 {
+        self.m_key.unwrap_or(0)
+    }
+
+    /// What to add when an SMP has timed out.
+    pub(crate) fn key_advice(&self) -> &'static str {
+        match self.m_key {
+            Some(_) => "a node ignores SMPs with the wrong M_Key, so check --m-key",
+            None => "a node that is protected by an M_Key is silent too, unless --m-key gives it",
+        }
     }
 }
 
@@ -94,13 +123,14 @@ impl FaultOptions {
         }
         Ok(injector)
     }
+}
 
-    /// Creates the capture file, if one was asked for.
-    pub(crate) fn capture(&self) -> Result<Option<FileCapture>> {
-        let create = |path: &PathBuf| {
-            FileCapture::create(path)
-                .with_context(|| format!("cannot write the capture {}", path.display()))
-        };
-        self.pcap.as_ref().map(create).transpose()
-    }
+/// Creates a capture file, unless that would destroy `topology`'s.
+pub(crate) fn create_capture(path: &Path, topology: Option<&Topology>) -> Result<FileCapture> {
+    let created = if topology.is_some_and(|topology| topology.is_read_from(path)) {
+        Err(io::Error::other(OVERWRITES_FABRIC))
+    } else {
+        FileCapture::create(path)
+    };
+    created.with_context(|| format!("cannot write the capture {}", path.display()))
 }

@@ -6,14 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use mad_core::link::Link;
-use mad_core::{Config, Event, Interface, Origin, Service, Stack, Storage};
+use mad_core::{Config, Event, Interface, Service, Stack, Storage};
 use mad_faults::{FileCapture, HeldSlot, Injector, TrueTime};
 use mad_osal::{ClockFault, FaultyClock, Instant};
 use serde::Serialize;
 
 use crate::console;
 use crate::link::{Connection, FabricOptions, sim};
-use crate::options::{FaultOptions, RequestOptions};
+use crate::options::{FaultOptions, RequestOptions, create_capture};
 use crate::os::{AnyOs, OsOption};
 
 const RECEIVE_QUEUE: u16 = 16;
@@ -59,10 +59,6 @@ pub(crate) struct Warnings {
 }
 
 impl Service for Warnings {
-    fn owns(&self, _: Origin) -> bool {
-        false
-    }
-
     fn handle_event(&mut self, _: &mut Stack<'_>, _: Event) {}
 
     fn clock_failed(&mut self, fault: ClockFault) {
@@ -89,7 +85,10 @@ pub(crate) struct Stats {
 }
 
 impl SessionOptions {
-    pub(crate) fn open(&self, state: sim::State) -> Result<Rig> {
+    pub(crate) fn open(&mut self, state: sim::State) -> Result<Rig> {
+        if let Some(faults) = self.fabric.inherit() {
+            self.faults.faults.splice(..0, faults);
+        }
         let (window, clock_fault) = (self.requests.window, self.faults.clock_fault());
         let injector = self.faults.injector(2 * usize::from(window) + SPARE_HELD)?;
         let mut link = self.fabric.open(self.backend.os, &self.faults, state)?;
@@ -99,7 +98,11 @@ impl SessionOptions {
         if let Some(source) = link.source() {
             os.watch(source)?;
         }
-        let mut capture = self.faults.capture()?;
+        let topology = link.simulated().map(|link| link.fabric().topology());
+        let pcap = self.faults.pcap.as_deref();
+        let mut capture = pcap
+            .map(|path| create_capture(path, topology))
+            .transpose()?;
         if let Some(capture) = &mut capture {
             capture.set_local_lid(link.local_lid());
         }
@@ -159,7 +162,7 @@ impl Rig {
     fn stats(&mut self, stack: &mad_core::Counters, clock_faults: u32, started: Instant) -> Stats {
         let elapsed = self.true_time.now().since(started);
         let fabric_drops = self.link.simulated().into_iter();
-        let fabric_drops = fabric_drops.flat_map(|fabric| fabric.drops().iter());
+        let fabric_drops = fabric_drops.flat_map(|link| link.fabric().drops().iter());
         Stats {
             requests: stack.requests,
             retries: stack.retries,

@@ -156,20 +156,20 @@ fn from_chooses_where_routes_start() {
 
 #[test]
 fn a_description_stays_text_in_every_format() {
-    let description = "a\"]; \\N &lt; \x1b[2J";
+    let description = "a\"]; \\N &lt; \u{9b}2J\u{202e}";
     let topology = format!("Ca 1 \"h\" # \"{description}\"\n");
     assert_eq!(
         sweep_file(&topology, "json").json()["nodes"][0]["description"],
         json!(description)
     );
     for (format, expected) in [
-        ("text", r#"a"]; \N &lt; \u{1b}[2J"#),
-        ("dot", r#"[label="a\"]; \\N &amp;lt; \\u{1b}[2J","#),
-        ("ibnetdiscover", r#"# "a"]; \N &lt;  [2J""#),
+        ("text", r#"a"]; \N &lt; \u{9b}2J\u{202e}"#),
+        ("dot", r#"[label="a\"]; \\N &amp;lt; \\u{9b}2J\\u{202e}","#),
+        ("ibnetdiscover", r#"# "a"]; \N &lt;  2J ""#),
     ] {
         let output = sweep_file(&topology, format).success();
         assert!(
-            output.contains(expected) && !output.contains('\x1b'),
+            output.contains(expected) && !output.contains(['\u{9b}', '\u{202e}']),
             "{output}"
         );
     }

@@ -9,8 +9,11 @@ use std::sync::LazyLock;
 use mad_interop::{Running, Served, run};
 use support::{MADSTACK, command};
 
+const PCAP_HEADER: u64 = 24;
+
 static INTERFACE: LazyLock<PathBuf> = LazyLock::new(|| compile("interface"));
 static TRAFFIC: LazyLock<PathBuf> = LazyLock::new(|| compile("traffic"));
+static FORK: LazyLock<PathBuf> = LazyLock::new(|| compile("fork"));
 
 fn compile(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
@@ -154,4 +157,54 @@ fn an_unknown_node_is_named_on_stderr() {
         .arg("replies")
         .env("MADSTACK_NODE", "nowhere");
     assert!(run(&mut command).exited(1).stderr.contains("\"nowhere\""));
+}
+
+#[test]
+fn after_a_fork_each_process_gets_its_own_answers_or_an_error() {
+    for case in [
+        "after_listing_devices",
+        "child_first",
+        "both_at_once",
+        "lost_request",
+    ] {
+        passes_both_ways(&FORK, case);
+    }
+}
+
+#[test]
+fn a_daemon_keeps_the_port_that_it_opened() {
+    passes_both_ways(&FORK, "become_a_daemon");
+}
+
+#[test]
+fn processes_with_fabrics_of_their_own_share_one_capture() {
+    let capture = tempfile::NamedTempFile::new().unwrap();
+    let length = |script: &str| {
+        let mut command = command("run --in-process --pcap");
+        run(command
+            .arg(capture.path())
+            .args(["sh", "-c", script])
+            .arg(&*TRAFFIC))
+        .success();
+        capture.as_file().metadata().unwrap().len() - PCAP_HEADER
+    };
+    let one = length("$0 replies");
+    assert!(one > 0);
+    assert_eq!(
+        length("$0 replies & $0 replies & wait; $0 replies"),
+        3 * one
+    );
+
+    let mut limited = command("run --in-process --pcap");
+    let script = "ulimit -f 1; trap '' XFSZ; $0 replies";
+    let limited = run(limited
+        .arg(capture.path())
+        .args(["sh", "-c", script])
+        .arg(&*TRAFFIC));
+    assert!(
+        limited
+            .exited(1)
+            .stderr
+            .contains("the capture is cut short")
+    );
 }

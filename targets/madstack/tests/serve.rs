@@ -170,3 +170,62 @@ fn status_lists_what_is_outstanding() {
             .then_some(())
     });
 }
+
+#[test]
+fn inside_run_a_command_that_names_no_fabric_uses_that_one() {
+    for mode in ["", "--in-process"] {
+        let mut command = command(&format!("run {mode} --fabric fat-tree:4:2 --"));
+        let sweep =
+            run(command.args([MADSTACK, "discover", "--format", "json", "--retries", "99"]));
+        assert_eq!(
+            sweep.exited(0).json()["nodes"].as_array().unwrap().len(),
+            14
+        );
+    }
+    let nested = run(&mut script("$0 fault loss=0.5; $0 run $0 status")).success();
+    assert!(nested.contains("loss=0.5"), "{nested}");
+}
+
+#[test]
+fn a_captures_reader_that_stops_holds_up_neither_clients_nor_the_end() {
+    let folder = TempDir::new().unwrap();
+    let fifo = folder.path().join("fifo");
+    run(Command::new("mkfifo").arg(&fifo)).success();
+    let _reader = fs::File::options()
+        .read(true)
+        .write(true)
+        .open(&fifo)
+        .unwrap();
+    let served = Served::start(
+        MADSTACK,
+        &format!("--fabric fat-tree:8:3 --pcap {}", fifo.display()),
+    );
+    run(&mut served.linked("discover --retries 99")).success();
+    served.process().signal("TERM");
+    wait_for("the server to end", || {
+        served
+            .process()
+            .output()
+            .contains("its reader has stopped")
+            .then_some(())
+    });
+}
+
+#[test]
+fn a_server_leaves_its_successors_socket() {
+    let folder = TempDir::new().unwrap();
+    let socket = folder.path().join("socket");
+    let start = || {
+        let mut server = Running::spawn(command("serve --socket").arg(&socket));
+        server.wait_for("it listens", |server| {
+            server.output().contains("serving").then_some(())
+        });
+        server
+    };
+    let old = start();
+    fs::remove_file(&socket).unwrap();
+    let _new = start();
+    old.signal("TERM");
+    old.finish().success();
+    run(command("status --socket").arg(&socket)).success();
+}

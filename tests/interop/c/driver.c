@@ -2,12 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fixture.h"
 #include "madstack_driver.h"
 
-static int starts, describe_error;
+static int starts, describe_error, is_losing;
 
 static int32_t count_start(void *port) { return (void)port, starts++, 0; }
 
@@ -30,6 +31,8 @@ static int32_t describe(void *port, madstack_port_attributes *attributes)
 static int32_t transmit(void *port, const madstack_packet *packet, uint64_t token)
 {
     madstack_packet reply = *packet;
+    if (is_losing)
+        return MADSTACK_TRANSMIT_DONE;
     if (inside)
         inside();
     OK(madstack_make_response(&reply, 0));
@@ -91,7 +94,7 @@ static int status_of_a_request_on(int number)
 
     memcpy(umad_get_mad(umad), request.mad, sizeof request.mad);
     umad_set_addr(umad, 9, 1, 0, (int)0x80010000);
-    EQUAL(umad_send(port, agent, umad, length, 60000, 0), 0);
+    EQUAL(umad_send(port, agent, umad, length, is_losing ? 20 : 60000, 0), 0);
     EQUAL(umad_recv(port, umad, &length, -1), agent);
     umad_close_port(port);
     return umad_status(umad);
@@ -148,6 +151,22 @@ static void a_callback_can_close_a_port(void)
         usleep(1000);
 }
 
+static void a_child_starts_the_driver_again_and_its_lost_request_times_out(void)
+{
+    const int before = starts;
+    int status;
+    fflush(NULL);
+    if (fork() == 0) {
+        EQUAL(status_of_a_request_on(1), 0);
+        EQUAL(starts, before + 2);
+        is_losing = 1;
+        EQUAL(status_of_a_request_on(1), ETIMEDOUT);
+        exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+    EQUAL(status_of_a_request_on(1), 0);
+}
+
 int main(void)
 {
     RUN(bad_registrations_and_deliveries_are_refused);
@@ -155,5 +174,6 @@ int main(void)
     RUN(replies_and_failed_completions_reach_the_program);
     RUN(a_callback_that_calls_libibumad_gets_an_error);
     RUN(a_callback_can_close_a_port);
+    RUN(a_child_starts_the_driver_again_and_its_lost_request_times_out);
     return 0;
 }

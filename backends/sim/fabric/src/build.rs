@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use mad_core::attr::{
-    Capabilities, Capabilities2, LinkRate, LinkSpeed, LinkWidth, MtuCode, PhysicalState, PortInfo,
-    PortState, SwitchInfo,
+    Capabilities, Capabilities2, LinkRate, LinkSpeed, LinkWidth, MtuCode, NodeType, PhysicalState,
+    PortInfo, PortState, SwitchInfo,
 };
 use mad_core::route::Role;
 use mad_core::wire::{Lid, PortNumber};
-use mad_topology::{NodeIndex, Topology};
+use mad_topology::{End, NodeIndex, Topology};
 
 use crate::counters::Counters;
 use crate::hardware::{Hardware, Node, Port, PortId, Switch};
@@ -28,75 +28,96 @@ const SUBNET_TIMEOUT: u8 = 18;
 
 impl Hardware {
     pub(crate) fn new(topology: Topology) -> Self {
-        let port_count = topology.nodes().iter().map(|node| node.ports().len()).sum();
         let mut hardware = Self {
-            nodes: Vec::with_capacity(topology.nodes().len()),
-            ports: Vec::with_capacity(port_count),
-            topology: Topology::new(),
+            nodes: topology.nodes().iter().map(node).collect(),
+            ports: Vec::with_capacity(
+                2 * topology.cables().count() + topology.count(NodeType::SWITCH),
+            ),
+            agent_count: 0,
+            topology,
             blocks: BTreeMap::new(),
             first_lid_owners: Vec::new(),
             restarts: Vec::new(),
         };
-        for (index, node) in topology.iter() {
-            hardware.add(index, node);
-        }
-        for (end, cable) in topology.cables() {
-            if let Some((a, b)) = hardware.find(end).zip(hardware.find(cable.peer)) {
-                hardware[a].peer = Some(b);
-                hardware[b].peer = Some(a);
-                hardware.bring_up(a, b, cable.rate);
+        for index in (0..hardware.nodes.len() as u32).map(NodeIndex) {
+            let cables = Vec::from_iter(hardware.topology[index].cables());
+            hardware.make_port(index.port(0));
+            for (port, cable) in cables {
+                let here = hardware.make_port(index.port(port.0));
+                if let Some((a, b)) = here.zip(hardware.find(cable.peer)) {
+                    hardware.plug(a, b, (cable.rate != cable.best).then_some(cable.rate));
+                    hardware.bring_up(a, b, cable.rate);
+                }
             }
         }
-        hardware.topology = topology;
         hardware
     }
 
-    /// How many end ports there are.
-    pub(crate) fn agent_count(&self) -> u32 {
-        self.ports.last().map_or(0, |port| port.agent + 1)
+    pub(crate) fn plug(&mut self, a: PortId, b: PortId, limit: Option<LinkRate>) {
+        for (id, peer) in [(a, b), (b, a)] {
+            (self[id].peer, self[id].limit) = (Some(peer), limit);
+        }
     }
 
-    fn add(&mut self, index: NodeIndex, node: &mad_topology::Node) {
-        let (first_port, first_agent) = (PortId(self.ports.len() as u32), self.agent_count());
-        let (is_switch, port_count) = (node.is_switch(), node.port_count());
-        self.nodes.push(Node {
-            first_port,
-            port_count,
-            is_muted: false,
-            switch: is_switch.then(|| Box::new(switch(node))),
-        });
-
-        let fastest = node.cables().map(|(_, cable)| cable.rate.speed).max();
-        let best = LinkRate::new(LinkWidth::X4, fastest.unwrap_or(LinkSpeed::Sdr));
-        for (offset, number) in (0..).zip(u8::from(!is_switch)..=port_count) {
-            let given = &node.ports()[usize::from(number)];
-            let mut info = link_settings(given.cable().map_or(best, |cable| cable.rate));
-            if !is_switch || number == 0 {
-                make_end_port(&mut info, node, given, best.speed);
+    /// Makes a port that has not been made. A switch's port 0 must come first.
+    #[cold]
+    pub(crate) fn make_port(&mut self, end: End) -> Option<PortId> {
+        let info = self.info_at_power_on(end)?;
+        let (id, node) = (PortId(self.ports.len() as u32), &self.topology[end.node]);
+        let role = if node.is_switch() {
+            Role::Switch {
+                ports: node.port_count(),
             }
-            let (role, end_offset) = if is_switch {
-                (Role::Switch { ports: port_count }, 0)
-            } else {
-                (
-                    Role::Endpoint {
-                        port: PortNumber(number),
-                    },
-                    offset,
-                )
-            };
-            self.ports.push(Port {
-                end: index.port(number),
-                end_port: PortId(first_port.0 + end_offset),
-                agent: first_agent + end_offset,
-                role,
-                peer: None,
-                is_pulled: false,
-                is_up: false,
-                attachment: None,
-                counters: Counters::default(),
-                info,
-            });
+        } else {
+            Role::Endpoint { port: end.port }
+        };
+        let port_0 = self.find(end.node.port(0));
+        let agent = port_0.map_or(self.agent_count, |port_0| self[port_0].agent);
+        self.agent_count += u32::from(port_0.is_none());
+        self.ports.push(Port {
+            end,
+            end_port: port_0.unwrap_or(id),
+            agent,
+            role,
+            peer: None,
+            limit: None,
+            is_pulled: false,
+            is_up: false,
+            attachment: None,
+            counters: Counters::default(),
+            info,
+        });
+        let (ports, number) = (
+            &mut self.nodes[end.node.as_usize()].ports,
+            usize::from(end.port.0),
+        );
+        ports.resize(ports.len().max(number + 1), None);
+        ports[number] = Some(id);
+        Some(id)
+    }
+
+    pub(crate) fn info_at_power_on(&self, end: End) -> Option<PortInfo> {
+        let node = self.topology.nodes().get(end.node.as_usize())?;
+        let (given, fastest) = (
+            node.port(end.port)?,
+            self.nodes[end.node.as_usize()].fastest,
+        );
+        let spare = LinkRate::new(LinkWidth::X4, fastest);
+        let mut info = link_settings(given.cable().map_or(spare, |cable| cable.best));
+        if !node.is_switch() || end.port == PortNumber::MANAGEMENT {
+            make_end_port(&mut info, node, &given, fastest);
         }
+        Some(info)
+    }
+}
+
+fn node(node: &mad_topology::Node) -> Node {
+    let fastest = node.cables().map(|(_, cable)| cable.best.speed).max();
+    Node {
+        ports: Vec::new(),
+        fastest: fastest.unwrap_or(LinkSpeed::Sdr),
+        is_muted: false,
+        switch: node.is_switch().then(|| Box::new(switch(node))),
     }
 }
 
@@ -139,6 +160,8 @@ fn make_end_port(
     let mut more = Capabilities2::WIDTH_2X;
     more.set(Capabilities2::HDR, fastest >= LinkSpeed::Hdr);
     more.set(Capabilities2::NDR, fastest >= LinkSpeed::Ndr);
+    let xdr = Capabilities2::EXTENDED_SPEEDS_2 | Capabilities2::XDR;
+    more.set(xdr, fastest >= LinkSpeed::Xdr);
 
     info.set_capabilities(capabilities);
     info.set_capabilities2(more);

@@ -1,6 +1,6 @@
 //! Links coming up and going down.
 
-use mad_core::attr::{LinkRate, LinkSpeed, LinkWidth, PhysicalState, PortInfo, PortState};
+use mad_core::attr::{CapabilityMasks, LinkRate, PhysicalState, PortInfo, PortState, RateSet};
 use mad_core::wire::PortNumber;
 use mad_topology::End;
 
@@ -22,8 +22,8 @@ impl Fabric {
 
     /// The cables that are pulled, each by its lower end.
     pub fn pulled_cables(&self) -> impl Iterator<Item = End> {
-        let ports = (0..).map(PortId).zip(&self.hardware.ports);
-        ports.filter_map(|(id, port)| (port.is_pulled && Some(id) <= port.peer).then_some(port.end))
+        let pulled = self.hardware.ports.iter().filter(|port| port.is_pulled);
+        pulled.filter_map(|port| (port.end <= self.hardware[port.peer?].end).then_some(port.end))
     }
 
     fn set_pulled(&mut self, end: End, is_pulled: bool) -> Result<(), FabricError> {
@@ -62,7 +62,7 @@ impl Fabric {
         let was_up = hardware[a].is_up;
         hardware.take_down(a);
         hardware.take_down(b);
-        let rate = negotiate(&hardware[a].info, &hardware[b].info);
+        let rate = negotiate(&hardware[a].info, &hardware[b].info, hardware[a].limit);
         if let Some(rate) = rate.filter(|_| !hardware[a].is_pulled) {
             hardware.bring_up(a, b, rate);
         }
@@ -78,9 +78,19 @@ impl Fabric {
 impl Hardware {
     pub(crate) fn bring_up(&mut self, a: PortId, b: PortId, rate: LinkRate) {
         for id in [a, b] {
+            let known = self.topology.cable(self[id].end).map(|cable| cable.known);
             let port = &mut self[id];
             port.is_up = true;
             port.info.set_active_rate(rate);
+            // What the topology does not know, the port does not make up.
+            if known.is_some_and(|known| known.width.is_none()) {
+                port.info.set_width_active(0);
+            }
+            if known.is_some_and(|known| known.speed.is_none()) {
+                port.info.set_speed_active(0);
+                port.info.set_extended_speed_active(0);
+                port.info.set_extended_speed2_active(0);
+            }
             port.info.set_physical_state(PhysicalState::LINK_UP);
             port.info.set_state(PortState::INITIALIZE);
         }
@@ -100,13 +110,11 @@ impl Hardware {
 }
 
 /// The best rate that both ports have enabled, if one of them calls and the other listens.
-fn negotiate(a: &PortInfo, b: &PortInfo) -> Option<LinkRate> {
+fn negotiate(a: &PortInfo, b: &PortInfo, limit: Option<LinkRate>) -> Option<LinkRate> {
     let states = [a.physical_state(), b.physical_state()];
     if states.contains(&PhysicalState::DISABLED) || !states.contains(&PhysicalState::POLLING) {
         return None;
     }
-    let width = LinkWidth::widest(a.width_enabled() & b.width_enabled())?;
-    let extended = a.extended_speed_enabled() & b.extended_speed_enabled();
-    let speed = LinkSpeed::fastest(a.speed_enabled() & b.speed_enabled(), extended)?;
-    Some(LinkRate::new(width, speed))
+    let [a, b] = [a, b].map(|port| port.enabled_rates(CapabilityMasks::ALL));
+    a.common(b).common(limit.map_or(a, RateSet::up_to)).best()
 }

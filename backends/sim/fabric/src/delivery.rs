@@ -1,5 +1,6 @@
 //! A packet's whole trip, and what each node does with it.
 
+use mad_core::attr::PortInfo;
 use mad_core::link::Verdict;
 use mad_core::route::Next;
 use mad_core::wire::{Mad, Method, Packet, Status};
@@ -96,8 +97,9 @@ impl Fabric {
 
     /// The stack takes the last step of a directed route again, which changes nothing.
     fn hand_to_stack(&mut self, at: PortId, packet: &Packet) -> Result<Trip, DropReason> {
-        let attachment = self.hardware[at].attachment.ok_or(DropReason::NoStack)?;
-        self.inboxes.push(attachment, packet)?;
+        let attachment = self.hardware[at].attachment.as_deref();
+        self.inboxes
+            .push(*attachment.ok_or(DropReason::NoStack)?, packet)?;
         Ok(Trip::Over)
     }
 
@@ -114,7 +116,10 @@ impl Fabric {
             return Ok(self.hardware.serve_performance(at, &mut packet.mad));
         }
         let (now, violations) = (self.now, self.hardware[at].info.m_key_violations());
-        let verdict = self.with_agent(at, |agent, node| agent.process_mad(node, now, packet));
+        let verdict = self.with_agent(at, |agent, node| {
+            node.spare = (packet.mad.method() == Method::GET).then_some(PortInfo::ZERO);
+            agent.process_mad(node, now, packet)
+        });
         let is_refused = !is_repress || self.hardware[at].info.m_key_violations() != violations;
         if verdict == Verdict::Consumed && is_refused {
             self.schedule_traps(at);

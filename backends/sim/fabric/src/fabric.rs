@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use mad_core::attr::Capabilities;
+use mad_core::link::Routing;
 use mad_core::sma::PortAgent;
 use mad_core::wire::PortNumber;
 use mad_osal::{Instant, Now, earliest};
@@ -67,11 +68,11 @@ impl Fabric {
     pub fn new(topology: Topology) -> Self {
         let hardware = Hardware::new(topology);
         Self {
-            agents: vec![PortAgent::new(); hardware.agent_count() as usize],
+            agents: Vec::new(),
             hardware,
             traps: BTreeSet::new(),
             backlog: Backlog::default(),
-            inboxes: Inboxes::default(),
+            inboxes: Inboxes::new(),
             drops: Drops::default(),
             now: Now::exact(Instant::ZERO),
         }
@@ -83,8 +84,13 @@ impl Fabric {
     /// No manager runs, so no port has a manager's LID, and nothing repairs a route.
     pub fn managed(topology: Topology) -> Result<Self, FabricError> {
         let mut fabric = Self::new(topology);
-        fabric.hardware.manage()?;
+        fabric.manage()?;
         Ok(fabric)
+    }
+
+    /// Leaves a [`new`](Self::new) fabric as [`managed`](Self::managed) does, or else as it was.
+    pub fn manage(&mut self) -> Result<(), FabricError> {
+        self.hardware.manage()
     }
 
     /// Makes room for a stack at an adapter's port, or at port 0 of the switch that has `end`.
@@ -92,9 +98,11 @@ impl Fabric {
     ///
     /// From now on the port's MADs that its node does not answer wait for that stack.
     pub fn attach(&mut self, end: End) -> Result<Attachment, FabricError> {
-        let id = self.hardware[self.find(end)?].end_port;
-        let attachment = &mut self.hardware[id].attachment;
-        Ok(*attachment.get_or_insert_with(|| self.inboxes.add(id)))
+        let id = self.find(end)?;
+        let id = self.hardware[id].end_port;
+        let port = &mut self.hardware[id];
+        let add = || Box::new(self.inboxes.add(id, port.end));
+        Ok(**port.attachment.get_or_insert_with(add))
     }
 
     /// The link for one stack, to borrow for a poll.
@@ -107,13 +115,22 @@ impl Fabric {
         self.inboxes.next_ready()
     }
 
-    /// Says whether a subnet manager runs at the attachment. A change raises trap 144.
-    pub fn set_is_sm(&mut self, attachment: Attachment, is_sm: bool) {
-        let port = self.inboxes.port(attachment);
+    /// Says whether a subnet manager runs at the attachment. A change raises trap 144. Gives `false`,
+    /// and does nothing, if the attachment is another fabric's.
+    pub fn set_is_sm(&mut self, attachment: Attachment, is_sm: bool) -> bool {
+        let Some(port) = self.inboxes.port(attachment) else {
+            return false;
+        };
         self.with_agent(port, |agent, node| {
             agent.set_capabilities(node, Capabilities::IS_SM, is_sm)
         });
         self.schedule_traps(port);
+        true
+    }
+
+    pub(crate) fn routing(&self, attachment: Attachment) -> Routing {
+        let port = self.inboxes.port(attachment);
+        port.map_or(Routing::Link, |id| Routing::Stack(self.hardware[id].role))
     }
 
     /// Tells the fabric the time, sends the traps that are due, and serves SMPs that have waited.
@@ -197,7 +214,10 @@ impl Fabric {
 
     pub(crate) fn schedule_traps(&mut self, port: PortId) {
         let port = &self.hardware[port];
-        let due = self.agents[port.agent as usize].deadline();
+        let due = self
+            .agents
+            .get(port.agent as usize)
+            .and_then(PortAgent::deadline);
         self.traps.extend(due.map(|due| (due, port.end_port)));
     }
 
@@ -210,18 +230,26 @@ impl Fabric {
     ) -> T {
         let hardware = &mut self.hardware;
         let (agent, end_port) = (hardware[port].agent, hardware[port].end_port);
+        if self.agents.len() <= agent as usize {
+            self.agents
+                .resize(hardware.agent_count as usize, PortAgent::new());
+        }
         act(
             &mut self.agents[agent as usize],
-            &mut NodeView { hardware, end_port },
+            &mut NodeView {
+                hardware,
+                end_port,
+                spare: None,
+            },
         )
     }
 
-    pub(crate) fn find(&self, end: End) -> Result<PortId, FabricError> {
+    pub(crate) fn find(&mut self, end: End) -> Result<PortId, FabricError> {
         if end.node.as_usize() >= self.hardware.nodes.len() {
             return Err(FabricError::NoSuchNode(end.node));
         }
         self.hardware
-            .find(end)
+            .find_or_make(end)
             .ok_or_else(|| FabricError::NoSuchPort {
                 node: self.name_of(end.node),
                 port: end.port,

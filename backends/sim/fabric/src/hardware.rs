@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
-use mad_core::attr::{PortInfo, SwitchInfo};
+use mad_core::attr::{LinkRate, LinkSpeed, PortInfo, SwitchInfo};
 use mad_core::route::Role;
 use mad_core::sma::Block;
 use mad_core::wire::{Guid, Lid, PortNumber, SMP_DATA_LEN};
@@ -28,10 +28,12 @@ pub(crate) struct Port {
     pub(crate) role: Role,
     /// The other end of its cable, even while that is pulled.
     pub(crate) peer: Option<PortId>,
+    /// The most that its cable carries, if that is less than its ports support.
+    pub(crate) limit: Option<LinkRate>,
     pub(crate) is_pulled: bool,
     /// Whether packets cross. It lags behind `info` until the response to a Set has left.
     pub(crate) is_up: bool,
-    pub(crate) attachment: Option<Attachment>,
+    pub(crate) attachment: Option<Box<Attachment>>,
     pub(crate) counters: Counters,
     pub(crate) info: PortInfo,
 }
@@ -44,9 +46,10 @@ impl Port {
 
 #[derive(Debug)]
 pub(crate) struct Node {
-    /// Port 0 of a switch, or port 1 of anything else. The others follow it.
-    pub(crate) first_port: PortId,
-    pub(crate) port_count: u8,
+    /// By number. A port with no cable is made only when something changes it.
+    pub(crate) ports: Vec<Option<PortId>>,
+    /// The speed of its ports that have no cable.
+    pub(crate) fastest: LinkSpeed,
     pub(crate) is_muted: bool,
     pub(crate) switch: Option<Box<Switch>>,
 }
@@ -64,6 +67,8 @@ pub(crate) struct Hardware {
     pub(crate) topology: Topology,
     pub(crate) nodes: Vec<Node>,
     pub(crate) ports: Vec<Port>,
+    /// How many of them are end ports.
+    pub(crate) agent_count: u32,
     /// The blocks that have been written, by end port, but for linear forwarding tables.
     pub(crate) blocks: BTreeMap<(PortId, Block), Data>,
     /// Whose each LID was when a managed fabric started.
@@ -73,15 +78,33 @@ pub(crate) struct Hardware {
 }
 
 impl Hardware {
+    pub(crate) fn has(&self, end: End) -> bool {
+        let node = self.topology.nodes().get(end.node.as_usize());
+        node.is_some_and(|node| node.has_port(end.port))
+    }
+
+    /// The port, if it has been made.
+    #[inline]
     pub(crate) fn find(&self, end: End) -> Option<PortId> {
         let node = self.nodes.get(end.node.as_usize())?;
-        let offset = end.port.0.checked_sub(node.switch.is_none().into())?;
-        (end.port.0 <= node.port_count).then_some(PortId(node.first_port.0 + u32::from(offset)))
+        *node.ports.get(usize::from(end.port.0))?
+    }
+
+    /// The port, if the node has it.
+    #[inline]
+    pub(crate) fn find_or_make(&mut self, end: End) -> Option<PortId> {
+        self.find(end).or_else(|| self.make_port(end))
     }
 
     /// Another port of the same node.
-    pub(crate) fn sibling(&self, of: PortId, port: PortNumber) -> Option<PortId> {
-        self.find(self[of].end.node.port(port.0))
+    #[inline]
+    pub(crate) fn sibling(&mut self, of: PortId, port: PortNumber) -> Option<PortId> {
+        self.find_or_make(self[of].end.node.port(port.0))
+    }
+
+    /// The ports of a node that have been made.
+    pub(crate) fn ports_of(&self, node: NodeIndex) -> impl Iterator<Item = PortId> {
+        self.nodes[node.as_usize()].ports.iter().flatten().copied()
     }
 
     pub(crate) fn node_of(&self, port: PortId) -> &Node {
@@ -98,9 +121,12 @@ impl Hardware {
     }
 
     /// Any block but one of a linear forwarding table.
-    pub(crate) fn block(&self, end_port: PortId, block: Block) -> Data {
-        let written = self.blocks.get(&(end_port, block)).copied();
-        written.unwrap_or_else(|| block.initial(self.guid(end_port)))
+    pub(crate) fn block(&self, end_port: End, block: Block) -> Data {
+        let written = self
+            .find(end_port)
+            .and_then(|id| self.blocks.get(&(id, block)));
+        let guid = || self.topology[end_port.node].address_of(end_port.port).guid;
+        written.map_or_else(|| block.initial(guid()), |data| *data)
     }
 
     pub(crate) fn linear_table(&mut self, node: NodeIndex) -> Option<&mut Vec<u8>> {
@@ -117,7 +143,7 @@ impl Hardware {
             return None;
         }
         let exit = *self.linear_table(node)?.get(usize::from(lid.0))?;
-        self.find(node.port(exit))
+        self.find_or_make(node.port(exit))
     }
 }
 

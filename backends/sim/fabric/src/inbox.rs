@@ -1,8 +1,10 @@
 //! The packets that wait for each attached stack.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use mad_core::wire::Packet;
+use mad_topology::End;
 
 use crate::DropReason;
 use crate::hardware::PortId;
@@ -10,15 +12,18 @@ use crate::hardware::PortId;
 /// The most packets that wait for one stack.
 const CAPACITY: usize = 8192;
 
-/// A stack's place on a [`Fabric`](crate::Fabric). It is an index, so another fabric that is
-/// given it uses the wrong port, or panics.
+/// A stack's place on a [`Fabric`](crate::Fabric). To any other fabric it is a link that is down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Attachment(u32);
+pub struct Attachment {
+    fabric: u32,
+    index: u32,
+    pub(crate) end: End,
+}
 
 impl Attachment {
     /// For indexing a table of stacks. Attachments count from 0, in the order they were made.
     pub const fn index(self) -> usize {
-        self.0 as usize
+        self.index as usize
     }
 }
 
@@ -29,25 +34,41 @@ struct Inbox {
     is_listed: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Inboxes {
+    /// No other fabric has this number.
+    fabric: u32,
     inboxes: Vec<Inbox>,
     /// Each inbox that got a packet since it was last taken from here, once.
     ready: VecDeque<Attachment>,
 }
 
 impl Inboxes {
-    pub(crate) fn add(&mut self, port: PortId) -> Attachment {
+    pub(crate) fn new() -> Self {
+        static FABRICS: AtomicU32 = AtomicU32::new(0);
+        Self {
+            fabric: FABRICS.fetch_add(1, Relaxed),
+            inboxes: Vec::new(),
+            ready: VecDeque::new(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, port: PortId, end: End) -> Attachment {
         self.inboxes.push(Inbox {
             port,
             packets: VecDeque::new(),
             is_listed: false,
         });
-        Attachment(self.inboxes.len() as u32 - 1)
+        Attachment {
+            fabric: self.fabric,
+            index: self.inboxes.len() as u32 - 1,
+            end,
+        }
     }
 
-    pub(crate) fn port(&self, attachment: Attachment) -> PortId {
-        self.inboxes[attachment.index()].port
+    /// `None` for another fabric's attachment, which no other method takes.
+    pub(crate) fn port(&self, attachment: Attachment) -> Option<PortId> {
+        (attachment.fabric == self.fabric).then(|| self.inboxes[attachment.index()].port)
     }
 
     pub(crate) fn is_empty(&self, attachment: Attachment) -> bool {

@@ -11,27 +11,28 @@ impl Fabric {
         &self.hardware.topology
     }
 
-    /// The port that the attachment is on.
+    /// The port that the attachment is on, in the fabric that made it.
     pub fn end_of(&self, attachment: Attachment) -> End {
-        self.hardware[self.inboxes.port(attachment)].end
+        attachment.end
     }
 
     /// The node's identity as seen through `end`, if there is such a port.
     pub fn node_info(&self, end: End) -> Option<NodeInfo> {
-        Some(self.hardware.node_info(self.hardware.find(end)?))
+        self.hardware.has(end).then(|| self.hardware.node_info(end))
     }
 
     /// The port's present LIDs, GID prefix, state and capabilities, if there is such a port.
     pub fn port_info(&self, end: End) -> Option<PortInfo> {
-        let mut info = self.hardware[self.hardware.find(end)?].info;
+        let made = self.hardware.find(end).map(|id| self.hardware[id].info);
+        let mut info = made.or_else(|| self.hardware.info_at_power_on(end))?;
         info.set_local_port(end.port);
         Some(info)
     }
 
     /// The port's whole P_Key table, which is empty if there is no such port.
     pub fn p_keys(&self, end: End) -> impl Iterator<Item = u16> {
-        let port = self.hardware.find(end).into_iter();
-        port.flat_map(|id| self.hardware.p_keys(id))
+        let port = self.hardware.has(end).then_some(end).into_iter();
+        port.flat_map(|end| self.hardware.p_keys_at(end))
             .map(|key| key.0)
     }
 }

@@ -1,6 +1,6 @@
 //! The fabric's ports as links.
 
-use mad_core::link::{Link, Received, Routing, SendToken, Sent, TransmitError, Verdict};
+use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError, Verdict};
 use mad_core::wire::Packet;
 use mad_osal::{Instant, Now, earliest};
 use mad_topology::{End, Topology};
@@ -15,7 +15,8 @@ use crate::{Attachment, Fabric, FabricError};
 pub struct PortLink<'a> {
     fabric: &'a mut Fabric,
     attachment: Attachment,
-    port: PortId,
+    /// `None` if the attachment is another fabric's.
+    port: Option<PortId>,
 }
 
 impl<'a> PortLink<'a> {
@@ -31,30 +32,35 @@ impl<'a> PortLink<'a> {
 
 impl Link for PortLink<'_> {
     fn routing(&self) -> Routing {
-        Routing::Stack(self.fabric.hardware[self.port].role)
+        self.fabric.routing(self.attachment)
     }
 
     fn transmit(&mut self, _: Now, packet: &Packet, _: SendToken) -> Result<Sent, TransmitError> {
+        let port = self.port.ok_or(LinkError::Down)?;
         // The answer would have nowhere to go.
         if self.fabric.inboxes.is_full(self.attachment) {
             return Err(TransmitError::Busy);
         }
-        self.fabric.launch(self.port, &mut packet.clone());
+        self.fabric.launch(port, &mut packet.clone());
         Ok(Sent::Done)
     }
 
     fn receive(&mut self, _: Now, packet: &mut Packet) -> Option<Received> {
+        self.port?;
         self.fabric.inboxes.pop(self.attachment, packet)?;
         Some(Received::Packet)
     }
 
     fn deadline(&mut self, _: Now) -> Option<Instant> {
+        self.port?;
         let is_empty = self.fabric.inboxes.is_empty(self.attachment);
         (!is_empty).then_some(Instant::ZERO)
     }
 
     fn process_mad(&mut self, _: Now, packet: &mut Packet) -> Verdict {
-        self.fabric.process_locally(self.port, packet)
+        self.port.map_or(Verdict::Failed, |port| {
+            self.fabric.process_locally(port, packet)
+        })
     }
 }
 
@@ -104,8 +110,7 @@ impl SimLink {
 
 impl Link for SimLink {
     fn routing(&self) -> Routing {
-        let port = self.fabric.inboxes.port(self.attachment);
-        Routing::Stack(self.fabric.hardware[port].role)
+        self.fabric.routing(self.attachment)
     }
 
     fn transmit(

@@ -41,6 +41,15 @@ impl Hardware {
                 }
             }
         }
+        if without_lid.len()
+            > owners
+                .iter()
+                .skip(1)
+                .filter(|owner| owner.is_none())
+                .count()
+        {
+            return Err(FabricError::OutOfLids);
+        }
         let mut free = (0..=Lid::LAST_UNICAST.0).zip(&mut owners).skip(1);
         for id in without_lid {
             let place = free.find(|(_, owner)| owner.is_none());
@@ -61,13 +70,16 @@ impl Hardware {
     /// The table of `switch`, by a breadth-first search of the cabling that the fabric began with.
     /// Each entry leads one hop nearer, so tables made at different times agree.
     pub(crate) fn shortest_paths(&self, switch: NodeIndex) -> Vec<u8> {
-        let root = self.nodes[switch.as_usize()].first_port;
+        let Some(root) = self.find(switch.port(0)) else {
+            return Vec::new();
+        };
         let mut exits = vec![Block::NO_PORT; self.ports.len()];
         exits[root.0 as usize] = PortNumber::MANAGEMENT.0;
         let mut frontier = VecDeque::from([root]);
         while let Some(at) = frontier.pop_front() {
-            for number in 1..=self.node_of(at).port_count {
-                let Some(peer) = self[PortId(at.0 + u32::from(number))].peer else {
+            for id in self.ports_of(self[at].end.node) {
+                let number = self[id].end.port.0;
+                let Some(peer) = self[id].peer else {
                     continue;
                 };
                 let reached = self[peer].end_port;

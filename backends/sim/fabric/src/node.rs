@@ -1,28 +1,25 @@
 //! A simulated node, as the core's subnet management agent sees it.
 
-use mad_core::attr::{LinkSpeed, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use mad_core::attr::{
+    Attribute, CapabilityMasks, ExtendedPortInfo, LinkSpeed, NodeDescription, NodeInfo, PortInfo,
+    SwitchInfo,
+};
 use mad_core::sma::{self, Block};
-use mad_core::wire::{AttributeId, Mad, Oui, PortNumber, SMP_DATA_LEN, Smp, Status};
-use mad_topology::NodeIndex;
+use mad_core::wire::{Mad, PortNumber, SMP_DATA_LEN, Smp, Status};
+use mad_topology::{End, NodeIndex};
 
 use crate::build::{ADAPTER_P_KEYS, SWITCH_P_KEYS};
 use crate::hardware::{Data, Hardware, PortId};
 
-const MELLANOX: Oui = Oui(0x0002c9);
-/// Mellanox's ExtendedPortInfo, the only place where FDR10 shows. OpenSM and the diagnostics ask
-/// that maker's devices for it.
-const EXTENDED_PORT_INFO: AttributeId = AttributeId(0xff90);
-/// Where it says whether FDR10 is supported, enabled and active.
-const FDR10_FLAGS: [usize; 3] = [7, 11, 15];
-
 pub(crate) struct NodeView<'a> {
     pub(crate) hardware: &'a mut Hardware,
     pub(crate) end_port: PortId,
+    /// Holds a port that has not been made, while a Get reads it. A Set has none.
+    pub(crate) spare: Option<PortInfo>,
 }
 
 impl Hardware {
-    pub(crate) fn node_info(&self, port: PortId) -> NodeInfo {
-        let end = self[port].end;
+    pub(crate) fn node_info(&self, end: End) -> NodeInfo {
         let node = &self.topology[end.node];
         let mut info = NodeInfo::new(node.node_type, node.guid, node.port_count());
         info.set_system_guid(node.system_guid);
@@ -44,24 +41,29 @@ impl NodeView<'_> {
         self.hardware[self.end_port].end.node
     }
 
-    fn extended_port_info(&self, modifier: u32, data: &mut Data) -> Option<()> {
-        let id = match u8::try_from(modifier).ok()? {
-            0 => self.end_port,
-            number => self.hardware.sibling(self.end_port, PortNumber(number))?,
+    fn extended_port_info(&self, modifier: u32) -> Option<ExtendedPortInfo> {
+        let hardware = &*self.hardware;
+        let end = match u8::try_from(modifier).ok()? {
+            0 => hardware[self.end_port].end,
+            number => self.index().port(number),
         };
-        let port = &self.hardware[id];
-        let is_capable = self.hardware.topology.cable(port.end).is_some_and(is_fdr10);
-        let is_active = port.is_up && port.info.speed_active() == LinkSpeed::Fdr10.base_bit();
-        data.fill(0);
-        for (at, flag) in FDR10_FLAGS.into_iter().zip([true, true, is_active]) {
-            data[at] = (is_capable && flag).into();
-        }
-        Some(())
+        let is_capable = hardware.topology.cable(end).is_some_and(is_fdr10);
+        let is_active = hardware.find(end).is_some_and(|id| {
+            let port = &hardware[id];
+            port.is_up
+                && port.info.active_speed(CapabilityMasks::ALL) == Some(LinkSpeed::Qdr)
+                && port.limit.is_none_or(|limit| limit.speed > LinkSpeed::Qdr)
+        });
+        let mut info = ExtendedPortInfo::ZERO;
+        info.set_fdr10_supported(is_capable);
+        info.set_fdr10_enabled(is_capable);
+        info.set_fdr10_active(is_capable && is_active);
+        hardware.has(end).then_some(info)
     }
 }
 
 fn is_fdr10(cable: mad_topology::Cable) -> bool {
-    cable.rate.speed == LinkSpeed::Fdr10
+    [cable.rate.speed, cable.best.speed].contains(&LinkSpeed::Fdr10)
 }
 
 impl sma::Node for NodeView<'_> {
@@ -70,7 +72,7 @@ impl sma::Node for NodeView<'_> {
     }
 
     fn node_info(&self) -> NodeInfo {
-        self.hardware.node_info(self.end_port)
+        self.hardware.node_info(self.hardware[self.end_port].end)
     }
 
     fn description(&self) -> NodeDescription {
@@ -78,7 +80,15 @@ impl sma::Node for NodeView<'_> {
     }
 
     fn port_info(&mut self, port: PortNumber) -> Option<&mut PortInfo> {
-        let id = self.hardware.sibling(self.end_port, port)?;
+        let end = self.index().port(port.0);
+        let id = match (self.hardware.find(end), &mut self.spare) {
+            (Some(id), _) => id,
+            (None, None) => self.hardware.make_port(end)?,
+            (None, Some(spare)) => {
+                *spare = self.hardware.info_at_power_on(end)?;
+                return Some(spare);
+            }
+        };
         Some(&mut self.hardware[id].info)
     }
 
@@ -120,12 +130,16 @@ impl sma::Node for NodeView<'_> {
 
     fn vendor_attribute(&mut self, mad: &mut Mad) -> Option<Status> {
         let node = &self.hardware.topology[self.index()];
-        let has_it = node.vendor_id == MELLANOX || node.cables().any(|(_, cable)| is_fdr10(cable));
-        if mad.attribute_id() != EXTENDED_PORT_INFO || !has_it {
+        // OpenSM and the diagnostics ask that maker's devices for it.
+        let has_it = node.vendor_id == ExtendedPortInfo::MAKER
+            || node.cables().any(|(_, cable)| is_fdr10(cable));
+        if mad.attribute_id() != ExtendedPortInfo::ID || !has_it {
             return None;
         }
-        let modifier = mad.attribute_modifier();
-        let served = self.extended_port_info(modifier, Smp::new(mad)?.data_mut());
-        Some(served.map_or(Status::INVALID_FIELD, |()| Status::OK))
+        let Some(info) = self.extended_port_info(mad.attribute_modifier()) else {
+            return Some(Status::INVALID_FIELD);
+        };
+        *Smp::new(mad)?.data_mut() = *info.as_bytes();
+        Some(Status::OK)
     }
 }

@@ -1,9 +1,10 @@
 //! P_Keys: which ports may exchange packets other than SMPs.
 
 use mad_core::sma::Block;
+use mad_topology::End;
 
 use crate::DropReason;
-use crate::build::EXTERNAL_PORT_P_KEYS;
+use crate::build::{ADAPTER_P_KEYS, EXTERNAL_PORT_P_KEYS, SWITCH_P_KEYS};
 use crate::counters::ErrorKind;
 use crate::hardware::{Hardware, PortId};
 
@@ -35,14 +36,18 @@ impl PKey {
 
 impl Hardware {
     pub(crate) fn p_keys(&self, id: PortId) -> impl Iterator<Item = PKey> {
-        let (port, end_port) = (self[id].end.port, self[id].end_port);
-        let capacity = if id == end_port {
-            self.node_info(id).partition_cap()
-        } else {
-            EXTERNAL_PORT_P_KEYS
+        self.p_keys_at(self[id].end)
+    }
+
+    pub(crate) fn p_keys_at(&self, end: End) -> impl Iterator<Item = PKey> {
+        let End { node, port } = end;
+        let (holder, capacity) = match (self.topology[node].is_switch(), port.0) {
+            (true, 0) => (end, SWITCH_P_KEYS),
+            (true, _) => (node.port(0), EXTERNAL_PORT_P_KEYS),
+            (false, _) => (end, ADAPTER_P_KEYS),
         };
         let block = move |index| {
-            let data = self.block(end_port, Block::PKeys { port, index });
+            let data = self.block(holder, Block::PKeys { port, index });
             (0..data.len())
                 .step_by(2)
                 .map(move |at| u16::from_be_bytes([data[at], data[at + 1]]))

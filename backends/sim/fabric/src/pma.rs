@@ -1,9 +1,7 @@
 //! The performance management agent (PMA), which reads and resets port counters.
 
-use std::ops::RangeInclusive;
-
 use mad_core::link::Verdict;
-use mad_core::wire::{AttributeId, Class, Mad, Method, PortNumber, Status};
+use mad_core::wire::{AttributeId, Class, Mad, Method, Status};
 
 use crate::counters::{ErrorKind, Quantity};
 use crate::delivery::expects_answer;
@@ -81,7 +79,8 @@ impl Hardware {
         data[4..].fill(0);
         for &Counter(bit, start, len, quantity) in counters {
             let mut sum = 0;
-            for port in &mut self.ports[ports.clone()] {
+            for &id in &ports {
+                let port = &mut self[id];
                 if to_reset >> bit & 1 != 0 {
                     port.counters.reset((attribute, bit), quantity);
                 }
@@ -94,13 +93,17 @@ impl Hardware {
         Status::OK
     }
 
-    fn selected_ports(&self, at: PortId, select: u8) -> Option<RangeInclusive<usize>> {
-        let (first, last) = match select {
-            ALL_PORTS => (1, self.node_of(at).port_count),
-            0 => (self[at].end.port.0, self[at].end.port.0),
-            number => (number, number),
+    /// A port that has not been made has counted nothing.
+    fn selected_ports(&self, at: PortId, select: u8) -> Option<Vec<PortId>> {
+        let own = self[at].end;
+        let end = match select {
+            ALL_PORTS => {
+                let ports = self.ports_of(own.node);
+                return Some(ports.filter(|&id| self[id].end.port.0 != 0).collect());
+            }
+            0 => own,
+            number => own.node.port(number),
         };
-        let place = |number| Some(self.sibling(at, PortNumber(number))?.0 as usize);
-        Some(place(first)?..=place(last)?)
+        self.has(end).then(|| Vec::from_iter(self.find(end)))
     }
 }

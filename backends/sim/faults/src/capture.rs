@@ -62,12 +62,17 @@ impl<S: Sink> Capture<S> {
             sink.write(&word.to_le_bytes())?;
         }
         sink.end_record()?;
-        Ok(Self {
+        Ok(Self::continuing(sink, epoch))
+    }
+
+    /// Like [`new`](Self::new), for a sink that has its header already.
+    pub const fn continuing(sink: S, epoch: Duration) -> Self {
+        Self {
             sink,
             epoch,
             local_lid: Lid::UNASSIGNED,
             result: Ok(()),
-        })
+        }
     }
 
     /// The LID to show for our end of LID-routed packets. It is 0 at first.

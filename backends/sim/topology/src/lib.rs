@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cable;
 mod generate;
 mod load;
 mod lookup;
@@ -26,9 +27,10 @@ mod node;
 mod read;
 mod write;
 
+pub use cable::{Cable, KnownRate};
 pub use generate::FatTreeError;
 pub use load::LoadError;
 pub use lookup::LookupError;
 pub use model::{BuildError, Topology};
-pub use node::{Cable, End, Node, NodeIndex, Port};
+pub use node::{End, Node, NodeIndex, Port};
 pub use read::ReadError;

@@ -1,7 +1,7 @@
 //! Finds the node that a user means.
 
 use mad_core::attr::NodeType;
-use mad_core::wire::Guid;
+use mad_core::wire::{Guid, PortNumber};
 
 use crate::{End, Node, NodeIndex, Topology};
 
@@ -62,7 +62,7 @@ impl Topology {
             &|node| node.id == name,
             &|node| node.description == name,
             &|node| Some(node.guid) == guid,
-            &|node| node.ports().iter().any(|port| Some(port.guid) == guid),
+            &|node| guid.is_some() && node.ports().iter().any(|port| Some(port.guid) == guid),
         ];
         for test in tests {
             let mut matches = self.iter().filter(|(_, node)| test(node));
@@ -101,7 +101,7 @@ impl Topology {
 
 /// The port of `node` that has `guid`, or else its default port.
 pub(crate) fn port_with(node: &Node, guid: Option<Guid>) -> u8 {
-    let has_it = |&number: &u8| Some(node.ports()[usize::from(number)].guid) == guid;
+    let has_it = |&number: &u8| Some(node.address_of(PortNumber(number)).guid) == guid;
     let own = (1..=node.port_count()).find(has_it);
     own.filter(|_| !node.is_switch())
         .unwrap_or(node.default_port().0)

@@ -1,18 +1,29 @@
 //! A whole fabric, and the rules that keep it consistent.
 
 use std::ops::{Index, IndexMut};
+use std::path::{Path, PathBuf};
 
 use mad_core::attr::{LinkRate, NodeType};
-use mad_core::wire::PortNumber;
+use mad_core::wire::{DirectedPath, PortNumber};
+use same_file::is_same_file;
 
-use crate::{Cable, End, Node, NodeIndex};
+use crate::{Cable, End, KnownRate, Node, NodeIndex};
 
 /// Nodes and the cables between them. Each cable is known at both of its ends.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Topology {
     nodes: Vec<Node>,
     total_ports: usize,
     initiated_from: Option<End>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) files: Vec<PathBuf>,
+}
+
+/// Where it was read from does not count.
+impl PartialEq for Topology {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes == other.nodes && self.initiated_from == other.initiated_from
+    }
 }
 
 /// Why a node or a cable cannot be added.
@@ -74,25 +85,42 @@ impl Topology {
         if self.nodes.len() == Self::MAX_NODES || total_ports > Self::MAX_PORTS {
             return Err(BuildError::TooLarge);
         }
-        for number in 1..=port_count {
-            if let Some(port) = node.port_mut(PortNumber(number)) {
-                port.cable = None;
-            }
-        }
+        node.drop_cables();
         self.total_ports = total_ports;
         self.nodes.push(node);
         Ok(NodeIndex(self.nodes.len() as u32 - 1))
     }
 
-    /// Joins two free ports. A port joined to itself has a loopback plug.
+    /// Joins two free ports, which support `rate` and no more. A port joined to itself has a
+    /// loopback plug.
     ///
     /// # Panics
     /// If a node is not of this topology.
     pub fn connect(&mut self, a: End, b: End, rate: LinkRate) -> Result<(), BuildError> {
+        self.connect_as_seen(a, b, rate.into(), Some(rate))
+    }
+
+    /// Like [`connect`](Self::connect), for a link that may be degraded or of an unknown rate. With no
+    /// `best`, the ports of a 1x link support 4x, and others support the rate that they run at.
+    pub fn connect_as_seen(
+        &mut self,
+        a: End,
+        b: End,
+        known: KnownRate,
+        best: Option<LinkRate>,
+    ) -> Result<(), BuildError> {
         self.check_free(a)?;
         self.check_free(b)?;
+        let rate = known.or_default();
+        let best = best.map_or(known.usual_best(), |best| best.at_least(rate));
         for (end, peer) in [(a, b), (b, a)] {
-            self.set_cable(end, Some(Cable { peer, rate }));
+            let cable = Cable {
+                peer,
+                rate,
+                best,
+                known,
+            };
+            self.set_cable(end, Some(cable));
         }
         Ok(())
     }
@@ -133,6 +161,38 @@ impl Topology {
         self.iter()
             .flat_map(|(node, at)| at.cables().map(move |(port, to)| (End { node, port }, to)))
             .filter(|(end, cable)| *end <= cable.peer)
+    }
+
+    /// What the file left in doubt, and how that was settled. Each starts with `FILE:LINE:`.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether it was read from this file, under any name, or from one that includes it.
+    pub fn is_read_from(&self, file: &Path) -> bool {
+        // Comparing opens both, which would wait on a FIFO.
+        let is_same = |own: &PathBuf| own.is_file() && is_same_file(own, file).unwrap_or(false);
+        file.is_file() && self.files.iter().any(is_same)
+    }
+
+    /// The nodes that directed routes from `end` can reach, nearest first.
+    pub fn reachable_from(&self, end: End) -> Vec<NodeIndex> {
+        let (mut found, mut next) = (vec![(end.node, 0)], 0);
+        let mut is_found = vec![false; self.nodes.len()];
+        is_found[end.node.as_usize()] = true;
+        while let Some(&(index, hops)) = found.get(next) {
+            let node = &self[index];
+            let can_leave_by = |port| {
+                hops < DirectedPath::MAX_HOPS && (node.is_switch() || index.port(port) == end)
+            };
+            for (_, cable) in node.cables().filter(|(port, _)| can_leave_by(port.0)) {
+                if !std::mem::replace(&mut is_found[cable.peer.node.as_usize()], true) {
+                    found.push((cable.peer.node, hops + 1));
+                }
+            }
+            next += 1;
+        }
+        found.into_iter().map(|(index, _)| index).collect()
     }
 
     /// The port from which this fabric was swept, if that is known.

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use mad_core::attr::{LinkRate, NodeType};
+use mad_core::attr::NodeType;
 use mad_core::wire::{Guid, Lid, Oui, PortNumber};
+
+use crate::Cable;
 
 /// A node's place in [`Topology::nodes`](crate::Topology::nodes).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,18 +35,8 @@ pub struct End {
     pub port: PortNumber,
 }
 
-/// A cable, seen from one of its ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cable {
-    /// The other end.
-    pub peer: End,
-    /// The active width and speed.
-    pub rate: LinkRate,
-}
-
 /// A port. A switch has one address, and that is on its port 0: see [`Node::address_of`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Port {
     /// The port's GUID.
     pub guid: Guid,
@@ -81,7 +73,54 @@ pub struct Node {
     pub device_id: u16,
     /// Whether it is a switch with an enhanced port 0.
     pub enhanced_port_0: bool,
-    ports: Box<[Port]>,
+    ports: Ports,
+}
+
+/// Only a port that has been changed takes memory.
+#[derive(Clone, Debug, Eq)]
+struct Ports {
+    count: u8,
+    /// An unchanged port's GUID is the first, plus its number times the step.
+    first_guid: u64,
+    guid_step: u8,
+    /// In order of their numbers.
+    changed: Vec<(u8, Port)>,
+}
+
+impl Ports {
+    fn place(&self, number: u8) -> Result<usize, usize> {
+        self.changed.binary_search_by_key(&number, |entry| entry.0)
+    }
+
+    fn get(&self, number: u8) -> Port {
+        let unchanged = |_| Port {
+            guid: Guid(
+                self.first_guid
+                    .wrapping_add((self.guid_step * number).into()),
+            ),
+            ..Port::default()
+        };
+        self.place(number)
+            .map_or_else(unchanged, |at| self.changed[at].1)
+    }
+
+    fn get_mut(&mut self, number: u8) -> &mut Port {
+        let at = self.place(number).unwrap_or_else(|at| {
+            // Most nodes are adapters with one port.
+            if self.changed.is_empty() {
+                self.changed.reserve_exact(1);
+            }
+            self.changed.insert(at, (number, self.get(number)));
+            at
+        });
+        &mut self.changed[at].1
+    }
+}
+
+impl PartialEq for Ports {
+    fn eq(&self, other: &Self) -> bool {
+        self.count == other.count && (0..=self.count).all(|n| self.get(n) == other.get(n))
+    }
 }
 
 impl Node {
@@ -97,11 +136,6 @@ impl Node {
         port_count: u8,
         description: impl Into<String>,
     ) -> Self {
-        let step = u64::from(node_type != NodeType::SWITCH);
-        let port = |number| Port {
-            guid: Guid(guid.0.wrapping_add(step * u64::from(number))),
-            ..Port::default()
-        };
         Self {
             id: DumpId(node_type, guid).to_string(),
             node_type,
@@ -111,7 +145,12 @@ impl Node {
             vendor_id: Oui(0),
             device_id: 0,
             enhanced_port_0: false,
-            ports: (0..=port_count).map(port).collect(),
+            ports: Ports {
+                count: port_count,
+                first_guid: guid.0,
+                guid_step: (node_type != NodeType::SWITCH).into(),
+                changed: Vec::new(),
+            },
         }
     }
 
@@ -122,41 +161,46 @@ impl Node {
 
     /// How many ports can take a cable.
     pub fn port_count(&self) -> u8 {
-        (self.ports.len() - 1) as u8
+        self.ports.count
     }
 
-    /// The ports, by number. Entry 0 means something only on a switch.
-    pub fn ports(&self) -> &[Port] {
-        &self.ports
+    /// A copy of every port, by number. Entry 0 means something only on a switch.
+    pub fn ports(&self) -> Vec<Port> {
+        let numbers = 0..=self.port_count();
+        numbers.map(|number| self.ports.get(number)).collect()
+    }
+
+    /// Whether the node has that port. Only a switch has a port 0.
+    pub fn has_port(&self, number: PortNumber) -> bool {
+        number.0 <= self.port_count() && (number.0 != 0 || self.is_switch())
     }
 
     /// That port, if the node has it.
-    pub fn port(&self, number: PortNumber) -> Option<&Port> {
-        self.ports
-            .get(usize::from(number.0))
-            .filter(|_| number.0 != 0 || self.is_switch())
+    pub fn port(&self, number: PortNumber) -> Option<Port> {
+        self.has_port(number).then(|| self.ports.get(number.0))
     }
 
     /// That port, if the node has it.
     pub fn port_mut(&mut self, number: PortNumber) -> Option<&mut Port> {
-        self.port(number)?;
-        self.ports.get_mut(usize::from(number.0))
+        self.has_port(number).then(|| self.ports.get_mut(number.0))
     }
 
     /// The port whose GUID, LID and LMC stand for port `number`: itself, or a switch's port 0.
-    pub fn address_of(&self, number: PortNumber) -> &Port {
-        match self.port(number) {
-            Some(port) if !self.is_switch() => port,
-            _ => &self.ports[0],
-        }
+    pub fn address_of(&self, number: PortNumber) -> Port {
+        let is_own = self.has_port(number) && !self.is_switch();
+        self.ports.get(if is_own { number.0 } else { 0 })
     }
 
     /// The cables, with the port that each is in.
     pub fn cables(&self) -> impl Iterator<Item = (PortNumber, Cable)> {
-        self.ports
-            .iter()
-            .zip(0..=u8::MAX)
-            .filter_map(|(port, number)| Some((PortNumber(number), port.cable?)))
+        let ports = self.ports.changed.iter();
+        ports.filter_map(|(number, port)| Some((PortNumber(*number), port.cable?)))
+    }
+
+    pub(crate) fn drop_cables(&mut self) {
+        for (_, port) in &mut self.ports.changed {
+            port.cable = None;
+        }
     }
 
     /// Where a program on this node attaches: a switch's port 0, or else the first port with a

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
-use mad_core::attr::NodeType;
+use mad_core::attr::{NodeType, drives_terminals};
 use mad_core::wire::PortNumber;
 
 use crate::node::DumpId;
@@ -13,8 +13,8 @@ impl Topology {
     /// Writes the fabric as `ibnetdiscover` would, switches first, under a comment that says
     /// `title`. `out` had best be buffered.
     ///
-    /// Nodes are named by their GUIDs. The format has no escapes, so a control character in a
-    /// description becomes a space.
+    /// Nodes are named by their GUIDs. The format has no escapes, so a character in a
+    /// description that could drive a terminal becomes a space.
     pub fn write_ibnetdiscover(&self, title: &str, mut out: impl Write) -> io::Result<()> {
         writeln!(out, "#\n# Topology file: {}\n#", OneLine(title))?;
         if let Some(end) = self.initiated_from() {
@@ -59,7 +59,12 @@ impl Topology {
             write!(out, "lid {} lmc {} ", ours.lid, ours.lmc)?;
         }
         let description = OneLine(&peer.description);
-        writeln!(out, "\"{description}\" lid {} {}", theirs.lid, cable.rate)
+        writeln!(out, "\"{description}\" lid {} {}", theirs.lid, cable.known)?;
+        // On a line of its own, no other reader of the format can take it for the rate.
+        if cable.best != cable.known.usual_best() {
+            writeln!(out, "# [{port}] supports {}", cable.best)?;
+        }
+        Ok(())
     }
 }
 
@@ -98,7 +103,7 @@ struct OneLine<'a>(&'a str);
 
 impl fmt::Display for OneLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut pieces = self.0.split(char::is_control);
+        let mut pieces = self.0.split(drives_terminals);
         f.write_str(pieces.next().unwrap_or_default())?;
         pieces.try_for_each(|piece| f.write_char(' ').and_then(|()| f.write_str(piece)))
     }

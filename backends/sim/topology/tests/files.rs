@@ -144,7 +144,7 @@ fn ibsims_settings_number_nodes_and_settle_rates() {
 
 #[test]
 fn a_fault_is_reported_with_its_line_and_cause() {
-    let start = "Switch 4 \"s\"\n[1] \"a\"[1] # 4xQDR\nCa 2 \"a\"\n";
+    let start = "Switch 4 \"s\"\n[1] \"a\"[1] s=4\nCa 2 \"a\"\n";
     for (last_line, cause) in [
         (
             "[2] \"s\"[1]",
@@ -156,8 +156,7 @@ fn a_fault_is_reported_with_its_line_and_cause() {
         ("[2] \"s\"[5]", "\"s\" has ports 1 to 4"),
         ("[2] \"s\"[0]", "no cable can go to port 0"),
         ("[300] \"s\"[2]", "a port number from 1 to 254"),
-        ("[1] \"s\"[1] # 4xEDR", "no speed in common"),
-        ("[1] \"s\"[1] # 4xZDR", "\"4xZDR\""),
+        ("[1] \"s\"[1] s=2", "no speed in common"),
         ("[1] \"s\"[1] # lid 70000", "a 16-bit LID"),
         ("[2] \"s", "the peer's id"),
         ("Ca 1 \"s\"", "already a node \"s\", from line 1"),
@@ -236,7 +235,7 @@ proptest! {
         };
         describe(&mut fabric, &text);
         let read_back = parse(&written(&fabric));
-        describe(&mut fabric, &text.replace(char::is_control, " "));
+        describe(&mut fabric, &text.replace(mad_core::attr::drives_terminals, " "));
         prop_assert_eq!(read_back, fabric);
     }
 
@@ -276,5 +275,74 @@ fn a_rate_counts_on_either_side_of_a_quote_in_a_comment() {
     for rate in ["4xNDR", "4xFDR10"] {
         let text = format!("Switch 8 \"s\"\n[1] \"a\"[1] # {rate} to \"rack 3\"\nCa 1 \"a\"\n");
         assert!(written(&parse(&text)).contains(rate));
+    }
+}
+
+#[test]
+fn ends_that_disagree_settle_on_the_lower_rate_and_an_unknown_one_gives_way() {
+    for (ours, theirs, rate, best, warnings) in [
+        ("# 4xQDR", "# 4xEDR", "4xQDR", "4xEDR", 1),
+        ("# 4xQDR", "w=1", "1xQDR", "4xQDR", 1),
+        ("# 4x???", "# 4xNDR", "4xNDR", "4xNDR", 0),
+        ("# 4xZDR", "", "4x???", "4xSDR", 1),
+        ("# ?xHDR", "", "?xHDR", "4xHDR", 1),
+    ] {
+        let fabric = parse(&format!(
+            "Ca 1 \"a\"\n[1] \"b\" {ours}\nCa 1 \"b\"\n[1] \"a\" {theirs}"
+        ));
+        let (_, cable) = fabric.cables().next().unwrap();
+        let found = (
+            cable.known.to_string(),
+            cable.best.to_string(),
+            fabric.warnings().len(),
+        );
+        assert_eq!(
+            found,
+            (rate.into(), best.into(), warnings),
+            "{ours} {theirs}"
+        );
+        assert_eq!(parse(&written(&fabric)).cables().next().unwrap().1, cable);
+    }
+}
+
+#[test]
+fn a_listing_of_ports_gives_adapters_with_two_ports_and_any_names_in_any_order() {
+    let listing = "\
+        CA 4 2 0x0000000000000102 4x QDR - SW 1 2 0x0000000000000a00 ( 'a' - 'b' - 'it's' )\n\
+        CA 3 1 0x0000000000000101 1x FDR10 - SW 1 1 0x0000000000000a00 ( 'a' - 'b' - 'it's' )\n\
+        CA 5 1 0x0000000000000103 4x ??? - SW 1 3 0x0000000000000a00 ( 'a' - 'b' - 'it's' )\n\
+        SW 1 4 0x0000000000000a00 4x SDR   'it's'";
+    for text in [
+        listing.to_owned(),
+        Vec::from_iter(listing.lines().rev()).join("\n"),
+    ] {
+        let fabric = parse(&text);
+        let node = |guid| &fabric[fabric.find(guid).unwrap()];
+        let facts =
+            ["a00", "101", "103"].map(|guid| (&*node(guid).description, node(guid).port_count()));
+        assert_eq!(facts, [("it's", 4), ("a' - 'b", 2), ("a' - 'b", 1)]);
+        assert_eq!(
+            (node("101").ports()[2].lid, fabric.nodes().len()),
+            (Lid(4), 3)
+        );
+        let rates = node("a00")
+            .cables()
+            .map(|(_, cable)| cable.known.to_string());
+        assert!(rates.eq(["1xFDR10", "4xQDR", "4x???"]));
+    }
+}
+
+#[test]
+fn other_listings_are_refused_by_name() {
+    for (text, name) in [
+        ("Ca\t: 0x0002c90300000100 ports 1 \"host\"", "ibhosts"),
+        (
+            "Switch   : 0x0002c90300000a00 ports 8 devid 0xd2f0 vendid 0x2c9 \"leaf\"",
+            "ibnetdiscover -l",
+        ),
+        ("CA 'mlx5_0'\n\tPort 1:\n\t\tPort GUID: 0x1", "ibstat"),
+        ("SwitchName=s0 Nodes=n[1-4]", "Slurm"),
+    ] {
+        assert!(refusal(text).contains(name), "{}", refusal(text));
     }
 }

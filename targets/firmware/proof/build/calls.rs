@@ -13,8 +13,9 @@ use crate::sources::{Module, is_public};
 
 /// `core::fmt` can panic by itself. `Drop` is reached by dropping each result, and the rest by
 /// making each call.
-const LEFT_OUT: [&str; 7] = [
+const LEFT_OUT: [&str; 8] = [
     "Debug",
+    "Deref",
     "Display",
     "Drop",
     "Error",

@@ -127,6 +127,7 @@ impl AsyncOsal for Opaque {
 impl Service for Opaque {
     opaque! {
         fn owns(self: &Self, origin: Origin) -> bool;
+        fn awaits(self: &Self, origin: Origin) -> bool;
         fn handle_event(self: &mut Self, stack: &mut Stack<'_>, event: Event);
         fn work(self: &mut Self, stack: &mut Stack<'_>, now: Now) -> Option<Instant>;
         fn is_finished(self: &Self) -> bool;

@@ -43,7 +43,8 @@ typedef struct madstack_driver {
     /// that a switch's is 0.
     const madstack_link *link;
     /// Optional. It is called before any other callback, when the program first looks for a device,
-    /// and again only if it failed. Start threads here, since a daemon has forked by then.
+    /// and again if it failed. Start threads here. They do not survive a `fork`, so it is also called
+    /// in a child, at that one's first use of libibumad.
     int32_t (*start)(void *context);
     /// Fills in the port's attributes.
     int32_t (*describe)(void *context, struct madstack_port_attributes *attributes);

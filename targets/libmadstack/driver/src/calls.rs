@@ -46,7 +46,8 @@ pub struct madstack_driver {
     /// that a switch's is 0.
     pub link: *const madstack_link,
     /// Optional. It is called before any other callback, when the program first looks for a device,
-    /// and again only if it failed. Start threads here, since a daemon has forked by then.
+    /// and again if it failed. Start threads here. They do not survive a `fork`, so it is also called
+    /// in a child, at that one's first use of libibumad.
     pub start: Option<unsafe extern "C" fn(context: *mut c_void) -> i32>,
     /// Fills in the port's attributes.
     pub describe: Option<
@@ -75,7 +76,7 @@ pub unsafe extern "C" fn madstack_driver_register(
     status_of(|| {
         // SAFETY: `driver` is null or has `size` bytes, and its link and callbacks stay valid for good.
         let port = unsafe { Port::new(&read_struct(driver)?) }?;
-        transport::install().or(Err(MADSTACK_E_SYSTEM))?;
+        transport::install();
         port.register()
     })
 }

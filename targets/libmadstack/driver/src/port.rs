@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::io;
-use std::sync::OnceLock;
 
 use mad_c::madstack_status::*;
 use mad_c::{ForeignLink, Result, count};
@@ -12,6 +11,7 @@ use mad_core::route::Role;
 use mad_core::share::{Inbox, InboxSlot};
 use mad_core::wire::PortNumber;
 use mad_umad_engine::{Error, PortAttributes};
+use once_cell::race::OnceBox;
 
 use crate::calls::{madstack_driver, madstack_port_attributes};
 use crate::os::Waker;
@@ -19,7 +19,7 @@ use crate::os::Waker;
 const DEFAULT_INBOX: u16 = 1024;
 
 /// By number. libibumad has room for no more, and finding one takes no lock.
-static PORTS: [OnceLock<Port>; 10] = [const { OnceLock::new() }; _];
+static PORTS: [OnceBox<Port>; 10] = [const { OnceBox::new() }; _];
 
 pub(crate) struct Port {
     pub(crate) number: PortNumber,
@@ -60,7 +60,7 @@ impl Port {
         let place = PORTS
             .get(usize::from(self.number.0))
             .ok_or(MADSTACK_E_INVALID)?;
-        place.set(self).or(Err(MADSTACK_E_CLAIMED))
+        place.set(Box::new(self)).or(Err(MADSTACK_E_CLAIMED))
     }
 
     pub(crate) fn numbered(number: u32) -> Option<&'static Self> {
@@ -68,7 +68,7 @@ impl Port {
     }
 
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        PORTS.iter().filter_map(OnceLock::get)
+        PORTS.iter().filter_map(OnceBox::get)
     }
 
     pub(crate) fn start(&self) -> std::result::Result<(), Error> {

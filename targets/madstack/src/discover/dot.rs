@@ -19,7 +19,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()>
     }
     for &(near, far) in &report.links {
         let [from, to] = [near, far].map(|port| port.node().info().node_guid());
-        let rate = rate(near).map(|rate| rate.to_string()).unwrap_or_default();
+        let rate = rate(near);
         let ports = format_args!("taillabel={}, headlabel={}", near.number(), far.number());
         writeln!(out, "  \"{from}\" -- \"{to}\" [{ports}, label=\"{rate}\"];")?;
     }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use mad_core::discover::{Node, Port, Unreachable};
 use serde::Serialize;
 
-use super::report::{Report, description, kind, lid, node_lid, rate};
+use super::report::{Report, description, kind, lid, node_lid, rate, reason};
 use crate::console::write_json;
 use crate::query::attribute_name;
 use crate::session::Stats;
@@ -104,8 +104,8 @@ fn link((from, to): (Port<'_>, Port<'_>)) -> JsonLink {
     JsonLink {
         from: end(from),
         to: end(to),
-        width: rate(from).map(|rate| rate.width.to_string()),
-        speed: rate(from).map(|rate| rate.speed.name()),
+        width: rate(from).width.map(|width| width.to_string()),
+        speed: rate(from).speed.map(|speed| speed.name()),
     }
 }
 
@@ -115,6 +115,6 @@ fn gap(gap: &Unreachable<'_>) -> JsonGap {
         attribute: attribute_name(gap.attribute),
         guid: gap.node.map(|node| node.info().node_guid().to_string()),
         port: gap.port.map(|port| port.number().0),
-        reason: gap.problem.to_string(),
+        reason: reason(gap),
     }
 }

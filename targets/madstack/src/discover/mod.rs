@@ -6,17 +6,20 @@ mod json;
 mod report;
 mod text;
 
+use std::collections::HashSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use mad_core::AgentConfig;
-use mad_core::discover::{Discovery, NodeSlot, PortSlot, Problem};
-use mad_topology::Topology;
+use mad_core::attr::{Attribute, PortInfo};
+use mad_core::discover::{Discovery, NodeSlot, PortSlot, Problem, Subnet, Unreachable};
+use mad_core::{AgentConfig, Outcome, Target};
+use mad_topology::{NodeIndex, Topology};
 
 use crate::console;
 use crate::link::sim::State;
+use crate::query::smp;
 use crate::session::{Session, SessionOptions};
 use report::Report;
 
@@ -67,21 +70,24 @@ struct Size {
 }
 
 impl Size {
-    fn of(topology: &Topology) -> Self {
+    fn of(topology: &Topology, nodes: &[NodeIndex]) -> Self {
+        let ports = |&node| usize::from(topology[node].port_count()) + 1;
         Self {
-            nodes: topology.nodes().len(),
-            ports: topology.nodes().iter().map(|node| node.ports().len()).sum(),
+            nodes: nodes.len(),
+            ports: nodes.iter().map(ports).sum(),
         }
     }
 }
 
 impl Args {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
         let mut rig = self.session.open(State::PoweredOn)?;
-        let known = rig
-            .link
-            .simulated()
-            .map(|fabric| Size::of(fabric.topology()));
+        let known = rig.link.simulated().map(|link| {
+            let topology = link.fabric().topology();
+            let reachable = topology.reachable_from(link.fabric().end_of(link.attachment()));
+            note_unreachable(topology, &reachable);
+            Size::of(topology, &reachable)
+        });
         let [first, second] = known.map_or(GUESSED_SIZES, |size| [size; 2]);
         let mut size = first;
         loop {
@@ -89,7 +95,12 @@ impl Args {
             let mut ports = vec![PortSlot::EMPTY; size.ports];
             let (sweep, stats) = rig.run(|session| {
                 session.services.progress = progress_bar(known)?;
-                self.sweep(session, &mut nodes, &mut ports)
+                let sweep = self.sweep(session, &mut nodes, &mut ports)?;
+                session.services.progress.finish_and_clear();
+                if known.is_none() {
+                    self.note_other_subnets(session, &sweep);
+                }
+                Ok(sweep)
             })?;
             let is_full = || {
                 sweep
@@ -114,7 +125,8 @@ impl Args {
         let agent = session.stack.register(AgentConfig::client())?;
         let mut sweep = Discovery::new(agent, nodes, ports)
             .timeout(self.session.requests.timeout())
-            .retries(self.session.requests.retries());
+            .retries(self.session.requests.retries())
+            .m_key(self.session.requests.m_key());
         let (progress, mut shown) = (session.services.progress.clone(), 0);
         session.run_until(&mut sweep, |sweep| {
             if shown != sweep.node_count() {
@@ -124,6 +136,23 @@ impl Args {
             sweep.is_finished()
         });
         Ok(sweep)
+    }
+
+    /// Of a real fabric, all that can be seen of another subnet is a local port that leads to it.
+    fn note_other_subnets(&self, session: &mut Session<'_>, sweep: &Subnet<'_>) {
+        let local = sweep.local_port().into_iter();
+        let others = local.flat_map(|port| port.node().ports());
+        for port in others.filter(|port| port.guid().is_none()) {
+            let target = Target::LOCAL.port(port.number());
+            let info = smp::get(session, &self.session.requests, target, PortInfo::ID);
+            if info.is_ok_and(|info| PortInfo::from_bytes(info).is_linked()) {
+                console::note(format_args!(
+                    "port {} of {} leads to a subnet that this port cannot reach; sweep from there too",
+                    port.number(),
+                    report::label(port.node())
+                ));
+            }
+        }
     }
 
     fn print(&self, report: &Report<'_>) -> Result<ExitCode> {
@@ -142,7 +171,26 @@ impl Args {
         };
         let first = report::describe_gap(first);
         console::warn(format_args!("the sweep is incomplete: {first}{others}"));
+        let is_silence = |gap: &Unreachable<'_>| gap.problem == Problem::NoReply(Outcome::TimedOut);
+        if report.gaps.iter().any(is_silence) {
+            console::note(self.session.requests.key_advice());
+        }
         Ok(ExitCode::FAILURE)
+    }
+}
+
+fn note_unreachable(topology: &Topology, reachable: &[NodeIndex]) {
+    let reachable = HashSet::<_>::from_iter(reachable);
+    let others = topology
+        .iter()
+        .filter(|(index, _)| !reachable.contains(index));
+    if reachable.len() < topology.nodes().len() {
+        console::note(format_args!(
+            "this port cannot reach {} of the {}: {}; to sweep there, give --from",
+            topology.nodes().len() - reachable.len(),
+            console::count(topology.nodes().len(), "node", "nodes"),
+            console::list(others.map(|(_, node)| &node.description)),
+        ));
     }
 }
 

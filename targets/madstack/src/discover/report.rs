@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use mad_core::attr::{LinkRate, NodeType};
+use mad_core::attr::NodeType;
 use mad_core::discover::{Discovery, Node, Port, Unreachable};
 use mad_core::wire::{AttributeId, Lid};
+use mad_topology::KnownRate;
 
 use crate::console::Escaped;
 use crate::query::attribute_name;
@@ -82,8 +83,11 @@ pub(super) fn node_lid(node: Node<'_>) -> Option<Lid> {
 }
 
 /// Either end may have failed to say.
-pub(super) fn rate(port: Port<'_>) -> Option<LinkRate> {
-    port.rate().or_else(|| port.peer()?.rate())
+pub(super) fn rate(port: Port<'_>) -> KnownRate {
+    KnownRate {
+        width: port.width().or_else(|| port.peer()?.width()),
+        speed: port.speed().or_else(|| port.peer()?.speed()),
+    }
 }
 
 /// One line, which is safe to print.
@@ -97,5 +101,14 @@ pub(super) fn describe_gap(gap: &Unreachable<'_>) -> String {
         (Some(node), Some(port)) => format!("port {} of {}", port.number(), label(node)),
     };
     let (route, attribute) = (gap.route, attribute_name(gap.attribute));
-    format!("route {route}: {attribute} of {place}: {}", gap.problem)
+    format!("route {route}: {attribute} of {place}: {}", reason(gap))
+}
+
+/// It is safe to print.
+pub(super) fn reason(gap: &Unreachable<'_>) -> String {
+    let Some(twin) = gap.twin else {
+        return gap.problem.to_string();
+    };
+    let (guid, name, route) = (twin.info().node_guid(), label(twin), twin.route());
+    format!("duplicate GUID {guid}: it was already found as {name}, at route {route}")
 }

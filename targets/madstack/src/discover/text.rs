@@ -50,7 +50,7 @@ fn write_node(node: Node<'_>, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_link(port: Port<'_>, peer: Port<'_>, out: &mut impl Write) -> io::Result<()> {
-    let (number, rate) = (port.number().0, or_unknown(rate(port)));
+    let (number, rate) = (port.number().0, rate(port));
     let (name, lid) = (label(peer.node()), or_unknown(lid(peer)));
     writeln!(
         out,

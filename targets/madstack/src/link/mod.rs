@@ -6,6 +6,7 @@ pub(crate) mod sim;
 mod socket;
 mod umad;
 
+use std::env;
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
@@ -17,7 +18,8 @@ use clap::ValueHint;
 use mad_core::link::Link;
 use mad_core::wire::Lid;
 use mad_faults::Fault;
-use mad_link_sim::Fabric;
+use mad_link_sim::SimLink;
+use mad_umad_server::{IN_PROCESS_VARIABLE, NODE_VARIABLE, SOCKET_VARIABLE, Settings};
 
 use crate::options::FaultOptions;
 use crate::os::OsChoice;
@@ -27,7 +29,7 @@ use crate::os::OsChoice;
 #[command(next_help_heading = "Fabric")]
 pub(crate) struct FabricOptions {
     /// Simulate an ibnetdiscover dump, an ibsim file, or fat-tree:RADIX:LEVELS
-    /// [default: one switch with seven CAs]
+    /// [default: inside `run` its fabric, else one switch with seven CAs]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) fabric: Option<OsString>,
 
@@ -84,12 +86,30 @@ pub(crate) trait Connection: Link {
     fn expect_replies_for(&mut self, _longest: Duration) {}
 
     /// The fabric, if it is simulated in this process.
-    fn simulated(&self) -> Option<&Fabric> {
+    fn simulated(&self) -> Option<&SimLink> {
         None
     }
 }
 
 impl FabricOptions {
+    /// Inside `run`, takes that fabric if no other is named. Gives the faults that the fabric of
+    /// `run --in-process` has.
+    pub(crate) fn inherit(&mut self) -> Option<Vec<String>> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        if self.fabric.is_some() || self.link.is_some() {
+            return None;
+        }
+        let Some(settings) = variable(IN_PROCESS_VARIABLE) else {
+            self.link = Some(LinkChoice::Socket(variable(SOCKET_VARIABLE)?.into()));
+            return None;
+        };
+        let settings: Settings = serde_json::from_slice(settings.as_encoded_bytes()).ok()?;
+        let node = variable(NODE_VARIABLE).and_then(|node| node.into_string().ok());
+        self.fabric = settings.fabric;
+        self.from = self.from.take().or(node).or(settings.from);
+        Some(settings.faults)
+    }
+
     /// Opens the link, or else builds the simulated fabric and leaves it in `state`.
     pub(crate) fn open(
         &self,
@@ -127,13 +147,16 @@ impl FabricOptions {
 pub(crate) fn check_real_link(os: OsChoice, faults: &FaultOptions) -> Result<()> {
     if os == OsChoice::Virtual {
         bail!(
-            "--os virtual cannot be used with --link: its waits take no real time, \
+            "--os virtual cannot be used with --link or inside `run`: its waits take no real time, \
              so every request would time out before a real reply could come"
         );
     }
     let of_fabric = |fault: &Fault<'_>| matches!(fault, Fault::Mute(_) | Fault::Overrun(_));
     if let Some(fault) = faults.faults().find(of_fabric) {
-        bail!("--fault {fault} acts on simulated nodes, so it cannot be used with --link");
+        bail!(
+            "--fault {fault} acts on simulated nodes, so it cannot be used with --link; \
+             for a served fabric, use `madstack fault`"
+        );
     }
     Ok(())
 }

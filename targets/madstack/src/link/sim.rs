@@ -7,6 +7,7 @@ use mad_link_sim::{Fabric, SimLink};
 use mad_topology::Topology;
 
 use super::{Connection, FabricOptions};
+use crate::console;
 use crate::options::FaultOptions;
 
 /// How a simulated fabric starts.
@@ -16,6 +17,8 @@ pub(crate) enum State {
     PoweredOn,
     /// As a subnet manager would leave it, with LIDs and routes.
     Managed,
+    /// The same if there are enough LIDs, and otherwise as at power-on.
+    ManagedIfPossible,
 }
 
 pub(super) fn open(
@@ -25,13 +28,22 @@ pub(super) fn open(
 ) -> Result<SimLink> {
     let loaded = options.fabric.as_ref().map(Topology::load).transpose()?;
     let topology = loaded.unwrap_or_else(Topology::built_in);
+    console::warn_of_each(topology.warnings());
     let from = topology
         .attachment_point(options.from.as_deref())
         .context("--from")?;
-    let mut fabric = match state {
-        State::PoweredOn => Fabric::new(topology),
-        State::Managed => Fabric::managed(topology)?,
-    };
+    let mut fabric = Fabric::new(topology);
+    match state {
+        State::PoweredOn => {}
+        State::Managed => fabric.manage()?,
+        State::ManagedIfPossible => {
+            if fabric.manage().is_err() {
+                console::note(
+                    "the fabric has more ports than there are LIDs, so it is as at power-on",
+                );
+            }
+        }
+    }
     for fault in faults.faults() {
         apply(&mut fabric, fault).with_context(|| format!("--fault {fault}"))?;
     }
@@ -56,7 +68,7 @@ impl Connection for SimLink {
         port.unwrap_or_default().lid()
     }
 
-    fn simulated(&self) -> Option<&Fabric> {
-        Some(self.fabric())
+    fn simulated(&self) -> Option<&SimLink> {
+        Some(self)
     }
 }

@@ -5,9 +5,9 @@ use mad_core::Request;
 use mad_core::wire::{Address, AttributeId, Class, Mad, Method};
 
 use super::fields::Fields;
-use super::{parse_u16, smp};
+use super::smp;
 use crate::console::Failure;
-use crate::options::RequestOptions;
+use crate::options::{RequestOptions, parse_number};
 use crate::session::Session;
 
 const NAMES: [(&str, Class); 3] = [
@@ -20,7 +20,7 @@ const LATE_DATA: usize = 64;
 
 pub(super) fn parse(text: &str) -> Result<Class, &'static str> {
     let named = NAMES.iter().find(|(name, _)| *name == text);
-    let numbered = || parse_u16(text)?.try_into().ok().map(Class);
+    let numbered = || parse_number(text).ok().map(Class);
     named
         .map(|&(_, class)| class)
         .or_else(numbered)

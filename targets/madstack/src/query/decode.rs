@@ -1,6 +1,6 @@
 //! The fields of each attribute.
 
-use mad_core::attr::{Attribute, Capabilities, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use mad_core::attr::{Attribute, CapabilityMasks, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 use mad_core::sa::{NodeRecord, PathRecord};
 use mad_core::wire::{AttributeId, SMP_DATA_LEN};
 
@@ -75,8 +75,8 @@ fn node_info(fields: Fields, info: &NodeInfo) -> Fields {
 
 fn port_info(fields: Fields, info: &PortInfo) -> Fields {
     // A switch keeps its capabilities on port 0, so another port's speed fields speak for themselves.
-    let capabilities = Some(info.capabilities()).filter(|own| !own.is_empty());
-    let rate = info.active_rate(capabilities.unwrap_or(Capabilities::all()));
+    let own = (!info.capabilities().is_empty()).then(|| info.into());
+    let rate = info.active_rate(own.unwrap_or(CapabilityMasks::ALL));
     let (state, physical) = (info.state(), info.physical_state());
     let (mtu, mtu_cap) = (info.neighbor_mtu(), info.mtu_cap());
     fields

@@ -4,7 +4,7 @@ mod class;
 mod decode;
 mod fields;
 mod records;
-mod smp;
+pub(crate) mod smp;
 mod subject;
 
 use std::net::IpAddr;
@@ -16,6 +16,7 @@ use mad_core::wire::{Address, Class, DirectedPath, GlobalRoute, Lid};
 
 use crate::console::{self, FormatOption};
 use crate::link::sim::State;
+use crate::options::parse_number;
 use crate::session::{Session, SessionOptions};
 use fields::Fields;
 use records::Administrator;
@@ -72,24 +73,23 @@ pub(crate) struct Args {
     session: SessionOptions,
 }
 
-/// Decimal, or hexadecimal after `0x`.
-fn parse_u16(text: &str) -> Option<u16> {
-    match text.strip_prefix("0x") {
-        Some(digits) => u16::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok(),
-    }
-}
-
 fn parse_lid(text: &str) -> Result<Lid, &'static str> {
-    let lid = parse_u16(text).map(Lid).filter(|lid| lid.is_unicast());
+    let lid = parse_number(text)
+        .ok()
+        .map(Lid)
+        .filter(|lid| lid.is_unicast());
     lid.ok_or("a port's LID is from 1 to 49151")
 }
 
 impl Args {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
         let is_of_sa = matches!(self.subject, Subject::NodeRecords | Subject::PathRecords);
         self.check()?;
-        let mut rig = self.session.open(State::Managed)?;
+        let state = match (self.subject, self.lid) {
+            (Subject::Smp(_), None) => State::ManagedIfPossible,
+            _ => State::Managed,
+        };
+        let mut rig = self.session.open(state)?;
         let fabric = &self.session.fabric;
         if fabric.link.is_none() && fabric.fabric.is_none() {
             console::note(format_args!("this is the {}", fabric.describe()));

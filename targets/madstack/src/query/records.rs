@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mad_core::attr::{Attribute, PortInfo};
-use mad_core::sa::{Filter, NodeRecord, PathRecord, Query, Record, SaError};
+use mad_core::sa::{self, Filter, NodeRecord, PathRecord, Query, Record, SaError};
 use mad_core::wire::{Address, Lid, RmppStatus};
 use mad_core::{AgentConfig, Failure::Aborted, Outcome, Target};
 
@@ -28,10 +28,8 @@ impl<'a> Administrator<'a> {
                           use --link to reach a fabric where one runs";
             return Err(Failure(advice.into()).into());
         }
-        let mut address = Address::general_services(local.sm_lid());
-        address.service_level = local.sm_service_level();
         Ok(Self {
-            address,
+            address: sa::address(&local),
             local_lid: local.lid(),
             options,
         })

@@ -9,16 +9,22 @@ use crate::console::Failure;
 use crate::options::RequestOptions;
 use crate::session::Session;
 
-pub(super) fn get(
+pub(crate) fn get(
     session: &mut Session<'_>,
     options: &RequestOptions,
     target: Target,
     attribute: AttributeId,
 ) -> Result<[u8; SMP_DATA_LEN]> {
+    let target = target.m_key(options.m_key());
     let get = target.smp(Method::GET, attribute, &[0; _]);
     let reply = exchange(session, options, target.request(&get));
     let name = attribute_name(attribute);
-    let reply = reply.map_err(|why| Failure(format!("{target}: {name}: {why}")))?;
+    let reply = reply.map_err(|why| match why {
+        CallError::TimedOut { .. } => {
+            Failure(format!("{target}: {name}: {why}; {}", options.key_advice()))
+        }
+        _ => Failure(format!("{target}: {name}: {why}")),
+    })?;
     Ok(*Smp::new(&reply).context("the reply is no SMP")?.data())
 }
 

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use mad_core::wire::AttributeId;
 
+use crate::options::parse_number;
+
 const ATTRIBUTES: [(AttributeId, &str); 4] = [
     (AttributeId::NODE_INFO, "NodeInfo"),
     (AttributeId::NODE_DESCRIPTION, "NodeDescription"),
@@ -35,7 +37,8 @@ impl FromStr for Subject {
             ("classportinfo", _) => Ok(Self::ClassPortInfo),
             ("noderecord" | "noderecords", _) => Ok(Self::NodeRecords),
             ("pathrecord" | "pathrecords", _) => Ok(Self::PathRecords),
-            _ => super::parse_u16(text)
+            _ => parse_number(text)
+                .ok()
                 .map(|id| Self::Smp(AttributeId(id)))
                 .ok_or(
                     "try node-info, node-description, port-info, switch-info, \

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::value_parser;
-use mad_umad_server::{Connection, Listener, SOCKET_VARIABLE, Server, Settings};
+use mad_umad_server::{Backend, Connection, Listener, SOCKET_VARIABLE, Server, Settings};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::backend::SignalDelivery;
@@ -81,7 +81,7 @@ impl ServeArgs {
             self.socket.display()
         ));
         serve_until(&mut server, &signals)?;
-        console::check_capture(server.capture_error()).map(|()| ExitCode::SUCCESS)
+        console::check_capture(server.finish_capture().err()).map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -104,7 +104,7 @@ impl ServedOptions {
 
     fn start(&self, socket: &Path, settings: &Settings) -> Result<Server<AnyOs>> {
         let backend = match &self.fabric.link {
-            None => settings.simulate()?,
+            None => simulate(settings)?,
             Some(LinkChoice::Ibsim(name)) => {
                 check_real_link(self.backend.os, &self.faults)?;
                 Box::new(IbsimPorts::connect(
@@ -133,6 +133,14 @@ impl SocketOption {
             .context("give --socket PATH, or use this inside `madstack run`")?;
         Ok(Connection::new(&socket)?)
     }
+}
+
+fn simulate(settings: &Settings) -> Result<Box<dyn Backend>> {
+    let mut backend = settings.simulate()?;
+    if let Some(fabric) = backend.simulated() {
+        console::warn_of_each(fabric.topology().warnings());
+    }
+    Ok(backend)
 }
 
 fn catch(signals: &[i32]) -> io::Result<Signals> {

@@ -1,7 +1,8 @@
 //! `run`.
 
 use std::ffi::OsString;
-use std::fs::Permissions;
+use std::fmt::Display;
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path};
 use std::process::{Command, ExitCode};
@@ -12,9 +13,10 @@ use mad_umad_engine::Transport;
 use mad_umad_server::{IN_PROCESS_VARIABLE, NODE_VARIABLE, Remote, SOCKET_VARIABLE, Settings};
 
 use super::supervisor::{self, Supervisor};
-use super::{ServedOptions, allow_many_clients, leftovers, library, serve_until};
+use super::{ServedOptions, allow_many_clients, leftovers, library, serve_until, simulate};
 use crate::console;
 use crate::link::LinkChoice;
+use crate::options::create_capture;
 use crate::os::OsChoice;
 
 const EXAMPLES: &str = "\
@@ -43,7 +45,10 @@ pub(crate) struct RunArgs {
 }
 
 impl RunArgs {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
+        if !self.in_process && !self.has_server_options() {
+            self.served.fabric.inherit();
+        }
         // From here on no signal can leave the directory behind.
         let supervisor = Supervisor::new()?;
         let mut builder = tempfile::Builder::new();
@@ -58,7 +63,9 @@ impl RunArgs {
         let mut command = self.command(scratch.path())?;
         match &self.served.fabric.link {
             Some(LinkChoice::Socket(socket)) => self.use_server(socket, &mut command)?,
-            None if self.in_process => use_own_fabric(&settings, &mut command)?,
+            None if self.in_process => {
+                return run_in_process(scratch.path(), settings, &mut command, supervisor);
+            }
             _ => return self.serve(scratch.path(), &settings, &mut command, supervisor),
         }
         supervisor.run(&mut command, supervisor::sleep_until)
@@ -100,34 +107,63 @@ impl RunArgs {
             serve_until(&mut server, signals)
         });
         leftovers::end(&mut server).unwrap_or_else(console::warn);
-        console::check_capture(server.capture_error()).unwrap_or_else(console::warn);
-        status
+        with_capture(status, server.finish_capture().err())
     }
 
-    fn use_server(&self, socket: &Path, command: &mut Command) -> Result<()> {
+    fn has_server_options(&self) -> bool {
         let ServedOptions {
             window,
-            fabric,
             faults,
             backend,
+            ..
         } = &self.served;
-        if window.is_some()
+        window.is_some()
             || !faults.faults.is_empty()
             || faults.pcap.is_some()
             || backend.os != OsChoice::Linux
-        {
+    }
+
+    fn use_server(&self, socket: &Path, command: &mut Command) -> Result<()> {
+        if self.has_server_options() {
             bail!("--window, --fault, --pcap and --os belong to the server: give them to `serve`");
         }
-        Remote::new(socket, fabric.from.clone()).device()?;
+        Remote::new(socket, self.served.fabric.from.clone()).device()?;
         command.env(SOCKET_VARIABLE, path::absolute(socket)?);
         Ok(())
     }
 }
 
-fn use_own_fabric(settings: &Settings, command: &mut Command) -> Result<()> {
+fn run_in_process(
+    scratch: &Path,
+    mut settings: Settings,
+    command: &mut Command,
+    supervisor: Supervisor,
+) -> Result<ExitCode> {
     // Bad options are better reported here than as a program that finds no device.
     let (os, true_clock) = OsChoice::Linux.open_with_true_clock()?;
-    settings.host(settings.simulate()?, os, true_clock)?;
-    command.env(IN_PROCESS_VARIABLE, serde_json::to_string(settings)?);
-    Ok(())
+    let pcap = settings.pcap.take();
+    let mut backend = simulate(&settings)?;
+    let topology = backend.simulated().map(|fabric| fabric.topology());
+    // It stays open, so that a reader of a FIFO sees no end between two processes.
+    let _capture = pcap
+        .as_ref()
+        .map(|path| create_capture(path.as_ref(), topology))
+        .transpose()?;
+    settings.host(backend, os, true_clock)?;
+
+    let failure = scratch.join("capture-failure");
+    (settings.pcap, settings.pcap_failure) = (pcap, Some(failure.clone().into()));
+    command.env(IN_PROCESS_VARIABLE, serde_json::to_string(&settings)?);
+    let status = supervisor.run(command, supervisor::sleep_until);
+    with_capture(status, fs::read_to_string(failure).ok())
+}
+
+/// A capture that is cut short fails a command that has not failed by itself.
+fn with_capture(status: Result<ExitCode>, failure: Option<impl Display>) -> Result<ExitCode> {
+    let (status, capture) = (status?, console::check_capture(failure));
+    if status == ExitCode::SUCCESS {
+        return capture.map(|()| status);
+    }
+    capture.unwrap_or_else(console::warn);
+    Ok(status)
 }

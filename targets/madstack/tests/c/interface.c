@@ -52,8 +52,11 @@ static void devices(void)
     CHECK(port.state == 2 && port.phys_state == 5 && port.rate == 100);
     CHECK(port.pkey_count == 64 && port.pkeys[0] == 0xffff);
     CHECK(strcmp(port.link_layer, "InfiniBand") == 0 && umad_release_port(&port) == 0);
+    CHECK(port.pkey_count == 0 && umad_get_ca_portguids(names[0], NULL, 2) == 0);
 
-    CHECK(umad_get_smi_gsi_pairs(&pair, 1) == 1 && strcmp(pair.gsi_name, names[0]) == 0);
+    struct pair pairs[2] = {[1] = {.smi_port = 7}};
+    CHECK(umad_get_smi_gsi_pairs(pairs, 2) == 1 && strcmp(pairs[0].gsi_name, names[0]) == 0);
+    CHECK(pairs[1].smi_port == 0);
     CHECK(umad_get_smi_gsi_pair_by_ca_name(NULL, 0, &pair, 1) == 0 && pair.smi_port == 1);
     CHECK(umad_close_port(umad_open_smi_port(pair.smi_name, pair.smi_port)) == 0);
 
@@ -70,7 +73,7 @@ static void headers(void)
 {
     struct umad umad = {.status = 110};
     struct address *address = umad_get_mad_addr(&umad);
-    struct address route = {.gid = {0xfe}, .hop_limit = 9, .flow_label = 0x12345};
+    struct address route = {.gid = {0xfe}, .gid_index = 77, .hop_limit = 9, .flow_label = 0x12345};
     CHECK(umad_size() == 64 && umad_get_mad(&umad) == umad.mad && address == &umad.address);
     CHECK(umad_status(&umad) == 110);
     CHECK(umad_set_addr(&umad, 0x102, 1, 5, 0x80010000) == 0 && address->sl == 5);
@@ -79,7 +82,7 @@ static void headers(void)
     CHECK(umad_set_addr_net(&umad, 7, 8, 0, 9) == 0 && address->lid == 7 && address->qpn == 8);
     CHECK(umad_set_pkey(&umad, 3) == 0 && umad_get_pkey(&umad) == 3 && address->pkey_index == 3);
     CHECK(umad_set_grh(&umad, &route) == 0 && address->grh_present && address->gid[0] == 0xfe);
-    CHECK(address->hop_limit == 9 && address->flow_label == htonl(0x12345));
+    CHECK(address->hop_limit == 9 && address->flow_label == htonl(0x12345) && !address->gid_index);
     CHECK(umad_set_grh(&umad, NULL) == 0 && !address->grh_present);
     CHECK(umad_debug(2) == 2 && umad_debug(-1) == 2);
 
@@ -93,6 +96,7 @@ static void headers(void)
 static void bad_device_arguments(void)
 {
     char path[4];
+    struct pair pair = {.smi_port = 7};
     uint64_t guid;
     struct ca ca;
     struct port port;
@@ -105,7 +109,10 @@ static void bad_device_arguments(void)
     FAILS(umad_get_port(NULL, 1, NULL), -EINVAL, EINVAL);
     FAILS(umad_get_cas_names(NULL, 1), -1, EINVAL);
     FAILS(umad_get_ca_portguids(NULL, &guid, 1), -ENOMEM, ENOMEM);
-    FAILS(umad_get_issm_path(NULL, 1, path, sizeof path), -ENAMETOOLONG, ENAMETOOLONG);
+    CHECK(umad_get_issm_path(NULL, 1, path, sizeof path) == 0 && strlen(path) == sizeof path - 1);
+    FAILS(umad_get_smi_gsi_pair_by_ca_name("mlx5_0", 0, &pair, 1), -ENODEV, ENODEV);
+    FAILS(umad_get_smi_gsi_pair_by_ca_name(NULL, 2, &pair, 1), -ENODEV, ENODEV);
+    CHECK(pair.smi_port == 0 && umad_get_smi_gsi_pair_by_ca_name(NULL, 0, NULL, 1) == -1);
     FAILS(umad_get_issm_path(NULL, 1, NULL, 256), -EINVAL, EINVAL);
     FAILS(umad_release_ca(NULL), -ENODEV, ENODEV);
     FAILS(umad_release_port(NULL), -ENODEV, ENODEV);

@@ -1,6 +1,6 @@
 //! The ports beneath the engine.
 
-use mad_core::attr::{LinkRate, LinkSpeed, NodeInfo, PortInfo};
+use mad_core::attr::{NodeInfo, PortInfo};
 use mad_core::link::Link;
 use mad_core::wire::PortNumber;
 use mad_osal::{Instant, Now};
@@ -110,7 +110,7 @@ pub struct PortAttributes {
 impl PortAttributes {
     /// The port that `node` was read through, and that `info` describes.
     pub fn new(node: &NodeInfo, info: &PortInfo, p_keys: Vec<u16>) -> Self {
-        let rate = info.active_rate(info.capabilities());
+        let rate = info.active_rate(info);
         Self {
             number: if node.is_switch() {
                 0
@@ -126,23 +126,8 @@ impl PortAttributes {
             state: info.state().0,
             physical_state: info.physical_state().0,
             capabilities: info.capabilities().bits(),
-            gigabits: rate.map_or(0, gigabits),
+            gigabits: rate.map_or(0, |rate| u32::from(rate.tenths_of_gigabits() / 10)),
             p_keys,
         }
     }
-}
-
-/// The nominal rate, as Linux rounds it.
-fn gigabits(rate: LinkRate) -> u32 {
-    let tenths_per_lane = match rate.speed {
-        LinkSpeed::Sdr => 25,
-        LinkSpeed::Ddr => 50,
-        LinkSpeed::Qdr | LinkSpeed::Fdr10 => 100,
-        LinkSpeed::Fdr => 140,
-        LinkSpeed::Edr => 250,
-        LinkSpeed::Hdr => 500,
-        LinkSpeed::Ndr => 1000,
-        _ => 0,
-    };
-    tenths_per_lane * u32::from(rate.width.lanes()) / 10
 }

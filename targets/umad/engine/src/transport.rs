@@ -47,6 +47,11 @@ pub trait PortFile: Send + Sync {
 
     /// Readable when there is a message or the file has failed, and from then until it is cleared.
     fn notifier(&self) -> BorrowedFd<'_>;
+
+    /// Whether a child that inherits it can use it in place of its parent.
+    fn works_in_a_child(&self) -> bool {
+        false
+    }
 }
 
 /// Locks `mutex` even if a thread panicked in it: a C caller can do nothing with that news.

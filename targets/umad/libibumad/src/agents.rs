@@ -37,7 +37,7 @@ unsafe fn methods(mask: *mut MethodMask) -> [u64; 2] {
 }
 
 fn register(port: c_int, registration: &Registration) -> Result<c_int, Error> {
-    Ok(ports::get(port)?.file.register(registration)?.cast_signed())
+    Ok(ports::get(port)?.register(registration)?.cast_signed())
 }
 
 fn byte(number: c_int) -> Result<u8, Error> {
@@ -133,8 +133,8 @@ unsafe extern "C" fn madstack_umad_register2(
 #[unsafe(no_mangle)]
 extern "C" fn madstack_umad_unregister(port: c_int, agent: c_int) -> c_int {
     c::or_else(-1, || {
-        let port = ports::get(port)?;
-        port.last_request.unregistered(agent.cast_unsigned());
-        port.file.unregister(agent.cast_unsigned()).map(|()| 0)
+        ports::get(port)?
+            .unregister(agent.cast_unsigned())
+            .map(|()| 0)
     })
 }

@@ -113,8 +113,8 @@ unsafe extern "C" fn madstack_umad_set_grh(umad: *mut Header, address: *mut Addr
     let set = |header: &mut Header| {
         header.has_global_route = route.is_ok().into();
         if let Ok(route) = route {
+            // As in rdma-core, not `gid_index`, which libibmad leaves uninitialised.
             header.gid = route.gid;
-            header.gid_index = route.gid_index;
             header.hop_limit = route.hop_limit;
             header.traffic_class = route.traffic_class;
             // This function alone takes the label in the host's byte order.

@@ -5,7 +5,7 @@ use std::ptr;
 
 use mad_umad_engine::{Device, Error, PortAttributes};
 
-use crate::{c, diagnostics, transport};
+use crate::{c, diagnostics, fork, transport};
 
 pub(crate) const NAME: &CStr = c"madstack0";
 const MAX_PORTS: usize = 10;
@@ -58,6 +58,7 @@ struct Pair {
 
 /// The device, as it is now.
 pub(crate) fn only() -> Result<Device, Error> {
+    fork::watch();
     let device = transport::get().and_then(|transport| transport.device());
     let mut device = device.inspect_err(diagnostics::warn)?;
     device
@@ -173,7 +174,10 @@ unsafe extern "C" fn madstack_umad_get_ca_portguids(
     c::or_errno(|| {
         // SAFETY: the caller gives a name.
         let device = unsafe { named(name) }?;
-        let (guids, count) = (c::non_null(guids)?, last_port(&device) + 1);
+        if guids.is_null() {
+            return Ok(0);
+        }
+        let count = last_port(&device) + 1;
         if c_int::from(count) > max {
             return Err(Error::new(
                 libc::ENOMEM,
@@ -248,6 +252,7 @@ unsafe extern "C" fn madstack_umad_release_port(port: *mut Port) -> c_int {
         let p_keys = &raw mut (*port).p_keys;
         libc::free(p_keys.read_unaligned().cast());
         p_keys.write_unaligned(ptr::null_mut());
+        (&raw mut (*port).p_key_count).write_unaligned(0);
     }
     0
 }
@@ -263,28 +268,34 @@ unsafe extern "C" fn madstack_umad_get_issm_path(
         // SAFETY: the caller gives a name.
         let (device, path) = (unsafe { named(name) }?, c::non_null(path)?);
         let found = transport::get()?.issm_path(port_of(&device, number)?.number)?;
-        let found = [found.as_os_str().as_encoded_bytes(), b"\0"].concat();
-        if usize::try_from(max).unwrap_or(0) < found.len() {
-            return Err(Error::new(
-                libc::ENAMETOOLONG,
-                "the buffer is too short for the path",
-            ));
+        // As in rdma-core, it is cut to fit.
+        if let Some(room) = usize::try_from(max).ok().and_then(|max| max.checked_sub(1)) {
+            let found = found.as_os_str().as_encoded_bytes();
+            let found = [&found[..room.min(found.len())], b"\0"].concat();
+            // SAFETY: the caller has room for `max` bytes, and this is no longer.
+            unsafe { path.copy_from_nonoverlapping(found.as_ptr(), found.len()) };
         }
-        // SAFETY: the caller has room for `max` bytes.
-        unsafe { path.copy_from_nonoverlapping(found.as_ptr(), found.len()) };
         Ok(0)
     })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn madstack_umad_get_smi_gsi_pairs(pairs: *mut Pair, max: usize) -> c_int {
-    c::or_else(-1, || match (only()?, max) {
-        (_, 0) => Ok(0),
-        // SAFETY: the caller has room for `max` pairs.
-        (device, _) => unsafe { c::write(pairs, Pair::new(device.default_port)) }.map(|()| 1),
+    c::or_else(-1, || {
+        if max == 0 {
+            return Ok(0);
+        }
+        // SAFETY: the caller has room for `max` pairs, and zeros are a pair.
+        unsafe {
+            c::non_null(pairs)?
+                .cast::<u8>()
+                .write_bytes(0, max * size_of::<Pair>());
+            c::write(pairs, Pair::new(only()?.default_port)).map(|()| 1)
+        }
     })
 }
 
+/// Its manual page says that a failure is 1, but rdma-core and its callers take it to be negative.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn madstack_umad_get_smi_gsi_pair_by_ca_name(
     name: *const c_char,
@@ -292,9 +303,16 @@ unsafe extern "C" fn madstack_umad_get_smi_gsi_pair_by_ca_name(
     pair: *mut Pair,
     _need_smi: c_uint,
 ) -> c_int {
-    c::or_else(1, || {
+    if pair.is_null() {
+        return -1;
+    }
+    // SAFETY: the caller has room for a pair, and zeros are one.
+    unsafe { pair.cast::<u8>().write_bytes(0, size_of::<Pair>()) };
+    c::or_errno(|| {
         // SAFETY: the caller gives a name.
-        let port = port_of(&unsafe { named(name) }?, number.into())?.number;
+        let port =
+            unsafe { named(name) }.and_then(|device| Ok(port_of(&device, number.into())?.number));
+        let port = port.map_err(|error| Error::new(libc::ENODEV, error.to_string()))?;
         // SAFETY: the caller has room for a pair.
         unsafe { c::write(pair, Pair::new(port)) }.map(|()| 0)
     })

@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 
+use mad_core::attr::drives_terminals;
 use mad_umad_engine::Error;
 
 static LEVEL: AtomicI32 = AtomicI32::new(0);
 static HAS_WARNED: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn say(message: Arguments<'_>) {
-    let text = message.to_string().replace(char::is_control, " ");
+    let text = message.to_string().replace(drives_terminals, " ");
     // There is nowhere left to report a broken stderr.
     let _ = io::stderr().write_all(format!("libibumad (madstack): {text}\n").as_bytes());
 }

@@ -4,13 +4,17 @@
 //! but gives up if the wait does. So a wait that covers the whole request lets that end first.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use mad_umad_engine::{Header, RequestKey, lock};
 
 /// A port's latest request and the time that all its attempts take, until its outcome is read.
 #[derive(Default)]
-pub(crate) struct LastRequest(Mutex<Option<(RequestKey, Duration)>>);
+pub(crate) struct LastRequest {
+    latest: Mutex<Option<(RequestKey, Duration)>>,
+    unfinished: AtomicU32,
+}
 
 impl LastRequest {
     /// A send that expects no reply changes nothing, since the request before it is still due.
@@ -18,21 +22,32 @@ impl LastRequest {
         if let Some(key) = RequestKey::of_request(header, message) {
             let timeout = Duration::from_millis(header.timeout_ms.into());
             let attempts = header.retries.saturating_add(1);
-            *lock(&self.0) = Some((key, timeout.saturating_mul(attempts)));
+            *lock(&self.latest) = Some((key, timeout.saturating_mul(attempts)));
+            self.unfinished.fetch_add(1, Relaxed);
         }
     }
 
     pub(crate) fn received(&self, header: &Header, message: &[u8]) {
         let ended = RequestKey::of_outcome(header, message);
-        lock(&self.0).take_if(|(key, _)| Some(*key) == ended);
+        lock(&self.latest).take_if(|(key, _)| Some(*key) == ended);
+        self.unfinished.fetch_sub(ended.is_some().into(), Relaxed);
+    }
+
+    /// About how many requests have outcomes that have not been read.
+    pub(crate) fn unfinished(&self) -> u32 {
+        self.unfinished
+            .load(Relaxed)
+            .cast_signed()
+            .max(0)
+            .cast_unsigned()
     }
 
     pub(crate) fn unregistered(&self, agent: u32) {
-        lock(&self.0).take_if(|(key, _)| key.agent() == agent);
+        lock(&self.latest).take_if(|(key, _)| key.agent() == agent);
     }
 
     pub(crate) fn is_due_within(&self, wait: Duration) -> bool {
-        lock(&self.0).is_some_and(|(_, span)| span <= wait)
+        lock(&self.latest).is_some_and(|(_, span)| span <= wait)
     }
 }
 

@@ -17,14 +17,15 @@
 //!     safe fn umad_close_port(port: i32) -> i32;
 //! }
 //!
-//! let settings = Settings::default();
-//! let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
-//! madstack_umad::install(Box::new(InProcess::start(host, LinuxOs::new()?, None)?))?;
+//! madstack_umad::install(|| {
+//!     let settings = Settings::default();
+//!     let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
+//!     Ok(Box::new(InProcess::start(host, LinuxOs::new()?, None)?))
+//! });
 //!
 //! // SAFETY: the name is a string.
 //! let port = unsafe { umad_open_port(c"madstack0".as_ptr(), 1) };
 //! assert_eq!(umad_close_port(port), 0);
-//! # Ok::<(), mad_umad_engine::Error>(())
 //! ```
 //!
 //! # Safety
@@ -44,8 +45,10 @@ mod device_list;
 mod devices;
 mod diagnostics;
 mod dump;
+mod fork;
 mod last_request;
 mod names;
+mod open_port;
 mod ports;
 mod signals;
 mod traffic;
@@ -53,4 +56,4 @@ mod transport;
 mod waiting;
 
 pub use signals::with_signals_blocked;
-pub use transport::install;
+pub use transport::{Start, install};

@@ -101,7 +101,9 @@ unsafe extern "C" fn madstack_umad_recv(
                 length.write_unaligned(message.len() as c_int);
                 copy_out(header, message, umad, room)
             };
-            port.last_request.received(header, message);
+            if result.is_ok() {
+                port.last_request.received(header, message);
+            }
             result.is_ok()
         };
         let nothing = if timeout_ms == 0 {

@@ -1,32 +1,49 @@
 //! The process's one transport.
 
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
-use mad_umad_engine::{Error, Transport};
+use mad_umad_engine::{Error, Transport, lock};
 
-static TRANSPORT: OnceLock<Result<Box<dyn Transport>, Error>> = OnceLock::new();
+/// Makes a transport. It is called at a process's first use of libibumad, and so again in a child,
+/// which has none of its parent's threads.
+pub type Start = fn() -> Result<Box<dyn Transport>, Error>;
 
-/// Has every libibumad call in this process use `transport`. It must come before the first.
-pub fn install(transport: Box<dyn Transport>) -> Result<(), Error> {
-    TRANSPORT
-        .set(Ok(transport))
-        .map_err(|_| Error::new(libc::EBUSY, "libibumad has its transport already"))
+pub(crate) struct Choice {
+    start: Start,
+    started: Option<Result<&'static dyn Transport, Error>>,
 }
 
-#[cfg(all(feature = "hosted", target_os = "linux"))]
-pub(crate) fn get() -> Result<&'static dyn Transport, Error> {
-    TRANSPORT
-        .get_or_init(hosted::from_environment)
-        .as_deref()
-        .map_err(Error::clone)
+// A `Mutex` is sound on QNX, where a contended `OnceLock` or `LazyLock` panics.
+pub(crate) static CHOICE: Mutex<Choice> = Mutex::new(Choice {
+    start: start_by_default,
+    started: None,
+});
+
+/// Has every libibumad call in this process use what `start` makes. It must come before the first.
+pub fn install(start: Start) {
+    let mut choice = lock(&CHOICE);
+    choice.start = start;
+    choice.started.take_if(|started| started.is_err());
 }
 
-#[cfg(not(all(feature = "hosted", target_os = "linux")))]
 pub(crate) fn get() -> Result<&'static dyn Transport, Error> {
-    let installed = TRANSPORT
-        .get()
-        .and_then(|transport| transport.as_deref().ok());
-    installed.ok_or_else(|| Error::new(libc::ENODEV, "no driver has registered a port"))
+    let choice = &mut *lock(&CHOICE);
+    let start = || (choice.start)().map(|transport| &*Box::leak(transport));
+    choice.started.get_or_insert_with(start).clone()
+}
+
+impl Choice {
+    /// Leaves the parent's transport as it is, since its locks may be held for good.
+    pub(crate) fn forget(&mut self) {
+        self.started = None;
+    }
+}
+
+fn start_by_default() -> Result<Box<dyn Transport>, Error> {
+    #[cfg(all(feature = "hosted", target_os = "linux"))]
+    return hosted::from_environment();
+    #[cfg(not(all(feature = "hosted", target_os = "linux")))]
+    Err(Error::new(libc::ENODEV, "no driver has registered a port"))
 }
 
 #[cfg(all(feature = "hosted", target_os = "linux"))]

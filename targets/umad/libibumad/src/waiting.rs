@@ -2,14 +2,13 @@
 
 use std::ffi::c_int;
 use std::os::fd::AsRawFd;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use mad_osal::{Instant, Now, Rate};
 use mad_umad_engine::{Error, Look};
 
-use crate::ports::OpenPort;
+use crate::open_port::OpenPort;
 use crate::{c, diagnostics};
 
 /// Tells the C side to wait as [`Waiting`] says, and then to call again.
@@ -46,10 +45,22 @@ impl Waiting {
         nothing: c_int,
         look: Look<'_>,
     ) -> Result<Option<c_int>, Error> {
+        if self.stage == TIMED {
+            port.sleepers.fetch_sub(1, Relaxed);
+        }
         let error = match self.try_receive(port, timeout_ms, look) {
             Ok(true) => return Ok(None),
+            Ok(false) if take_lost_request(port) => {
+                let cause =
+                    "a request from before a fork was answered in the process that kept the port";
+                return Err(Error::new(libc::EIO, cause));
+            }
             Ok(false) if self.timeout_ms == 0 => return Ok(Some(c::fail(nothing))),
-            Ok(false) => return Ok(Some(MUST_WAIT)),
+            Ok(false) => {
+                port.sleepers
+                    .fetch_add((self.stage == TIMED).into(), Relaxed);
+                return Ok(Some(MUST_WAIT));
+            }
             Err(error) => error,
         };
         diagnostics::warn(&error);
@@ -69,7 +80,7 @@ impl Waiting {
     ) -> Result<bool, Error> {
         while !port.file.receive(look)? {
             if self.stage == FIRST_TRY && timeout_ms != 0 {
-                (self.stage, self.started) = (TIMED, now().instant().as_nanos());
+                (self.stage, self.started) = (TIMED, now(port).instant().as_nanos());
                 if port.file.spin_wait() {
                     continue;
                 }
@@ -93,13 +104,22 @@ impl Waiting {
             limit += GRACE;
         }
         let started = Now::exact(Instant::from_nanos(self.started));
-        let left = MILLISECONDS.ticks_covering(now().until(started.deadline(limit)));
+        let left = MILLISECONDS.ticks_covering(now(port).until(started.deadline(limit)));
         left.0.try_into().unwrap_or(c_int::MAX)
     }
 }
 
+/// A program that has no request of its own under way is waiting for one that will not come.
+fn take_lost_request(port: &OpenPort) -> bool {
+    let take = |lost: u32| lost.checked_sub(1);
+    port.last_request.unfinished() == 0
+        && port
+            .lost_requests
+            .fetch_update(Relaxed, Relaxed, take)
+            .is_ok()
+}
+
 /// The program's own waits go by the system's clock, whatever the stack's is doing.
-fn now() -> Now {
-    static EPOCH: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
-    Now::exact(Instant::ZERO.saturating_add(EPOCH.elapsed()))
+fn now(port: &OpenPort) -> Now {
+    Now::exact(Instant::ZERO.saturating_add(port.opened.elapsed()))
 }

@@ -48,7 +48,7 @@ mod spin;
 pub use client::{Connection, Remote, SocketLink};
 pub use network::{Backend, Change, Network, NetworkHost, Status};
 pub use server::{Listener, Server};
-pub use settings::Settings;
+pub use settings::{OVERWRITES_FABRIC, Settings};
 
 /// The variable that names the server's socket.
 pub const SOCKET_VARIABLE: &str = "MADSTACK_SOCKET";

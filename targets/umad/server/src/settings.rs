@@ -1,16 +1,20 @@
 //! What to serve.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use mad_core::Config;
-use mad_faults::{Fault, FileCapture};
+use mad_faults::{Capture, Fault};
 use mad_osal::{FaultyClock, Osal};
 use mad_topology::Topology;
 use mad_umad_engine::{Engine, Error, Host};
 use serde::{Deserialize, Serialize};
 
-use crate::network::{Simulated, invalid};
+use crate::network::{CaptureSink, Simulated, invalid};
 use crate::{Backend, Network, NetworkHost, ring};
+
+/// Why a capture must not go to a topology file.
+pub const OVERWRITES_FABRIC: &str = "the fabric is read from that file, so choose another";
 
 /// The options of `run` and `serve`, in a form that can be passed to another process.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +32,8 @@ pub struct Settings {
     pub seed: u64,
     /// Where to write a capture.
     pub pcap: Option<OsString>,
+    /// With this, the capture has been created already and is added to. If that fails, this file is made.
+    pub pcap_failure: Option<OsString>,
     /// Where to keep temporary files. The default is the system's place for them.
     pub scratch: Option<OsString>,
 }
@@ -45,11 +51,15 @@ impl Settings {
     /// The stacks run on `os`. The network reads `true_clock`, which no clock fault touches.
     pub fn host<O: Osal>(
         &self,
-        backend: Box<dyn Backend>,
+        mut backend: Box<dyn Backend>,
         os: O,
         true_clock: O,
     ) -> Result<NetworkHost<O>, Error> {
-        let mut network = Network::new(backend, true_clock, self.seed, self.capture()?);
+        let capture = self
+            .pcap
+            .as_ref()
+            .map(|path| self.capture(path.as_ref(), &mut *backend));
+        let mut network = Network::new(backend, true_clock, self.seed, capture.transpose()?);
         for text in &self.faults {
             Fault::parse(text)
                 .map_err(invalid)
@@ -68,12 +78,20 @@ impl Settings {
         Ok(Host::new(os, Engine::new(network, config), scratch))
     }
 
-    fn capture(&self) -> Result<Option<FileCapture>, Error> {
-        let create = |path: &OsString| {
-            FileCapture::create(path).map_err(|e| {
-                Error::invalid(format!("cannot write the capture {}: {e}", path.display()))
-            })
-        };
-        self.pcap.as_ref().map(create).transpose()
+    fn capture(
+        &self,
+        path: &Path,
+        backend: &mut dyn Backend,
+    ) -> Result<Capture<CaptureSink>, Error> {
+        let refusal = |cause| format!("cannot write the capture {}: {cause}", path.display());
+        let fabric = backend.simulated();
+        if fabric.is_some_and(|fabric| fabric.topology().is_read_from(path)) {
+            return Err(Error::invalid(refusal(OVERWRITES_FABRIC.into())));
+        }
+        match &self.pcap_failure {
+            Some(failure) => CaptureSink::append(path, failure.into()),
+            None => CaptureSink::create(path),
+        }
+        .map_err(|error| Error::invalid(refusal(error.to_string())))
     }
 }

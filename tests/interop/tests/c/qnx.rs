@@ -57,3 +57,21 @@ fn both_libraries_build_for_qnx_7_1_on_x86_64() {
 fn both_libraries_build_for_qnx_8_0_on_aarch64() {
     both_libraries_build("aarch64-unknown-nto-qnx800");
 }
+
+/// On QNX these park a thread, and so panic, when two threads meet in them.
+#[test]
+fn no_code_for_qnx_uses_a_lazy_cell_of_the_standard_library() {
+    let mut search = Command::new("grep");
+    search.current_dir(mad_interop::workspace_root());
+    search.args([
+        "-rnE",
+        r"^[^/]*\b(Once|OnceLock|LazyLock)\b",
+        "--include=*.rs",
+    ]);
+    search.args([
+        "targets/libmadstack",
+        "targets/umad/engine",
+        "targets/umad/libibumad",
+    ]);
+    assert_eq!(run(&mut search).exited(1).stdout, "");
+}

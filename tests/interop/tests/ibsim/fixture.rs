@@ -32,9 +32,12 @@ Hca 2 "two" # "host two"
 [2] "leaf"[2] w=1
 "#;
 
-/// A dump's records, whose order means nothing, without its heading.
-pub(crate) fn records(dump: &str) -> BTreeSet<&str> {
-    let records = dump.split("\n\n").map(str::trim);
+/// A dump's records, whose order means nothing, without its heading or what only we write.
+pub(crate) fn records(dump: &str) -> BTreeSet<String> {
+    let shared = |text: &str| {
+        Vec::from_iter(text.lines().filter(|line| !line.starts_with("# ["))).join("\n")
+    };
+    let records = dump.split("\n\n").map(|text| shared(text.trim()));
     let records: BTreeSet<_> = records.filter(|text| text.starts_with("vendid")).collect();
     assert!(records.len() > 1, "{dump}");
     records

@@ -100,3 +100,27 @@ fn a_stack_that_never_reads_holds_bounded_memory_and_its_node_still_answers() {
     );
     assert_eq!(bench.name(&name_of(3)).unwrap(), "ca2");
 }
+
+#[test]
+fn another_fabrics_attachment_is_a_link_that_is_down() {
+    use mad_core::link::{Link, LinkError, SendToken};
+
+    let topology = mad_topology::Topology::built_in;
+    let [mut ours, mut theirs] = [(); 2].map(|()| mad_link_sim::Fabric::new(topology()));
+    let end = |name| topology().attachment_point(Some(name)).unwrap();
+    ours.attach(end("ca1")).unwrap();
+    let now = mad_osal::Now::exact(mad_osal::Instant::ZERO);
+    for name in ["ca2", "ca3"] {
+        let foreign = theirs.attach(end(name)).unwrap();
+        assert_eq!(
+            (ours.end_of(foreign), ours.set_is_sm(foreign, true)),
+            (end(name), false)
+        );
+        let (mut link, mut packet) = (ours.port(foreign), mad_core::wire::Packet::EMPTY);
+        let sent = link.transmit(now, &packet, SendToken::UNTRACKED);
+        assert_eq!(
+            (sent, link.receive(now, &mut packet)),
+            (Err(LinkError::Down.into()), None)
+        );
+    }
+}

@@ -11,9 +11,10 @@ use super::cables::{Cables, Mention};
 use super::comment::Remarks;
 use super::error::{Cause, Located, Place};
 use super::line::{Line, LinkLine, NodeLine, Setting};
+use super::listing::{self, PortLine};
 use super::offer::Offer;
 use crate::lookup::{parse_guid, port_with};
-use crate::{End, Node, NodeIndex, Port, Topology};
+use crate::{BuildError, End, Node, NodeIndex, Port, Topology};
 
 #[derive(Default)]
 pub(super) struct Assembler {
@@ -22,6 +23,8 @@ pub(super) struct Assembler {
     lines: Vec<u32>,
     by_guid: HashMap<Guid, NodeIndex>,
     cables: Cables,
+    /// They count only in a file that has no node lines, which would say the same and more.
+    port_lines: Vec<(PortLine, Place)>,
     /// The node that link lines belong to, and the rates that were the default when it began.
     current: Option<(NodeIndex, Offer)>,
     initiated_from: Option<(Guid, Option<Guid>)>,
@@ -83,22 +86,35 @@ impl Assembler {
             Line::Setting(setting) => self.set(setting),
             Line::Node(node) => self.add_node(&node, place)?,
             Line::Link(link) => self.add_link(&link, place)?,
+            Line::Supports(port, rate) => {
+                let end = self.current.map(|(node, _)| End { node, port });
+                self.cables.supported.extend(end.map(|end| (end, rate)));
+            }
+            Line::Port(_) if self.port_lines.len() == Topology::MAX_PORTS => {
+                return Err(BuildError::TooLarge.into());
+            }
+            Line::Port(line) => self.port_lines.push((line, place)),
         }
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<Topology, Located> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.topology.nodes().is_empty() && self.port_lines.is_empty()
+    }
+
+    /// Gives the warnings too.
+    pub(super) fn finish(mut self) -> Result<(Topology, Vec<Located>), Located> {
         if self.topology.nodes().is_empty() {
-            return Err(Cause::NoNodes.at(Place::WHOLE_FILE));
+            listing::assemble(&self.port_lines, &mut self.topology, &mut self.cables)?;
         }
-        self.cables.connect(&mut self.topology)?;
+        let warnings = self.cables.connect(&mut self.topology)?;
         if let Some((node, port)) = self.initiated_from
             && let Some(&index) = self.by_guid.get(&node)
         {
             let end = index.port(port_with(&self.topology[index], port));
             self.topology.set_initiated_from(end);
         }
-        Ok(self.topology)
+        Ok((self.topology, warnings))
     }
 
     fn set(&mut self, setting: Setting<'_>) {

@@ -1,12 +1,13 @@
 //! Link lines, kept until every node that they may name has been read.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use mad_core::attr::LinkRate;
 use mad_core::wire::{Guid, PortNumber};
 
 use super::error::{Cause, Located, Place};
-use super::offer::Offer;
+use super::offer::{Offer, Settled};
 use crate::{BuildError, End, NodeIndex, Topology};
 
 /// One end's account of a cable.
@@ -28,6 +29,8 @@ pub(super) struct Cables {
     mentions: Vec<(usize, Mention)>,
     /// Like `nodes`, where only one node has the id in any letter case.
     any_case: OnceCell<Vec<Option<NodeIndex>>>,
+    /// What ports support, where a line says so.
+    pub(super) supported: HashMap<End, LinkRate>,
 }
 
 impl Cables {
@@ -46,14 +49,19 @@ impl Cables {
         Ok(())
     }
 
-    pub(super) fn connect(&self, topology: &mut Topology) -> Result<(), Located> {
-        let mut first_mentions = HashMap::with_capacity(self.mentions.len());
+    /// Gives the warnings, of which a cable has one at most.
+    pub(super) fn connect(&self, topology: &mut Topology) -> Result<Vec<Located>, Located> {
+        let mut joiner = Joiner {
+            first_mentions: HashMap::with_capacity(self.mentions.len()),
+            supported: &self.supported,
+            warnings: BTreeMap::new(),
+        };
         for (peer, mention) in &self.mentions {
             self.node(*peer, topology)
-                .and_then(|peer| connect(topology, &mut first_mentions, mention, peer))
+                .and_then(|peer| joiner.connect(topology, mention, peer))
                 .map_err(|cause| cause.at(mention.place))?;
         }
-        Ok(())
+        Ok(joiner.warnings.into_values().collect())
     }
 
     fn number(&mut self, id: &str) -> usize {
@@ -87,35 +95,57 @@ impl Cables {
     }
 }
 
-/// The first mention of a cable makes it. A later one must agree, and settles its rate.
-fn connect<'a>(
-    topology: &mut Topology,
-    first_mentions: &mut HashMap<End, &'a Mention>,
-    mention: &'a Mention,
-    peer: NodeIndex,
-) -> Result<(), Cause> {
-    let (end, peer) = (mention.end, peer.port(mention.peer_port.0));
-    topology.check_port(peer)?;
-    let first = first_mentions
-        .get(&end)
-        .or_else(|| first_mentions.get(&peer));
-    let first = first.copied().unwrap_or(mention);
-    let line = first.place.line;
-    if topology.cable(end).is_some_and(|cable| cable.peer == peer) {
-        topology.disconnect(end);
-    } else {
-        let is_free = topology.check_free(end).and(topology.check_free(peer));
-        is_free.map_err(|cause| Cause::Conflict { cause, line })?;
-        first_mentions.extend([(end, mention), (peer, mention)]);
+struct Joiner<'a> {
+    first_mentions: HashMap<End, &'a Mention>,
+    supported: &'a HashMap<End, LinkRate>,
+    /// By the lower end of the cable.
+    warnings: BTreeMap<End, Located>,
+}
+
+impl<'a> Joiner<'a> {
+    /// The first mention of a cable makes it. A later one must agree, and settles its rate.
+    fn connect(
+        &mut self,
+        topology: &mut Topology,
+        mention: &'a Mention,
+        peer: NodeIndex,
+    ) -> Result<(), Cause> {
+        let (end, peer) = (mention.end, peer.port(mention.peer_port.0));
+        topology.check_port(peer)?;
+        let firsts = &mut self.first_mentions;
+        let first = firsts.get(&end).or_else(|| firsts.get(&peer));
+        let first = first.copied().unwrap_or(mention);
+        let line = first.place.line;
+        if topology.cable(end).is_some_and(|cable| cable.peer == peer) {
+            topology.disconnect(end);
+        } else {
+            let is_free = topology.check_free(end).and(topology.check_free(peer));
+            is_free.map_err(|cause| Cause::Conflict { cause, line })?;
+            firsts.extend([(end, mention), (peer, mention)]);
+        }
+        let settled = mention.offer.settle(first.offer);
+        let Settled {
+            rate,
+            best,
+            dispute,
+        } = settled.map_err(|what| Cause::NothingInCommon { what, line })?;
+        let stated = [end, peer].iter().find_map(|end| self.supported.get(end));
+        topology.connect_as_seen(end, peer, rate, stated.copied().or(best))?;
+
+        let doubt = match dispute {
+            Some(ends) => Some(Cause::EndsDisagree { ends, line, rate }),
+            None => rate.whole().is_none().then_some(Cause::UnknownRate(rate)),
+        };
+        match doubt {
+            Some(cause) => self.warnings.insert(end.min(peer), cause.at(mention.place)),
+            None => self.warnings.remove(&end.min(peer)),
+        };
+        let node = &mut topology[peer.node];
+        if !node.is_switch()
+            && let (Some(guid), Some(port)) = (mention.peer_guid, node.port_mut(peer.port))
+        {
+            port.guid = guid;
+        }
+        Ok(())
     }
-    let rate = mention.offer.settle(first.offer);
-    let rate = rate.map_err(|what| Cause::NothingInCommon { what, line })?;
-    topology.connect(end, peer, rate)?;
-    let node = &mut topology[peer.node];
-    if !node.is_switch()
-        && let (Some(guid), Some(port)) = (mention.peer_guid, node.port_mut(peer.port))
-    {
-        port.guid = guid;
-    }
-    Ok(())
 }

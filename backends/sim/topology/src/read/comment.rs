@@ -34,7 +34,7 @@ impl Remarks {
                     remarks.lmc.get_or_insert(lmc);
                 }
                 _ if is("enhanced") => remarks.enhanced_port_0 = true,
-                _ => remarks.offer = remarks.offer.or_word(word)?,
+                _ => remarks.offer = remarks.offer.or_word(word),
             }
         }
         Ok(remarks)
@@ -43,19 +43,13 @@ impl Remarks {
 
 impl Offer {
     /// Takes in a word of a comment, if it is a rate such as `4xEDR` or a mask such as `w=2`.
-    fn or_word(self, word: &str) -> Result<Self, Cause> {
-        match (word.split_once(['x', 'X']), word.split_once('=')) {
-            (Some(("1" | "2" | "4" | "8" | "12", speed)), _) if !speed.is_empty() => {
-                let rate = word.trim_end_matches([',', ';', '.']).parse();
-                Ok(Self::exactly(
-                    rate.map_err(|error| Cause::Rate(word.into(), error))?,
-                ))
-            }
+    fn or_word(self, word: &str) -> Self {
+        match (Self::parse_rate(word), word.split_once('=')) {
+            (Some(rate), _) => rate.or(self),
             (_, Some((name @ ("w" | "s" | "e" | "W" | "S" | "E"), value))) => {
-                Ok(Self::parse_mask(name, &mut Cursor::new(value))
-                    .map_or(self, |offer| self.or(offer)))
+                Self::parse_mask(name, &mut Cursor::new(value)).map_or(self, |offer| self.or(offer))
             }
-            _ => Ok(self),
+            _ => self,
         }
     }
 }

@@ -47,6 +47,11 @@ impl<'a> Cursor<'a> {
         self.take_while(u8::is_ascii_alphanumeric)
     }
 
+    /// All up to the next space or comment.
+    pub(super) fn word(&mut self) -> &'a str {
+        self.take_while(|&byte| byte.is_ascii_graphic() && byte != b'#')
+    }
+
     /// A decimal number, or a hexadecimal one after `0x`.
     pub(super) fn number<T: TryFrom<u64>>(&mut self, what: &'static str) -> Result<T, Cause> {
         self.number_if(what, |_| true)

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use mad_core::attr::ParseRateError;
 use mad_core::wire::Guid;
 
 use super::{MAX_FILES, MAX_INCLUDE_DEPTH, MAX_LINE_BYTES};
-use crate::{BuildError, Topology};
+use crate::{BuildError, KnownRate, Topology};
 
 /// Why a topology file was refused. It prints as `FILE:LINE: CAUSE`.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +47,11 @@ pub(super) enum Cause {
     LargeFile,
     #[error("this is not a text file; if it is compressed, unpack it first")]
     NotText,
+    #[error(
+        "this is {0}, and not a topology file; save the output of `ibnetdiscover` or of \
+         `madstack discover --format ibnetdiscover` instead"
+    )]
+    Foreign(&'static str),
     #[error("a line has at most {MAX_LINE_BYTES} bytes")]
     LongLine,
     #[error("there are no nodes; each starts with a line such as: Switch 8 \"name\"")]
@@ -68,8 +72,6 @@ pub(super) enum Cause {
     Command(String),
     #[error("ibsim's port aliases (@) are not supported; link to \"MODULE#NODE\"[PORT] instead")]
     Alias,
-    #[error("{0:?}: {1}")]
-    Rate(String, ParseRateError),
     #[error("this link line comes before any node")]
     LinkWithoutNode,
     #[error("there is already a node {id:?}, from line {line}")]
@@ -82,6 +84,17 @@ pub(super) enum Cause {
     Conflict { cause: BuildError, line: u32 },
     #[error("the ends of this cable have no {what} in common; the other is on line {line}")]
     NothingInCommon { what: &'static str, line: u32 },
+    #[error(
+        "one end of this cable says {}, and the other, on line {line}, says {}; it runs at {rate}",
+        .ends[0], .ends[1]
+    )]
+    EndsDisagree {
+        ends: [KnownRate; 2],
+        line: u32,
+        rate: KnownRate,
+    },
+    #[error("this cable's rate can be read only as far as {0}; its ports report no more than that")]
+    UnknownRate(KnownRate),
     #[error(transparent)]
     Build(#[from] BuildError),
 }

@@ -1,11 +1,12 @@
 //! The syntax of one line.
 
-use mad_core::attr::NodeType;
+use mad_core::attr::{LinkRate, NodeType};
 use mad_core::wire::{Guid, PortNumber};
 
 use super::comment::{Remarks, description, starts_with_digit};
 use super::cursor::Cursor;
 use super::error::Cause;
+use super::listing::PortLine;
 use super::offer::Offer;
 use crate::lookup::parse_guid;
 use crate::{BuildError, Node};
@@ -49,6 +50,9 @@ pub(super) enum Line<'a> {
     Include(&'a str),
     Node(NodeLine<'a>),
     Link(LinkLine<'a>),
+    /// `# [PORT] supports RATE`, of a cable that runs below that.
+    Supports(PortNumber, LinkRate),
+    Port(PortLine),
 }
 
 pub(super) enum Setting<'a> {
@@ -84,7 +88,11 @@ impl<'a> Line<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, Cause> {
         let mut cursor = Cursor::new(text);
         if cursor.eat('#') {
-            return Ok(initiated_from(cursor).unwrap_or(Self::Nothing));
+            let line = initiated_from(cursor).or_else(|| supports(cursor));
+            return Ok(line.unwrap_or(Self::Nothing));
+        }
+        if PortLine::is_one(text) {
+            return PortLine::parse(text).map(Self::Port);
         }
         if cursor.eat('[') {
             // A shell prompt or a log's timestamp may start with a bracket too.
@@ -148,6 +156,12 @@ fn initiated_from(mut cursor: Cursor<'_>) -> Option<Line<'_>> {
     cursor.eat_word("port");
     let port = parse_guid(cursor.alphanumerics());
     Some(Line::InitiatedFrom { node, port })
+}
+
+fn supports(mut cursor: Cursor<'_>) -> Option<Line<'_>> {
+    let port = cursor.eat('[').then(|| port(&mut cursor).ok())??;
+    cursor.eat_word("supports").then_some(())?;
+    Some(Line::Supports(port, cursor.word().parse().ok()?))
 }
 
 fn command(mut cursor: Cursor<'_>) -> Result<Line<'_>, Cause> {
@@ -225,10 +239,19 @@ fn link(mut cursor: Cursor<'_>) -> Result<LinkLine<'_>, Cause> {
     };
     let peer_guid = port_guid(&mut cursor)?;
     let mut options = Offer::default();
-    while cursor.rest().starts_with(|c: char| c.is_ascii_alphabetic()) {
-        let name = cursor.letters();
-        cursor.require('=', "= after an option's name")?;
-        options = Offer::parse_mask(name, &mut cursor)?.or(options);
+    loop {
+        let mut ahead = cursor;
+        let option = if let Some(rate) = Offer::parse_rate(ahead.word()) {
+            cursor = ahead;
+            rate
+        } else if cursor.rest().starts_with(|c: char| c.is_ascii_alphabetic()) {
+            let name = cursor.letters();
+            cursor.require('=', "= after an option's name")?;
+            Offer::parse_mask(name, &mut cursor)?
+        } else {
+            break;
+        };
+        options = option.or(options);
     }
     let comment = cursor.comment()?;
     let (before, after) = match comment.split_once('"') {

@@ -5,7 +5,9 @@ mod cables;
 mod comment;
 mod cursor;
 mod error;
+mod foreign;
 mod line;
+mod listing;
 mod offer;
 mod text;
 
@@ -30,13 +32,13 @@ impl Topology {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ReadError> {
         Reader::run(path.as_ref(), |reader| {
             let text = text::read(path.as_ref(), &mut reader.bytes_left);
-            reader.read_text(&text.map_err(|cause| cause.at(Place::WHOLE_FILE))?, 0, 0)
+            reader.read_first(&text.map_err(|cause| cause.at(Place::WHOLE_FILE))?)
         })
     }
 
     /// Reads the text of a topology file. Errors call it `name`.
     pub fn parse(text: &str, name: impl AsRef<Path>) -> Result<Self, ReadError> {
-        Reader::run(name.as_ref(), |reader| reader.read_text(text, 0, 0))
+        Reader::run(name.as_ref(), |reader| reader.read_first(text))
     }
 }
 
@@ -57,9 +59,26 @@ impl Reader {
             bytes_left: Topology::MAX_FILE_BYTES,
             assembler: Assembler::default(),
         };
-        read(&mut reader)
-            .and_then(|()| reader.assembler.finish())
-            .map_err(|error| error.in_files(&reader.files))
+        let result = read(&mut reader).and_then(|()| reader.assembler.finish());
+        let (mut topology, warnings) = result.map_err(|error| error.in_files(&reader.files))?;
+        let describe = |warning: Located| warning.in_files(&reader.files).to_string();
+        topology.warnings = warnings.into_iter().map(describe).collect();
+        topology.files = reader.files;
+        Ok(topology)
+    }
+
+    /// Reads the file that was named. If not one node comes of it, it is probably something else.
+    fn read_first(&mut self, text: &str) -> Result<(), Located> {
+        let result = self.read_text(text, 0, 0);
+        if !self.assembler.is_empty() {
+            return result;
+        }
+        let cause = match foreign::format_of(text) {
+            Some(format) => Cause::Foreign(format),
+            None if text.contains('\0') => Cause::NotText,
+            None => result.map(|()| Cause::NoNodes)?,
+        };
+        Err(cause.at(Place::WHOLE_FILE))
     }
 
     fn read_text(&mut self, text: &str, file: u32, depth: usize) -> Result<(), Located> {
@@ -68,8 +87,8 @@ impl Reader {
             if text.len() > MAX_LINE_BYTES {
                 return Err(Cause::LongLine.at(place));
             }
-            let text = text::without_colours(text);
-            match Line::parse(&text).map_err(|cause| cause.at(place))? {
+            let text = anstream::adapter::strip_str(text).to_string();
+            match Line::parse(text::trim(&text)).map_err(|cause| cause.at(place))? {
                 Line::Include(name) => self.include(name, place, depth + 1)?,
                 line => self
                     .assembler

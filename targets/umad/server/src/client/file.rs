@@ -186,4 +186,8 @@ impl PortFile for RemoteFile {
     fn notifier(&self) -> BorrowedFd<'_> {
         self.notifier.as_fd()
     }
+
+    fn works_in_a_child(&self) -> bool {
+        true
+    }
 }

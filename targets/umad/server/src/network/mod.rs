@@ -1,5 +1,6 @@
 //! What is served: some ports, with faults and a capture between them and their stacks.
 
+mod capture;
 mod control;
 mod simulated;
 mod wire;
@@ -9,11 +10,12 @@ use std::os::fd::BorrowedFd;
 
 use mad_core::link::Link;
 use mad_core::wire::Lid;
-use mad_faults::{FileCapture, HeldSlot, Injector, OnTrueTime, TrueTime};
+use mad_faults::{Capture, HeldSlot, Injector, OnTrueTime, TrueTime};
 use mad_link_sim::Fabric;
 use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
 use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
 
+pub(crate) use self::capture::CaptureSink;
 pub use self::control::{Change, Status};
 pub(crate) use self::simulated::Simulated;
 use self::wire::Wire;
@@ -53,7 +55,7 @@ pub struct Network<O> {
     /// The delay and duplication for ports that are attached later. It sees no packets.
     delay_settings: Injector<[HeldSlot; 0]>,
     delays: Vec<(PortId, Injector<Vec<HeldSlot>>)>,
-    capture: Option<FileCapture>,
+    capture: Option<Capture<CaptureSink>>,
 }
 
 impl<O: Osal> Network<O> {
@@ -61,7 +63,7 @@ impl<O: Osal> Network<O> {
         backend: Box<dyn Backend>,
         true_clock: O,
         seed: u64,
-        capture: Option<FileCapture>,
+        capture: Option<Capture<CaptureSink>>,
     ) -> Self {
         Self {
             backend,
@@ -80,8 +82,10 @@ impl<O: Osal> Network<O> {
         self.backend.source()
     }
 
-    pub(crate) fn capture_error(&self) -> Option<&std::io::Error> {
-        self.capture.as_ref()?.error()
+    /// Ends the capture, and fails if that is not whole.
+    pub fn finish_capture(&mut self) -> std::io::Result<()> {
+        let capture = self.capture.take();
+        capture.map_or(Ok(()), |capture| capture.finish()?.close())
     }
 }
 

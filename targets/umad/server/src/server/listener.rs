@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,6 +21,8 @@ const GLANCE: Duration = Duration::from_millis(1);
 pub struct Listener {
     socket: UnixListener,
     path: PathBuf,
+    /// Tells our file from one that a successor has put at the same path.
+    file: Option<(u64, u64)>,
 }
 
 impl Listener {
@@ -38,6 +40,7 @@ impl Listener {
         Ok(Self {
             socket: socket.into(),
             path: path.into(),
+            file: identity(path),
         })
     }
 
@@ -46,6 +49,12 @@ impl Listener {
         let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
         net::accept_with(&self.socket, flags).ok().map(Into::into)
     }
+}
+
+/// The socket keeps its inode in use, so no other file can get that number.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    let file = path.symlink_metadata().ok()?;
+    Some((file.dev(), file.ino()))
 }
 
 fn is_abandoned(path: &Path) -> bool {
@@ -62,7 +71,9 @@ impl AsFd for Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        // If it has gone already, so much the better.
-        let _ = std::fs::remove_file(&self.path);
+        if identity(&self.path) == self.file {
+            // If it has gone already, so much the better.
+            let _ = std::fs::remove_file(&self.path);
+        }
     }
 }

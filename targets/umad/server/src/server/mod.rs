@@ -130,9 +130,9 @@ impl<O: Osal> Server<O> {
         }
     }
 
-    /// Why the capture is cut short, if it is.
-    pub fn capture_error(&mut self) -> Option<&io::Error> {
-        self.host.engine.beneath().capture_error()
+    /// Ends the capture, and fails if that is not whole.
+    pub fn finish_capture(&mut self) -> io::Result<()> {
+        self.host.engine.beneath().finish_capture()
     }
 
     /// The processes that have files open, once for each file. Those outside this process's PID
