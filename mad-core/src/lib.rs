@@ -39,6 +39,7 @@
 //! |---|---|
 //! | `rmpp` (default) | Multi-packet messages |
 //! | `sa` (default) | The subnet administration client. It needs `rmpp` |
+//! | `perf` (default) | Port counters |
 //! | `cm` (default) | The connection manager |
 //! | `rc` (default) | Reliable connections in software |
 //! | `large-tables` (default) | A hash table and a timer wheel, so that a request costs the same with 60,000 slots as with 8. Without it the stack is smaller, and scans its slots |
@@ -68,6 +69,8 @@ mod drops;
 mod interface;
 pub mod link;
 mod logging;
+#[cfg(feature = "perf")]
+pub mod perf;
 #[cfg(feature = "rc")]
 pub mod rc;
 pub mod route;

@@ -150,7 +150,7 @@ fn what_the_node_lacks_is_refused_with_the_right_status() {
 }
 
 #[test]
-fn a_port_becomes_active_only_through_armed_and_a_retry_succeeds() {
+fn a_port_becomes_active_only_through_armed_and_its_present_state_is_refused() {
     let mut bench = Bench::new();
     for (wanted, status, result) in [
         (
@@ -159,9 +159,9 @@ fn a_port_becomes_active_only_through_armed_and_a_retry_succeeds() {
             PortState::INITIALIZE,
         ),
         (PortState::ARMED, Status::OK, PortState::ARMED),
-        (PortState::ARMED, Status::OK, PortState::ARMED),
+        (PortState::ARMED, Status::INVALID_FIELD, PortState::ARMED),
         (PortState::ACTIVE, Status::OK, PortState::ACTIVE),
-        (PortState::ACTIVE, Status::OK, PortState::ACTIVE),
+        (PortState::ACTIVE, Status::INVALID_FIELD, PortState::ACTIVE),
         (PortState::ARMED, Status::INVALID_FIELD, PortState::ACTIVE),
         (
             PortState::INITIALIZE,
@@ -170,14 +170,20 @@ fn a_port_becomes_active_only_through_armed_and_a_retry_succeeds() {
         ),
         (PortState::DOWN, Status::OK, PortState::INITIALIZE),
     ] {
-        assert_eq!(bench.set_port(|port| port.set_state(wanted)), Some(status));
+        let change = |port: &mut PortInfo| {
+            port.set_lid(Lid(2));
+            port.set_state(wanted);
+        };
+        assert_eq!(bench.set_port(change), Some(status));
         assert_eq!(bench.get_port().unwrap().state(), result);
     }
 }
 
 #[test]
 fn a_set_with_one_bad_field_changes_nothing() {
-    let spoilers: [fn(&mut PortInfo); 6] = [
+    let spoilers: [fn(&mut PortInfo); 8] = [
+        |port| port.set_lid(Lid(0)),
+        |port| port.set_neighbor_mtu(mad_core::attr::MtuCode(0)),
         |port| port.set_sm_lid(Lid(0xc000)),
         |port| port.set_width_enabled(2),
         |port| port.set_speed_enabled(4),

@@ -97,6 +97,7 @@ macro_rules! named_values {
 }
 
 mod capability;
+mod class;
 mod node;
 mod notice;
 mod port;
@@ -105,6 +106,7 @@ mod rate;
 mod switch;
 
 pub use capability::{Capabilities, Capabilities2};
+pub use class::ClassPortInfo;
 pub use node::{NodeDescription, NodeInfo, NodeType, drives_terminals};
 pub use notice::Notice;
 pub use port::{ExtendedPortInfo, MtuCode, PhysicalState, PortInfo, PortState};

@@ -2,7 +2,7 @@
 
 use super::{Attribute, Capabilities};
 use crate::wire::field::fields;
-use crate::wire::{AttributeId, Lid, Method};
+use crate::wire::{AttributeId, Lid, Method, PortNumber};
 
 attribute! {
     /// An event at a node. Which details are valid depends on the trap's number.
@@ -12,12 +12,18 @@ attribute! {
 impl Notice {
     /// Trap 128: a link of a switch has come up or gone down.
     pub const LINK_CHANGED: u16 = 128;
+    /// Trap 129: a port's physical errors have passed its threshold.
+    pub const LINK_INTEGRITY: u16 = 129;
+    /// Trap 130: a port's buffer overruns have passed its threshold.
+    pub const BUFFER_OVERRUNS: u16 = 130;
+    /// Trap 131: a switch port's flow control was not updated in time.
+    pub const FLOW_CONTROL: u16 = 131;
     /// Trap 144: a port's capabilities have changed.
     pub const CAPABILITIES_CHANGED: u16 = 144;
     /// Trap 256: an SMP had the wrong M_Key.
     pub const BAD_M_KEY: u16 = 256;
 
-    /// The [`kind`](Self::kind) of trap 128.
+    /// The [`kind`](Self::kind) of traps 128 to 131.
     pub const URGENT: u8 = 1;
     /// The [`kind`](Self::kind) of trap 256.
     pub const SECURITY: u8 = 2;
@@ -37,8 +43,10 @@ impl Notice {
         pub issuer_lid, set_issuer_lid: Lid = (6, 0, 16);
         /// Trap 128: the switch.
         pub switch_lid, set_switch_lid: Lid = (10, 0, 16);
-        /// Trap 144: the port that changed. Trap 256: the sender of the refused SMP.
+        /// Traps 129 to 131: the node. Trap 144: the port that changed. Trap 256: the sender of the refused SMP.
         pub subject_lid, set_subject_lid: Lid = (12, 0, 16);
+        /// Traps 129 to 131: the port.
+        pub subject_port, set_subject_port: PortNumber = (14, 0, 8);
         /// Trap 144: the new capabilities.
         pub capabilities, set_capabilities: Capabilities = (16, 0, 32);
         /// Trap 256: the method of the refused SMP.

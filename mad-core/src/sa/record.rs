@@ -1,7 +1,5 @@
 //! The records that the SA keeps, and filters over them.
 
-use core::fmt;
-
 use crate::attr::{Attribute, MtuCode, NodeDescription, NodeInfo};
 use crate::wire::field::{bytes, bytes_mut, fields};
 use crate::wire::{AttributeId, Gid, Guid, Lid};
@@ -22,38 +20,21 @@ pub trait Record: Sized {
 
 macro_rules! record {
     ($(#[$doc:meta])* $name:ident[$len:literal] = $id:literal, debug [$($shown:ident),*]) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq)]
-        pub struct $name([u8; $len]);
-
-        impl $name {
-            fn as_bytes(&self) -> &[u8; $len] {
-                &self.0
-            }
-
-            fn as_bytes_mut(&mut self) -> &mut [u8; $len] {
-                &mut self.0
-            }
+        $crate::wire::field::layout! {
+            $(#[$doc])*
+            $name[$len], debug [$($shown),*]
         }
 
         impl Record for $name {
             const ID: AttributeId = AttributeId($id);
-            const ZERO: Self = Self([0; $len]);
+            const ZERO: Self = Self::ZERO;
 
             fn from_prefix(bytes: &[u8]) -> Option<Self> {
-                bytes.first_chunk().copied().map(Self)
+                Self::from_prefix(bytes)
             }
 
             fn wire_bytes(&self) -> &[u8] {
                 &self.0
-            }
-        }
-
-        impl fmt::Debug for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($name))
-                    $(.field(stringify!($shown), &self.$shown()))*
-                    .finish_non_exhaustive()
             }
         }
     };

@@ -5,7 +5,7 @@ use mad_osal::{Instant, Now};
 use super::Node;
 use super::key::{Access, Lease};
 use super::serve::{Request, answer};
-use super::trap::{Trap, Traps, Violation};
+use super::trap::{LinkError, Trap, Traps, Violation};
 use crate::attr::Capabilities;
 use crate::link::Verdict;
 use crate::wire::{AttributeId, Method, Packet, PortNumber, Smp};
@@ -62,7 +62,7 @@ impl PortAgent {
                 sender,
                 method,
             };
-            self.raise(node, Trap::BadMKey, Capabilities::TRAPS);
+            self.raise(node, Trap::BadMKey, end_port, Capabilities::TRAPS);
             return Verdict::Consumed;
         }
         if method == Method::TRAP_REPRESS {
@@ -93,8 +93,18 @@ impl PortAgent {
     pub fn link_changed(&mut self, node: &mut impl Node) {
         if let Some(switch) = node.switch_info() {
             switch.set_port_state_change(true);
-            self.raise(node, Trap::LinkChanged, Capabilities::TRAPS);
+            self.raise(
+                node,
+                Trap::LinkChanged,
+                PortNumber::MANAGEMENT,
+                Capabilities::TRAPS,
+            );
         }
+    }
+
+    /// Tells the agent of errors on one of the node's ports, which raises trap 129, 130 or 131.
+    pub fn link_error(&mut self, node: &mut impl Node, port: PortNumber, error: LinkError) {
+        self.raise(node, Trap::Errors(error), port, Capabilities::TRAPS);
     }
 
     /// Turns capabilities of the end port on or off, and raises trap 144 if that changes them.
@@ -109,6 +119,7 @@ impl PortAgent {
             self.raise(
                 node,
                 Trap::CapabilitiesChanged,
+                node.end_port(),
                 Capabilities::CAPABILITY_NOTICE,
             );
         }
@@ -128,12 +139,12 @@ impl PortAgent {
     }
 
     /// Raises `trap` if the port has the capability, and a subnet manager to tell.
-    fn raise(&mut self, node: &mut impl Node, trap: Trap, needs: Capabilities) {
+    fn raise(&mut self, node: &mut impl Node, trap: Trap, about: PortNumber, needs: Capabilities) {
         if let Some(port) = node.port_info(node.end_port())
             && port.capabilities().contains(needs)
             && port.sm_lid().is_unicast()
         {
-            self.traps.raise(trap);
+            self.traps.raise(trap, about);
         }
     }
 }

@@ -36,6 +36,7 @@ pub use agent::PortAgent;
 pub use block::Block;
 pub use node::Node;
 pub use simple::SimpleNode;
+pub use trap::LinkError;
 
 use crate::link::{Hook, Verdict};
 use crate::wire::{Packet, SMP_DATA_LEN};

@@ -1,7 +1,7 @@
 //! What the agent needs from a node.
 
 use super::Block;
-use crate::attr::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use crate::attr::{NodeDescription, NodeInfo, PortInfo, PortState, SwitchInfo};
 use crate::wire::{Mad, PortNumber, SMP_DATA_LEN, Status};
 
 /// A node, as seen from one of its end ports: an adapter's port, or a switch's port 0.
@@ -29,6 +29,17 @@ pub trait Node {
     /// A Set has taken `port` down, and left it polling, asleep or disabled. The node acts on
     /// that, and moves the port to Initialize when it has a link again.
     fn restart_link(&mut self, port: PortNumber);
+
+    /// The state of the port at the other end of `port`'s cable, if the node can tell. A port then
+    /// cannot become Active before that one is Armed.
+    fn neighbor_state(&self, port: PortNumber) -> Option<PortState> {
+        let _ = port;
+        None
+    }
+
+    /// A Set has asked the end port's users to register with the SA again. This is called only if
+    /// the port has that capability.
+    fn reregister(&mut self) {}
 
     /// What was stored in `block`. For `None` the agent answers [`Block::initial`].
     fn load(&mut self, block: Block) -> Option<[u8; SMP_DATA_LEN]>;

@@ -16,26 +16,49 @@ pub(super) enum LinkAction {
     Restart,
 }
 
+/// Which fields of a port mean anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// An adapter's port, or a switch's enhanced port 0.
+    End,
+    /// A base port 0 has addresses, and no link.
+    BasePort0,
+    /// Any other port of a switch.
+    External,
+}
+
 /// Applies all of the PortInfo in `data` to `port`, or none of it.
 pub(super) fn set(
     port: &mut PortInfo,
     data: &mut Data,
-    is_end_port: bool,
+    kind: Kind,
+    neighbor: Option<PortState>,
 ) -> Result<LinkAction, Status> {
     // The old values wait in `data`, which spares a small stack a copy.
     let wanted = PortInfo::from_bytes(*data);
     *data = *port.as_bytes();
-    apply(port, &wanted, is_end_port).inspect_err(|_| *port.as_bytes_mut() = *data)
+    apply(port, &wanted, kind, neighbor).inspect_err(|_| *port.as_bytes_mut() = *data)
 }
 
-fn apply(port: &mut PortInfo, wanted: &PortInfo, is_end_port: bool) -> Result<LinkAction, Status> {
-    if is_end_port {
-        set_end_port(port, wanted)?;
-    } else {
+fn apply(
+    port: &mut PortInfo,
+    wanted: &PortInfo,
+    kind: Kind,
+    neighbor: Option<PortState>,
+) -> Result<LinkAction, Status> {
+    if kind == Kind::External {
         set_switch_port(port, wanted);
+    } else {
+        set_end_port(port, wanted)?;
     }
-    set_rates(port, wanted)?;
-    set_lanes(port, wanted)?;
+    if kind != Kind::BasePort0 {
+        set_rates(port, wanted)?;
+        set_lanes(port, wanted)?;
+    }
+    require(
+        wanted.state() != PortState::ACTIVE
+            || neighbor.is_none_or(|state| state >= PortState::ARMED),
+    )?;
     set_states(port, wanted)
 }
 
@@ -44,7 +67,7 @@ fn require(valid: bool) -> Result<(), Status> {
 }
 
 fn set_end_port(port: &mut PortInfo, wanted: &PortInfo) -> Result<(), Status> {
-    require(wanted.lid().max(wanted.sm_lid()) <= Lid::LAST_UNICAST)?;
+    require(wanted.lid().is_unicast() && wanted.sm_lid() <= Lid::LAST_UNICAST)?;
     port.set_m_key(wanted.m_key());
     port.set_m_key_lease_period(wanted.m_key_lease_period());
     port.set_m_key_protection(wanted.m_key_protection());
@@ -106,9 +129,8 @@ fn enable(wanted: u8, all: u8, supported: u8) -> Result<Option<u8>, Status> {
 
 fn set_lanes(port: &mut PortInfo, wanted: &PortInfo) -> Result<(), Status> {
     require(wanted.neighbor_mtu() <= port.mtu_cap() && wanted.operational_vls() <= port.vl_cap())?;
-    if wanted.neighbor_mtu().0 != 0 {
-        port.set_neighbor_mtu(wanted.neighbor_mtu());
-    }
+    require(wanted.neighbor_mtu().0 != 0)?;
+    port.set_neighbor_mtu(wanted.neighbor_mtu());
     if wanted.operational_vls() != 0 {
         port.set_operational_vls(wanted.operational_vls());
     }
@@ -137,11 +159,12 @@ fn set_states(port: &mut PortInfo, wanted: &PortInfo) -> Result<LinkAction, Stat
         return Ok(LinkAction::Restart);
     }
 
-    // Asking for the present state succeeds, as a retry must when the first response was lost.
+    // As on hardware, asking for the present state is refused, even in a retry.
     match (port.state(), state) {
         (_, PortState::NO_CHANGE) => {}
-        (PortState::INITIALIZE | PortState::ARMED, PortState::ARMED)
-        | (PortState::ARMED | PortState::ACTIVE, PortState::ACTIVE) => port.set_state(state),
+        (PortState::INITIALIZE, PortState::ARMED) | (PortState::ARMED, PortState::ACTIVE) => {
+            port.set_state(state);
+        }
         _ => return Err(Status::INVALID_FIELD),
     }
     Ok(LinkAction::Keep)

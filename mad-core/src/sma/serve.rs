@@ -1,9 +1,9 @@
 //! Answers a Get or Set from the attributes that a node stores.
 
 use super::key::Access;
-use super::port::LinkAction;
+use super::port::{Kind, LinkAction};
 use super::{Data, Node, block, port};
-use crate::attr::{Attribute, SwitchInfo};
+use crate::attr::{Attribute, Capabilities, PortInfo, SwitchInfo};
 use crate::link::Verdict;
 use crate::wire::{AttributeId, Packet, PortNumber, SMP_CLASS_VERSION, Smp, Status};
 
@@ -72,6 +72,15 @@ fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> R
         Ok(number) => PortNumber(number),
         Err(_) => return Err(Status::INVALID_FIELD),
     };
+    let kind = match node.switch_info() {
+        Some(_) if number != end_port => Kind::External,
+        Some(switch) if !switch.enhanced_port_0() => Kind::BasePort0,
+        // An adapter's port can be set only by an SMP that comes through it.
+        None if number != end_port && request.is_set => return Err(Status::INVALID_FIELD),
+        _ => Kind::End,
+    };
+    let neighbor = node.neighbor_state(number).filter(|_| request.is_set);
+    let asks_to_reregister = request.is_set && PortInfo::from_bytes(*data).client_reregister();
     let stored = node.port_info(number).ok_or(Status::INVALID_FIELD)?;
     // Another port of the same adapter has a key of its own.
     let access = Access::to(stored, request.key, !request.is_set);
@@ -79,9 +88,8 @@ fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> R
         return Err(Status::INVALID_FIELD);
     }
 
-    let is_end_port = number == end_port || end_port != PortNumber::MANAGEMENT;
     let action = if request.is_set {
-        port::set(stored, data, is_end_port)
+        port::set(stored, data, kind, neighbor)
     } else {
         Ok(LinkAction::Keep)
     };
@@ -90,7 +98,17 @@ fn serve_port_info(node: &mut impl Node, request: Request, data: &mut Data) -> R
     if access == Access::KeyHidden {
         shown.set_m_key(0);
     }
+    // Some adapters echo the bit, so a manager must not write back what it is given.
+    let reregisters = asks_to_reregister
+        && action.is_ok()
+        && shown
+            .capabilities()
+            .contains(Capabilities::CLIENT_REREGISTRATION);
+    shown.set_client_reregister(reregisters);
     *data = *shown.as_bytes();
+    if reregisters {
+        node.reregister();
+    }
     if action? == LinkAction::Restart {
         node.restart_link(number);
     }

@@ -4,7 +4,7 @@ use mad_osal::{Instant, Now};
 
 use crate::attr::{Attribute, NodeType, Notice, PortInfo};
 use crate::timing::PacketLifetime;
-use crate::wire::{Address, AttributeId, Lid, Method, Packet, Smp, Tid};
+use crate::wire::{Address, AttributeId, Lid, Method, Packet, PortNumber, Smp, Tid};
 
 /// The least subnet timeout that spaces repeats, about 134 ms. An unset one would mean 4 µs.
 const SHORTEST_REPEAT: u8 = 15;
@@ -14,6 +14,20 @@ pub(super) enum Trap {
     LinkChanged,
     CapabilitiesChanged,
     BadMKey,
+    Errors(LinkError),
+}
+
+/// What has gone wrong on a link that is still up. Each has the number of its trap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u16)]
+#[non_exhaustive]
+pub enum LinkError {
+    /// Physical errors have passed the port's threshold.
+    Integrity = Notice::LINK_INTEGRITY,
+    /// Buffer overruns have passed the port's threshold.
+    Overruns = Notice::BUFFER_OVERRUNS,
+    /// A switch port's flow control was not updated in time.
+    FlowControl = Notice::FLOW_CONTROL,
 }
 
 /// The SMP that a trap 256 is about.
@@ -32,12 +46,14 @@ struct Slot {
     /// Never, if the trap is not raised.
     due: Instant,
     tid: u32,
+    /// The port that a link error is about.
+    port: PortNumber,
 }
 
 /// One slot for each kind, so events of one kind merge and none is lost for want of room.
 #[derive(Clone, Debug)]
 pub(super) struct Traps {
-    slots: [Slot; 3],
+    slots: [Slot; 6],
     last_tid: u32,
     pub(super) violation: Violation,
 }
@@ -45,14 +61,22 @@ pub(super) struct Traps {
 impl Traps {
     pub(super) const fn new() -> Self {
         const fn idle(trap: Trap) -> Slot {
-            let (due, tid) = (Instant::NEVER, 0);
-            Slot { trap, due, tid }
+            let (due, tid, port) = (Instant::NEVER, 0, PortNumber(0));
+            Slot {
+                trap,
+                due,
+                tid,
+                port,
+            }
         }
         Self {
             slots: [
                 idle(Trap::LinkChanged),
                 idle(Trap::CapabilitiesChanged),
                 idle(Trap::BadMKey),
+                idle(Trap::Errors(LinkError::Integrity)),
+                idle(Trap::Errors(LinkError::Overruns)),
+                idle(Trap::Errors(LinkError::FlowControl)),
             ],
             last_tid: 0,
             violation: Violation {
@@ -65,13 +89,13 @@ impl Traps {
         }
     }
 
-    pub(super) fn raise(&mut self, trap: Trap) {
+    pub(super) fn raise(&mut self, trap: Trap, port: PortNumber) {
         // A new TID, so that the repress of an earlier event does not silence this one.
         self.last_tid = self.last_tid.wrapping_add(1);
         for slot in self.slots.iter_mut().filter(|slot| slot.trap == trap) {
-            slot.tid = self.last_tid;
-            // Bad keys can come in floods, so they do not hasten a trap that is being repeated.
-            if trap != Trap::BadMKey || slot.due == Instant::NEVER {
+            (slot.tid, slot.port) = (self.last_tid, port);
+            // Bad keys and errors come in floods, so they do not hasten a trap that is being repeated.
+            if !matches!(trap, Trap::BadMKey | Trap::Errors(_)) || slot.due == Instant::NEVER {
                 slot.due = Instant::ZERO;
             }
         }
@@ -95,20 +119,25 @@ impl Traps {
             .find(|slot| now.has_reached(slot.due))?;
         let exponent = port.subnet_timeout().max(SHORTEST_REPEAT);
         slot.due = now.deadline(PacketLifetime(exponent).duration());
-        let Slot { trap, tid, .. } = *slot;
+        let slot = *slot;
 
         let mut smp = Smp::lid_routed(Method::TRAP, Notice::ID, 0);
-        *smp.data_mut() = *self.notice(trap, producer, port).as_bytes();
+        *smp.data_mut() = *self.notice(slot, producer, port).as_bytes();
         let mut mad = smp.into_inner();
-        mad.set_tid(Tid::from_halves(0, tid));
+        mad.set_tid(Tid::from_halves(0, slot.tid));
         let mut peer = Address::subnet_management(port.sm_lid());
         peer.service_level = port.sm_service_level();
         Some(Packet { peer, mad })
     }
 
-    fn notice(&self, trap: Trap, producer: NodeType, port: &PortInfo) -> Notice {
+    fn notice(&self, slot: Slot, producer: NodeType, port: &PortInfo) -> Notice {
         let mut notice = Notice::ZERO;
-        let (kind, number) = match trap {
+        let (kind, number) = match slot.trap {
+            Trap::Errors(error) => {
+                notice.set_subject_lid(port.lid());
+                notice.set_subject_port(slot.port);
+                (Notice::URGENT, error as u16)
+            }
             Trap::LinkChanged => {
                 notice.set_switch_lid(port.lid());
                 (Notice::URGENT, Notice::LINK_CHANGED)

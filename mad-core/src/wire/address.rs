@@ -16,12 +16,19 @@ impl Lid {
     pub const UNASSIGNED: Self = Self(0);
     /// The highest LID that names one port.
     pub const LAST_UNICAST: Self = Self(0xbfff);
+    /// The lowest LID that names a group.
+    pub const FIRST_MULTICAST: Self = Self(0xc000);
     /// Any port accepts this LID. Directed routes use it.
     pub const PERMISSIVE: Self = Self(0xffff);
 
     /// Whether this names one port.
     pub const fn is_unicast(self) -> bool {
         self.0 != Self::UNASSIGNED.0 && self.0 <= Self::LAST_UNICAST.0
+    }
+
+    /// Whether this names a group.
+    pub const fn is_multicast(self) -> bool {
+        self.0 >= Self::FIRST_MULTICAST.0 && self.0 != Self::PERMISSIVE.0
     }
 }
 

@@ -156,6 +156,45 @@ macro_rules! fields {
 }
 pub(crate) use fields;
 
+/// Makes a type that is so many bytes, for `fields!`. Its `Debug` shows the given getters.
+macro_rules! layout {
+    ($(#[$doc:meta])* $name:ident[$len:expr], debug [$($shown:ident),*]) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub struct $name([u8; $len]);
+
+        impl $name {
+            /// All zeros.
+            pub const ZERO: Self = Self([0; $len]);
+
+            /// Reads it from the start of `bytes`, if there are enough.
+            pub fn from_prefix(bytes: &[u8]) -> Option<Self> {
+                bytes.first_chunk().copied().map(Self)
+            }
+
+            /// The bytes, as on the wire.
+            #[inline]
+            pub const fn as_bytes(&self) -> &[u8; $len] {
+                &self.0
+            }
+
+            #[inline]
+            fn as_bytes_mut(&mut self) -> &mut [u8; $len] {
+                &mut self.0
+            }
+        }
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_struct(stringify!($name))
+                    $(.field(stringify!($shown), &self.$shown()))*
+                    .finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use layout;
+
 /// Makes a number with a name of its own, which can be a field and is shown in the given format.
 macro_rules! wire_number {
     ($(#[$doc:meta])* $name:ident($integer:ty), $format:literal) => {

@@ -136,7 +136,8 @@ fn the_sma_answers_during_a_call_and_repeats_its_trap_though_no_agent_is_left() 
     );
 
     ib.update(Target::LOCAL, |port: &mut PortInfo| {
-        port.set_sm_lid(Lid(999))
+        port.set_lid(Lid(2));
+        port.set_sm_lid(Lid(999));
     })
     .unwrap();
     while ib.register(AgentConfig::client()).is_ok() {}

@@ -81,6 +81,11 @@ pub(crate) struct FaultOptions {
     /// overrun=N    Simulated nodes drop SMPs beyond N waiting
     /// clock=HOW    The stack's clock is frozen, leaps back or forward, or is about to wrap:
     ///              frozen, backward, jump or wrap
+    /// counter=NODE:PORT:NAME:N     Set a simulated counter; with N/s, have it rise
+    /// bad-cable=NODE:PORT:P        That cable loses packets, and its ports count errors
+    /// degrade=NODE:PORT:RATE       That link runs at a rate such as 1xEDR
+    /// flap=NODE:PORT:MS            That link goes down and up with this period
+    /// drop-attribute=NODE:ID       That node ignores requests for one attribute
     #[arg(long = "fault", value_name = "KIND=VALUE", verbatim_doc_comment)]
     #[arg(value_parser = check_fault)]
     pub(crate) faults: Vec<String>,
@@ -117,7 +122,7 @@ impl FaultOptions {
     pub(crate) fn injector(&self, room: usize) -> Result<Injector<Vec<HeldSlot>>> {
         let mut injector = Injector::new(self.seed, vec![HeldSlot::EMPTY; room]);
         for fault in self.faults() {
-            if !matches!(fault, Fault::Mute(_) | Fault::Overrun(_) | Fault::Clock(_)) {
+            if !fault.kind().is_of_the_fabric() && !matches!(fault, Fault::Clock(_)) {
                 injector.set(fault)?;
             }
         }

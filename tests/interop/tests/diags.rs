@@ -126,7 +126,7 @@ fn ibportstate_takes_a_link_down_and_ibqueryerrors_reports_it() {
     );
     let errors = run(&mut subnet.served.client("ibqueryerrors -t 30000")).stdout;
     assert!(
-        errors.contains("port 7: [LinkDownedCounter == 1]"),
+        errors.contains("port 7: [LinkDownedCounter == 1 "),
         "{errors}"
     );
     subnet.ask("ibportstate 1 7 enable");

@@ -138,6 +138,7 @@ fn a_notice_is_opensms() {
         issuer_lid p->issuer_lid
         switch_lid p->data_details.ntc_128.sw_lid
         subject_lid p->data_details.ntc_144.lid | p->data_details.ntc_256.lid
+        subject_port p->data_details.ntc_129_131.port_num
         capabilities p->data_details.ntc_144.new_cap_mask
         refused_method p->data_details.ntc_256.method
         refused_attribute p->data_details.ntc_256.attr_id

@@ -22,7 +22,7 @@ const MULTICAST_LIDS: u16 = 1024;
 const VL_CAP: u8 = 4;
 const ARBITRATION_ENTRIES: u8 = 8;
 /// About a quarter of a second.
-const RESPONSE_TIME: u8 = 16;
+pub(crate) const RESPONSE_TIME: u8 = 16;
 /// About a second.
 const SUBNET_TIMEOUT: u8 = 18;
 
@@ -38,6 +38,8 @@ impl Hardware {
             blocks: BTreeMap::new(),
             first_lid_owners: Vec::new(),
             restarts: Vec::new(),
+            link_errors: Vec::new(),
+            random: oorandom::Rand32::new(1),
         };
         for index in (0..hardware.nodes.len() as u32).map(NodeIndex) {
             let cables = Vec::from_iter(hardware.topology[index].cables());
@@ -82,6 +84,11 @@ impl Hardware {
             peer: None,
             limit: None,
             is_pulled: false,
+            is_flapped: false,
+            noise: None,
+            is_board: false,
+            best: self.best_rate(end),
+            reregistrations: 0,
             is_up: false,
             attachment: None,
             counters: Counters::default(),
@@ -96,14 +103,21 @@ impl Hardware {
         Some(id)
     }
 
+    /// A port keeps what it supports, whatever cable it is given later.
+    fn best_rate(&self, end: End) -> LinkRate {
+        let made = self.find(end).map(|id| self[id].best);
+        let spare = LinkRate::new(LinkWidth::X4, self.nodes[end.node.as_usize()].fastest);
+        made.or(self.topology.cable(end).map(|cable| cable.best))
+            .unwrap_or(spare)
+    }
+
     pub(crate) fn info_at_power_on(&self, end: End) -> Option<PortInfo> {
         let node = self.topology.nodes().get(end.node.as_usize())?;
         let (given, fastest) = (
             node.port(end.port)?,
             self.nodes[end.node.as_usize()].fastest,
         );
-        let spare = LinkRate::new(LinkWidth::X4, fastest);
-        let mut info = link_settings(given.cable().map_or(spare, |cable| cable.best));
+        let mut info = link_settings(self.best_rate(end));
         if !node.is_switch() || end.port == PortNumber::MANAGEMENT {
             make_end_port(&mut info, node, &given, fastest);
         }
@@ -117,11 +131,14 @@ fn node(node: &mad_topology::Node) -> Node {
         ports: Vec::new(),
         fastest: fastest.unwrap_or(LinkSpeed::Sdr),
         is_muted: false,
-        switch: node.is_switch().then(|| Box::new(switch(node))),
+        is_off: false,
+        dropped_attributes: Vec::new(),
+        switch: switch(node),
     }
 }
 
-fn switch(node: &mad_topology::Node) -> Switch {
+pub(crate) fn switch(node: &mad_topology::Node) -> Option<Box<Switch>> {
+    node.is_switch().then_some(())?;
     let mut info = SwitchInfo::ZERO;
     info.set_linear_cap(Lid::LAST_UNICAST.0 + 1);
     info.set_multicast_cap(MULTICAST_LIDS);
@@ -131,11 +148,16 @@ fn switch(node: &mad_topology::Node) -> Switch {
     info.set_can_enforce_out(true);
     info.set_enhanced_port_0(node.enhanced_port_0);
     let linear = Some(Vec::new());
-    Switch { info, linear }
+    Some(Box::new(Switch { info, linear }))
 }
 
 fn link_settings(rate: LinkRate) -> PortInfo {
     let mut info = PortInfo::new(rate);
+    // Every node says that it has 2x.
+    if rate.width > LinkWidth::X2 {
+        info.set_width_supported(info.width_supported() | LinkWidth::X2.bit());
+        info.set_width_enabled(info.width_supported());
+    }
     info.set_mtu_cap(MtuCode::BYTES_4096);
     info.set_neighbor_mtu(MtuCode::BYTES_4096);
     info.set_vl_cap(VL_CAP);
@@ -157,6 +179,8 @@ fn make_end_port(
         | Capabilities::CAPABILITY_NOTICE
         | Capabilities::CAPABILITIES_2;
     capabilities.set(Capabilities::EXTENDED_SPEEDS, fastest >= LinkSpeed::Fdr);
+    capabilities.set(Capabilities::CLIENT_REREGISTRATION, !node.is_switch());
+    capabilities.set(Capabilities::MULTICAST_TOP, node.is_switch());
     let mut more = Capabilities2::WIDTH_2X;
     more.set(Capabilities2::HDR, fastest >= LinkSpeed::Hdr);
     more.set(Capabilities2::NDR, fastest >= LinkSpeed::Ndr);

@@ -2,10 +2,10 @@
 
 use mad_core::attr::PortInfo;
 use mad_core::link::Verdict;
+use mad_core::perf::Counter;
 use mad_core::route::Next;
 use mad_core::wire::{Mad, Method, Packet, Status};
 
-use crate::counters::ErrorKind;
 use crate::hardware::PortId;
 use crate::{DropReason, Fabric};
 
@@ -18,6 +18,12 @@ enum Trip {
 impl Fabric {
     /// Sends `packet` out of an end port, and sees it and any answer to their ends.
     pub(crate) fn launch(&mut self, from: PortId, packet: &mut Packet) {
+        if self.hardware[from].is_board {
+            self.hardware.overhear(from, packet);
+        }
+        if packet.peer.lid.is_multicast() && !packet.mad.class().is_subnet_management() {
+            return self.launch_multicast(from, packet);
+        }
         let outcome = self.travel(from, packet);
         self.finish(outcome);
     }
@@ -41,6 +47,7 @@ impl Fabric {
     fn finish(&mut self, outcome: Result<(), DropReason>) {
         if let Err(reason) = outcome {
             self.drops.count(reason);
+            self.report_link_errors();
         }
         self.restart_links();
     }
@@ -49,6 +56,9 @@ impl Fabric {
     fn travel(&mut self, mut at: PortId, packet: &mut Packet) -> Result<(), DropReason> {
         loop {
             at = self.hardware.carry(at, packet)?;
+            if self.hardware[at].is_board {
+                return self.hand_to_stack(at, packet);
+            }
             let next = self.hardware[at].role.receive(packet);
             if next.map_err(|_| DropReason::BadRoute)? == Next::Local
                 && let Trip::Over = self.arrive(at, packet)?
@@ -74,7 +84,7 @@ impl Fabric {
             return Ok(Trip::Over);
         }
         let entry = self.hardware.sibling(at, packet.peer.port).unwrap_or(at);
-        self.hardware[entry].counters.count(ErrorKind::Vl15Dropped);
+        self.hardware[entry].counters.count(Counter::Vl15Dropped);
         Err(DropReason::Overrun)
     }
 
@@ -85,22 +95,21 @@ impl Fabric {
             _ if self.hardware[at].attachment.is_none() && expects_answer(&packet.mad) => {
                 packet.mad.make_response(Status::UNSUPPORTED);
             }
-            _ => return self.hand_to_stack(at, packet),
+            _ => return self.hand_to_stack(at, packet).map(|()| Trip::Over),
         }
         packet.peer = packet.peer.for_reply();
         match self.hardware[at].role.send(packet) {
             Ok(Next::Wire) => Ok(Trip::Continues),
-            Ok(Next::Local) => self.hand_to_stack(at, packet),
+            Ok(Next::Local) => self.hand_to_stack(at, packet).map(|()| Trip::Over),
             Err(_) => Err(DropReason::BadRoute),
         }
     }
 
     /// The stack takes the last step of a directed route again, which changes nothing.
-    fn hand_to_stack(&mut self, at: PortId, packet: &Packet) -> Result<Trip, DropReason> {
+    pub(crate) fn hand_to_stack(&mut self, at: PortId, packet: &Packet) -> Result<(), DropReason> {
         let attachment = self.hardware[at].attachment.as_deref();
         self.inboxes
-            .push(*attachment.ok_or(DropReason::NoStack)?, packet)?;
-        Ok(Trip::Over)
+            .push(*attachment.ok_or(DropReason::NoStack)?, packet)
     }
 
     /// The node's own agents.
@@ -109,11 +118,18 @@ impl Fabric {
         if packet.mad.is_response() && !is_repress {
             return Ok(Verdict::NotMine);
         }
-        if self.hardware.node_of(at).is_muted {
+        let node = self.hardware.node_of(at);
+        if node.is_off {
+            return Err(DropReason::PoweredOff);
+        } else if node.is_muted {
             return Err(DropReason::Muted);
+        } else if node.dropped_attributes.contains(&packet.mad.attribute_id()) {
+            return Err(DropReason::DroppedAttribute);
         }
         if !packet.mad.class().is_subnet_management() {
-            return Ok(self.hardware.serve_performance(at, &mut packet.mad));
+            return Ok(self
+                .hardware
+                .serve_performance(at, &mut packet.mad, self.now));
         }
         let (now, violations) = (self.now, self.hardware[at].info.m_key_violations());
         let verdict = self.with_agent(at, |agent, node| {

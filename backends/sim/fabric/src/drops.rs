@@ -23,6 +23,12 @@ mad_core::drop_reasons! {
         Malformed = "malformed",
         /// It was a request to a muted node.
         Muted = "muted",
+        /// It asked a node for an attribute that the node is set to ignore.
+        DroppedAttribute = "dropped_attribute",
+        /// It was a local request at a node that has no power.
+        PoweredOff = "powered_off",
+        /// A bad cable spoiled it.
+        BadCable = "bad_cable",
         /// Its node had too many SMPs waiting.
         Overrun = "overrun",
         /// It needed a stack, and its port has none.

@@ -1,17 +1,20 @@
 //! The fabric as a whole: its stacks, its time and its faults.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use mad_core::attr::Capabilities;
+use mad_core::attr::{Capabilities, LinkRate};
 use mad_core::link::Routing;
+use mad_core::perf::Counter;
 use mad_core::sma::PortAgent;
 use mad_core::wire::PortNumber;
+use mad_faults::FaultKind;
 use mad_osal::{Instant, Now, earliest};
-use mad_topology::{End, NodeIndex, Topology};
+use mad_topology::{BuildError, End, LookupError, NodeIndex, Topology};
 
 use crate::backlog::Backlog;
-use crate::hardware::{Hardware, PortId};
+use crate::flap::Flaps;
+use crate::hardware::{Hardware, Node, PortId};
 use crate::inbox::Inboxes;
 use crate::node::NodeView;
 use crate::{Attachment, Drops, PortLink};
@@ -42,6 +45,29 @@ pub enum FabricError {
         /// The port asked for.
         port: PortNumber,
     },
+    /// Both ends of a new cable are one port.
+    #[error("a cable needs two different ports")]
+    SamePort,
+    /// A name does not pick one node.
+    #[error(transparent)]
+    Lookup(#[from] LookupError),
+    /// A cable cannot be added.
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    /// A link cannot be degraded to more than its ports support.
+    #[error("the link's ports support {best}, so {rate} is not slower")]
+    TooFast {
+        /// What was asked for.
+        rate: LinkRate,
+        /// What they support.
+        best: LinkRate,
+    },
+    /// The fault is for a link or a clock.
+    #[error("{0} is not a fault of the fabric: apply it to a link or to the clock")]
+    NotOfTheFabric(FaultKind),
+    /// A line has only one far end.
+    #[error("{0:?} is a switch, and a board can stand in only for an adapter")]
+    BoardIsASwitch(String),
     /// There are more end ports than LIDs.
     #[error("the fabric needs more than a subnet's 49,151 LIDs; use directed routes")]
     OutOfLids,
@@ -53,10 +79,15 @@ pub enum FabricError {
 /// polling the stacks, and does not sleep past [`deadline`](Self::deadline).
 pub struct Fabric {
     pub(crate) hardware: Hardware,
-    agents: Vec<PortAgent>,
+    pub(crate) agents: Vec<PortAgent>,
     /// When to look at which agent. An entry may outlive its trap.
     traps: BTreeSet<(Instant, PortId)>,
     pub(crate) backlog: Backlog,
+    pub(crate) flaps: Flaps,
+    /// The counters that were set, each with its value or its rate, and whether that is a rate.
+    pub(crate) set_counters: BTreeMap<(End, Counter), (u64, bool)>,
+    pub(crate) connected: BTreeSet<End>,
+    pub(crate) replaced: BTreeSet<NodeIndex>,
     pub(crate) inboxes: Inboxes,
     pub(crate) drops: Drops,
     pub(crate) now: Now,
@@ -67,7 +98,11 @@ impl Fabric {
     /// directed routes work. Ports show the LIDs that the topology gives them.
     pub fn new(topology: Topology) -> Self {
         let hardware = Hardware::new(topology);
-        Self {
+        let mut fabric = Self {
+            flaps: Flaps::default(),
+            set_counters: BTreeMap::new(),
+            connected: BTreeSet::new(),
+            replaced: BTreeSet::new(),
             agents: Vec::new(),
             hardware,
             traps: BTreeSet::new(),
@@ -75,7 +110,9 @@ impl Fabric {
             inboxes: Inboxes::new(),
             drops: Drops::default(),
             now: Now::exact(Instant::ZERO),
-        }
+        };
+        fabric.act();
+        fabric
     }
 
     /// The fabric as a subnet manager would have left it: linked ports are Active and have LIDs,
@@ -140,6 +177,7 @@ impl Fabric {
             self.now = now;
         }
         if self.deadline().is_some_and(|due| now.has_reached(due)) {
+            self.flap(now);
             self.serve_backlog(now);
             self.send_traps(now);
         }
@@ -152,33 +190,9 @@ impl Fabric {
     #[inline]
     pub fn deadline(&self) -> Option<Instant> {
         earliest(
-            self.backlog.deadline(),
+            earliest(self.backlog.deadline(), self.flaps.deadline()),
             self.traps.first().map(|&(due, _)| due),
         )
-    }
-
-    /// Makes a node drop every request to it, or stop doing so. A muted switch still forwards.
-    pub fn set_muted(&mut self, node: NodeIndex, is_muted: bool) -> Result<(), FabricError> {
-        let found = self.hardware.nodes.get_mut(node.as_usize());
-        found.ok_or(FabricError::NoSuchNode(node))?.is_muted = is_muted;
-        Ok(())
-    }
-
-    /// The nodes that are muted.
-    pub fn muted(&self) -> impl Iterator<Item = NodeIndex> {
-        let nodes = (0..).map(NodeIndex).zip(&self.hardware.nodes);
-        nodes.filter_map(|(index, node)| node.is_muted.then_some(index))
-    }
-
-    /// With a limit, each SMP Get or Set from the wire waits a millisecond at its node, and a node
-    /// drops those that find `limit` waiting. With none, nodes answer at once.
-    pub fn set_overrun(&mut self, limit: Option<u32>) {
-        self.backlog.limit = limit;
-    }
-
-    /// The limit that [`set_overrun`](Self::set_overrun) gave.
-    pub fn overrun(&self) -> Option<u32> {
-        self.backlog.limit
     }
 
     /// The packets lost so far.
@@ -254,6 +268,11 @@ impl Fabric {
                 node: self.name_of(end.node),
                 port: end.port,
             })
+    }
+
+    pub(crate) fn node_mut(&mut self, node: NodeIndex) -> Result<&mut Node, FabricError> {
+        let found = self.hardware.nodes.get_mut(node.as_usize());
+        found.ok_or(FabricError::NoSuchNode(node))
     }
 
     pub(crate) fn name_of(&self, node: NodeIndex) -> String {

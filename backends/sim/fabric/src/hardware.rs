@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
-use mad_core::attr::{LinkRate, LinkSpeed, PortInfo, SwitchInfo};
+use mad_core::attr::{LinkRate, LinkSpeed, PortInfo, PortState, SwitchInfo};
 use mad_core::route::Role;
-use mad_core::sma::Block;
-use mad_core::wire::{Guid, Lid, PortNumber, SMP_DATA_LEN};
+use mad_core::sma::{Block, LinkError};
+use mad_core::wire::{AttributeId, Guid, Lid, PortNumber, SMP_DATA_LEN};
 use mad_topology::{End, NodeIndex, Topology};
+use oorandom::Rand32;
 
 use crate::Attachment;
+use crate::bad_cable::Noise;
 use crate::counters::Counters;
 
 pub(crate) type Data = [u8; SMP_DATA_LEN];
@@ -31,6 +33,14 @@ pub(crate) struct Port {
     /// The most that its cable carries, if that is less than its ports support.
     pub(crate) limit: Option<LinkRate>,
     pub(crate) is_pulled: bool,
+    /// Its cable flaps, and is in the half of its period that is down.
+    pub(crate) is_flapped: bool,
+    pub(crate) noise: Option<Box<Noise>>,
+    /// Real firmware stands in for its node.
+    pub(crate) is_board: bool,
+    /// The most that it supports.
+    pub(crate) best: LinkRate,
+    pub(crate) reregistrations: u32,
     /// Whether packets cross. It lags behind `info` until the response to a Set has left.
     pub(crate) is_up: bool,
     pub(crate) attachment: Option<Box<Attachment>>,
@@ -39,6 +49,16 @@ pub(crate) struct Port {
 }
 
 impl Port {
+    /// What its state lets through. A board's is not known here.
+    #[inline]
+    pub(crate) fn state(&self) -> PortState {
+        if self.is_board {
+            PortState::ACTIVE
+        } else {
+            self.info.state()
+        }
+    }
+
     pub(crate) fn is_on_switch(&self) -> bool {
         matches!(self.role, Role::Switch { .. })
     }
@@ -51,6 +71,8 @@ pub(crate) struct Node {
     /// The speed of its ports that have no cable.
     pub(crate) fastest: LinkSpeed,
     pub(crate) is_muted: bool,
+    pub(crate) is_off: bool,
+    pub(crate) dropped_attributes: Vec<AttributeId>,
     pub(crate) switch: Option<Box<Switch>>,
 }
 
@@ -75,6 +97,9 @@ pub(crate) struct Hardware {
     pub(crate) first_lid_owners: Vec<Option<PortId>>,
     /// Ports that a Set has taken down.
     pub(crate) restarts: Vec<PortId>,
+    /// Errors whose traps have yet to be raised.
+    pub(crate) link_errors: Vec<(PortId, LinkError)>,
+    pub(crate) random: Rand32,
 }
 
 impl Hardware {

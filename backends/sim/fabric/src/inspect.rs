@@ -6,7 +6,8 @@ use mad_topology::{End, Topology};
 use crate::{Attachment, Fabric};
 
 impl Fabric {
-    /// What the fabric was built from. Sets and pulled cables do not change it.
+    /// What the fabric was built from. Sets and faults do not change it, but
+    /// [`connect`](Self::connect) and [`set_guid`](Self::set_guid) do.
     pub fn topology(&self) -> &Topology {
         &self.hardware.topology
     }
@@ -27,6 +28,13 @@ impl Fabric {
         let mut info = made.or_else(|| self.hardware.info_at_power_on(end))?;
         info.set_local_port(end.port);
         Some(info)
+    }
+
+    /// How often a Set with ClientReregister has reached the port.
+    pub fn reregistrations(&self, end: End) -> u32 {
+        self.hardware
+            .find(end)
+            .map_or(0, |id| self.hardware[id].reregistrations)
     }
 
     /// The port's whole P_Key table, which is empty if there is no such port.

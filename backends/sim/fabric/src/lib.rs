@@ -6,8 +6,8 @@
 //!   [`SimLink::built_in`] is ready to use.
 //! - For many stacks, [`Fabric::attach`] each, borrow its link with [`Fabric::port`], ask
 //!   [`Fabric::next_ready`] which have packets, and keep the fabric's time with [`Fabric::poll`].
-//! - [`Fabric::set_muted`], [`Fabric::set_overrun`] and [`Fabric::pull_cable`] break things, and
-//!   [`Fabric::drops`] says what was lost.
+//! - [`Fabric::set_fault`], [`Fabric::pull_cable`], [`Fabric::connect`] and [`Fabric::reboot`] break
+//!   things, and [`Fabric::drops`] says what was lost.
 //!
 //! A packet makes its whole trip inside `transmit`, so its answer is waiting on return.
 //!
@@ -29,20 +29,26 @@
 //! ```
 
 mod backlog;
+mod bad_cable;
+mod board;
 mod build;
 mod cable;
 mod counters;
 mod delivery;
 mod drops;
 mod fabric;
+mod faults;
+mod flap;
 mod hardware;
 mod inbox;
 mod inspect;
 mod link;
 mod managed;
+mod multicast;
 mod node;
 mod partition;
 mod pma;
+mod power;
 mod transit;
 
 pub use drops::{DropReason, Drops};

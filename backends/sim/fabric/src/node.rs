@@ -2,7 +2,7 @@
 
 use mad_core::attr::{
     Attribute, CapabilityMasks, ExtendedPortInfo, LinkSpeed, NodeDescription, NodeInfo, PortInfo,
-    SwitchInfo,
+    PortState, SwitchInfo,
 };
 use mad_core::sma::{self, Block};
 use mad_core::wire::{Mad, PortNumber, SMP_DATA_LEN, Smp, Status};
@@ -99,6 +99,15 @@ impl sma::Node for NodeView<'_> {
     fn restart_link(&mut self, port: PortNumber) {
         let id = self.hardware.sibling(self.end_port, port);
         self.hardware.restarts.extend(id);
+    }
+
+    fn neighbor_state(&self, port: PortNumber) -> Option<PortState> {
+        let peer = self.hardware[self.hardware.find(self.index().port(port.0))?].peer?;
+        Some(self.hardware[peer].state())
+    }
+
+    fn reregister(&mut self) {
+        self.hardware[self.end_port].reregistrations += 1;
     }
 
     fn load(&mut self, block: Block) -> Option<Data> {

@@ -1,11 +1,11 @@
 //! P_Keys: which ports may exchange packets other than SMPs.
 
+use mad_core::perf::Counter;
 use mad_core::sma::Block;
 use mad_topology::End;
 
 use crate::DropReason;
 use crate::build::{ADAPTER_P_KEYS, EXTERNAL_PORT_P_KEYS, SWITCH_P_KEYS};
-use crate::counters::ErrorKind;
 use crate::hardware::{Hardware, PortId};
 
 const FULL_MEMBER: u16 = 0x8000;
@@ -65,13 +65,13 @@ impl Hardware {
         if self[from].info.enforce_partitions_out()
             && !self.p_keys(from).any(|entry| key.may_reach(entry))
         {
-            self[from].counters.count(ErrorKind::SendConstraint);
+            self[from].counters.count(Counter::TransmitConstraintErrors);
             return Err(DropReason::BadPKey);
         }
         if self[to].info.enforce_partitions_in()
             && !self.p_keys(to).any(|entry| key.is_within(entry))
         {
-            self[to].counters.count(ErrorKind::ReceiveConstraint);
+            self[to].counters.count(Counter::ReceiveConstraintErrors);
             return Err(DropReason::BadPKey);
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! One leg of a packet's trip: over a cable, or through forwarding tables to a LID.
 
 use mad_core::attr::PortState;
+use mad_core::perf::Counter;
 use mad_core::wire::{Address, Class, Gid, Lid, Packet, PortNumber, Qpn};
 
 use crate::DropReason;
-use crate::counters::ErrorKind;
 use crate::hardware::{Hardware, PortId};
 use crate::partition::PKey;
 
@@ -33,23 +33,30 @@ impl Hardware {
 
     /// Crosses the cable at `exit`. An SMP has no `key`, and needs no Active link.
     #[inline]
-    fn cross(&mut self, exit: PortId, key: Option<PKey>) -> Result<PortId, DropReason> {
+    pub(crate) fn cross(&mut self, exit: PortId, key: Option<PKey>) -> Result<PortId, DropReason> {
         let Some(entry) = self[exit].peer.filter(|_| self[exit].is_up) else {
-            self[exit].counters.count(ErrorKind::SendDiscard);
+            self.discard(exit);
             return Err(DropReason::PortDown);
         };
         if let Some(key) = key {
-            if self[exit].info.state() < PortState::ACTIVE
-                || self[entry].info.state() < PortState::ARMED
-            {
-                self[exit].counters.count(ErrorKind::SendDiscard);
+            if self[exit].state() < PortState::ACTIVE || self[entry].state() < PortState::ARMED {
+                self.discard(exit);
                 return Err(DropReason::PortNotActive);
             }
             self.enforce(exit, entry, key)?;
         }
         self[exit].counters.sent += 1;
+        if self[entry].noise.is_some() {
+            self.meet_noise(entry)?;
+        }
         self[entry].counters.received += 1;
         Ok(entry)
+    }
+
+    #[cold]
+    fn discard(&mut self, exit: PortId) {
+        self[exit].counters.count(Counter::TransmitDiscards);
+        self[exit].counters.count(Counter::InactiveDiscards);
     }
 
     fn carry_by_lid(&mut self, from: PortId, packet: &mut Packet) -> Result<PortId, DropReason> {
@@ -63,9 +70,18 @@ impl Hardware {
             _ => return Err(DropReason::Malformed),
         };
         let entry = self.forward(from, to.lid, key)?;
-        let target = self[entry].end_port;
+        self.arrive_by_lid(from, entry, key, &mut packet.peer)
+    }
 
-        let source = &mut packet.peer;
+    /// Turns the address of a packet that has come to its last node into that of its source.
+    pub(crate) fn arrive_by_lid(
+        &mut self,
+        from: PortId,
+        entry: PortId,
+        key: Option<PKey>,
+        source: &mut Address,
+    ) -> Result<PortId, DropReason> {
+        let (to, target) = (*source, self[entry].end_port);
         source.lid = Lid(self[from].info.lid().0 | u16::from(to.path_bits & self.path_mask(from)));
         source.path_bits = to.lid.0 as u8 & self.path_mask(target);
         source.port = self[entry].end.port;
@@ -83,7 +99,7 @@ impl Hardware {
         let mut at = from;
         for hops in 0..MAX_HOPS {
             let port = &self[at];
-            if self[port.end_port].info.has_lid(lid) {
+            if self[port.end_port].info.has_lid(lid) || port.is_board && hops > 0 {
                 return Ok(at);
             }
             let exit = if port.is_on_switch() {
@@ -102,7 +118,8 @@ impl Hardware {
         match self.exit_for(self[entry].end.node, lid) {
             Some(exit) if self[exit].end.port != PortNumber::MANAGEMENT => Ok(exit),
             _ => {
-                self[entry].counters.count(ErrorKind::Relay);
+                self[entry].counters.count(Counter::RelayErrors);
+                self[entry].counters.count(Counter::LidMappingErrors);
                 Err(DropReason::NoRoute)
             }
         }

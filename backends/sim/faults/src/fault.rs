@@ -5,6 +5,9 @@ use core::num::NonZeroU64;
 use core::str::FromStr;
 use core::time::Duration;
 
+use mad_core::attr::LinkRate;
+use mad_core::perf::Counter;
+use mad_core::wire::{AttributeId, PortNumber};
 use mad_osal::InjectedFault;
 
 const BILLION: u32 = 1_000_000_000;
@@ -39,19 +42,74 @@ impl Probability {
         Self(if percent < 100 { percent } else { 100 } as u32 * (BILLION / 100))
     }
 
+    /// The chance as a number from 0 to 1.
+    pub fn as_f64(self) -> f64 {
+        f64::from(self.0) / f64::from(BILLION)
+    }
+
     /// Whether it happens, given a uniform `draw`.
-    pub(crate) fn admits(self, draw: u32) -> bool {
+    pub fn admits(self, draw: u32) -> bool {
         (u64::from(draw) * u64::from(BILLION)) >> 32 < u64::from(self.0)
     }
 }
 
 impl fmt::Display for Probability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f64::from(self.0) / f64::from(BILLION)).fmt(f)
+        self.as_f64().fmt(f)
     }
 }
 
-/// Something to go wrong on purpose. An [`Injector`](crate::Injector) applies the first four.
+/// `NODE:PORT`. The node's name may hold colons.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PortName<'a> {
+    /// The node's id, description or GUID.
+    pub node: &'a str,
+    /// Its port.
+    pub port: PortNumber,
+}
+
+impl<'a> PortName<'a> {
+    /// Reads `NODE:PORT`.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (node, port) = text.rsplit_once(':').filter(|(node, _)| !node.is_empty())?;
+        let port = PortNumber(port.trim().parse().ok()?);
+        Some(Self { node, port })
+    }
+}
+
+impl fmt::Display for PortName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.node, self.port)
+    }
+}
+
+/// What to do to a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    /// `N`: give it this value.
+    Value(u64),
+    /// `N/s`: have it rise at this rate.
+    PerSecond(u64),
+}
+
+/// Decimal, or hexadecimal after `0x`.
+fn number(text: &str) -> Option<u64> {
+    match text.trim().strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.trim().parse().ok(),
+    }
+}
+
+fn milliseconds(text: &str) -> Option<Duration> {
+    let millis = text.trim().parse().ok();
+    let millis = millis.filter(|millis| (0.0..=LONGEST_DELAY_MILLIS).contains(millis))?;
+    Some(Duration::from_nanos(
+        (millis * NANOS_PER_MILLI + 0.5) as u64,
+    ))
+}
+
+/// Something to go wrong on purpose. An [`Injector`](crate::Injector) applies the first four, and the
+/// simulated fabric all the others but the clock's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fault<'a> {
@@ -63,12 +121,22 @@ pub enum Fault<'a> {
     DropNth(NonZeroU64),
     /// `delay=MS`: each packet, sent or received, is held for a random time up to this.
     Delay(Duration),
-    /// `mute=NODE`: this node answers nothing. The simulated fabric applies it.
+    /// `mute=NODE`: this node answers nothing.
     Mute(&'a str),
-    /// `overrun=N`: a node drops SMPs beyond this many waiting. The simulated fabric applies it.
+    /// `overrun=N`: a node drops SMPs beyond this many waiting.
     Overrun(u32),
     /// `clock=frozen|backward|jump|wrap`. A [`FaultyClock`](mad_osal::FaultyClock) applies it.
     Clock(InjectedFault),
+    /// `counter=NODE:PORT:NAME:N` or `...:N/s`: sets a counter, or has it rise.
+    Counter(PortName<'a>, Counter, Amount),
+    /// `bad-cable=NODE:PORT:P`: that cable loses each packet with this chance, and its ports count errors.
+    BadCable(PortName<'a>, Probability),
+    /// `degrade=NODE:PORT:RATE`: that link runs below what its ports support.
+    Degrade(PortName<'a>, LinkRate),
+    /// `flap=NODE:PORT:MS`: that link goes down and up with this period.
+    Flap(PortName<'a>, Duration),
+    /// `drop-attribute=NODE:ID`: that node ignores the requests for one attribute.
+    DropAttribute(&'a str, AttributeId),
 }
 
 impl<'a> Fault<'a> {
@@ -89,21 +157,45 @@ impl<'a> Fault<'a> {
             Self::Mute(_) => FaultKind::Mute,
             Self::Overrun(_) => FaultKind::Overrun,
             Self::Clock(_) => FaultKind::Clock,
+            Self::Counter(..) => FaultKind::Counter,
+            Self::BadCable(..) => FaultKind::BadCable,
+            Self::Degrade(..) => FaultKind::Degrade,
+            Self::Flap(..) => FaultKind::Flap,
+            Self::DropAttribute(..) => FaultKind::DropAttribute,
         }
     }
 
     fn with_value(kind: FaultKind, value: &'a str) -> Option<Self> {
-        let chance = || Probability::new(value.parse().ok()?);
+        let chance = |text: &str| Probability::new(text.trim().parse().ok()?);
+        let (subject, last) = value.rsplit_once(':').unwrap_or_default();
+        let port = PortName::parse(subject);
         match kind {
-            FaultKind::Loss => chance().map(Self::Loss),
-            FaultKind::Duplicate => chance().map(Self::Duplicate),
+            FaultKind::Loss => chance(value).map(Self::Loss),
+            FaultKind::Duplicate => chance(value).map(Self::Duplicate),
             FaultKind::DropNth => value.parse().ok().map(Self::DropNth),
-            FaultKind::Delay => value
-                .parse()
-                .ok()
-                .filter(|millis| (0.0..=LONGEST_DELAY_MILLIS).contains(millis))
-                .map(|millis| Duration::from_nanos((millis * NANOS_PER_MILLI + 0.5) as u64))
-                .map(Self::Delay),
+            FaultKind::Delay => milliseconds(value).map(Self::Delay),
+            FaultKind::Counter => {
+                let (port, counter) = subject.rsplit_once(':')?;
+                let amount = match last.strip_suffix("/s") {
+                    Some(rate) => Amount::PerSecond(number(rate)?),
+                    None => Amount::Value(number(last)?),
+                };
+                Some(Self::Counter(
+                    PortName::parse(port)?,
+                    counter.trim().parse().ok()?,
+                    amount,
+                ))
+            }
+            FaultKind::BadCable => Some(Self::BadCable(port?, chance(last)?)),
+            FaultKind::Degrade => Some(Self::Degrade(port?, last.trim().parse().ok()?)),
+            FaultKind::Flap => {
+                let period = milliseconds(last).filter(|period| period.as_millis() > 0);
+                Some(Self::Flap(port?, period?))
+            }
+            FaultKind::DropAttribute => {
+                let id = AttributeId(number(last)?.try_into().ok()?);
+                (!subject.is_empty()).then_some(Self::DropAttribute(subject, id))
+            }
             FaultKind::Mute => (!value.is_empty()).then_some(Self::Mute(value)),
             FaultKind::Overrun => value.parse().ok().map(Self::Overrun),
             FaultKind::Clock => CLOCK_FAULTS
@@ -117,10 +209,19 @@ impl<'a> Fault<'a> {
 impl fmt::Display for Fault<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}=", self.kind())?;
+        let millis = |time: &Duration| time.as_nanos() as f64 / NANOS_PER_MILLI;
         match self {
+            Self::Counter(port, name, Amount::Value(value)) => write!(f, "{port}:{name}:{value}"),
+            Self::Counter(port, name, Amount::PerSecond(rate)) => {
+                write!(f, "{port}:{name}:{rate}/s")
+            }
+            Self::BadCable(port, chance) => write!(f, "{port}:{chance}"),
+            Self::Degrade(port, rate) => write!(f, "{port}:{rate}"),
+            Self::Flap(port, period) => write!(f, "{port}:{}", millis(period)),
+            Self::DropAttribute(node, id) => write!(f, "{node}:{id}"),
             Self::Loss(chance) | Self::Duplicate(chance) => write!(f, "{chance}"),
             Self::DropNth(nth) => write!(f, "{nth}"),
-            Self::Delay(limit) => write!(f, "{}", limit.as_nanos() as f64 / NANOS_PER_MILLI),
+            Self::Delay(limit) => write!(f, "{}", millis(limit)),
             Self::Mute(node) => f.write_str(node),
             Self::Overrun(limit) => write!(f, "{limit}"),
             Self::Clock(fault) => {
@@ -143,6 +244,11 @@ pub enum FaultKind {
     Mute,
     Overrun,
     Clock,
+    Counter,
+    BadCable,
+    Degrade,
+    Flap,
+    DropAttribute,
 }
 
 impl FaultKind {
@@ -155,7 +261,20 @@ impl FaultKind {
         Self::Mute,
         Self::Overrun,
         Self::Clock,
+        Self::Counter,
+        Self::BadCable,
+        Self::Degrade,
+        Self::Flap,
+        Self::DropAttribute,
     ];
+
+    /// Whether it acts on simulated nodes or cables, and not on a link or a clock.
+    pub const fn is_of_the_fabric(self) -> bool {
+        !matches!(
+            self,
+            Self::Loss | Self::Duplicate | Self::DropNth | Self::Delay | Self::Clock
+        )
+    }
 
     /// How it is spelled.
     pub const fn name(self) -> &'static str {
@@ -167,6 +286,11 @@ impl FaultKind {
             Self::Mute => "mute",
             Self::Overrun => "overrun",
             Self::Clock => "clock",
+            Self::Counter => "counter",
+            Self::BadCable => "bad-cable",
+            Self::Degrade => "degrade",
+            Self::Flap => "flap",
+            Self::DropAttribute => "drop-attribute",
         }
     }
 
@@ -179,6 +303,18 @@ impl FaultKind {
             Self::Mute => "a node's id, description or GUID, as in mute=ca3",
             Self::Overrun => "a number of waiting SMPs, as in overrun=2",
             Self::Clock => "frozen, backward, jump or wrap, as in clock=frozen",
+            Self::Counter => {
+                "a port, a counter as perfquery names it, and a value or a rate, as in \
+                 counter=switch1:3:SymbolErrorCounter:50 or counter=ca2:1:PortXmitData:1000/s"
+            }
+            Self::BadCable => "a port and a chance from 0 to 1, as in bad-cable=switch1:3:0.2",
+            Self::Degrade => "a port and a rate, as in degrade=switch1:3:1xEDR",
+            Self::Flap => {
+                "a port and a period of 1 to 3600000 milliseconds, as in flap=switch1:3:500"
+            }
+            Self::DropAttribute => {
+                "a node and an attribute's number, as in drop-attribute=ca3:0x15"
+            }
         }
     }
 }
@@ -206,7 +342,10 @@ impl fmt::Display for FaultKind {
 #[non_exhaustive]
 pub enum ParseFaultError {
     /// There is no such kind.
-    #[error("the kinds of fault are loss, duplicate, drop-nth, delay, mute, overrun and clock")]
+    #[error(
+        "the kinds of fault are loss, duplicate, drop-nth, delay, mute, overrun, clock, counter, \
+         bad-cable, degrade, flap and drop-attribute"
+    )]
     UnknownKind,
     /// The value is missing, or does not suit the kind.
     #[error("{} takes {}", .0, .0.usage())]

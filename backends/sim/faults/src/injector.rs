@@ -120,7 +120,7 @@ impl<S: AsMut<[HeldSlot]>> Injector<S> {
             FaultKind::Duplicate => self.duplicate = Probability::NEVER,
             FaultKind::Delay => self.delay = Duration::ZERO,
             FaultKind::DropNth => self.planned_drops.fill(0),
-            FaultKind::Mute | FaultKind::Overrun | FaultKind::Clock => {}
+            _ => {}
         }
     }
 

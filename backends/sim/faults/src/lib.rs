@@ -53,7 +53,7 @@ mod injector;
 mod true_time;
 
 pub use capture::{Capture, Captured, Sink};
-pub use fault::{Fault, FaultKind, ParseFaultError, Probability};
+pub use fault::{Amount, Fault, FaultKind, ParseFaultError, PortName, Probability};
 #[cfg(feature = "std")]
 pub use file::{FileCapture, IoSink};
 pub use held::HeldSlot;

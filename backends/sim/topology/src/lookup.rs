@@ -56,6 +56,18 @@ impl Topology {
         self.initiated_from().or(first).ok_or(LookupError::Empty)
     }
 
+    /// A name by which [`find`](Self::find) gives this node: its description if that will do.
+    pub fn name_of(&self, node: NodeIndex) -> &str {
+        let Node {
+            id, description, ..
+        } = &self[node];
+        if self.find(description) == Ok(node) {
+            description
+        } else {
+            id
+        }
+    }
+
     fn locate(&self, name: &str) -> Result<End, LookupError> {
         let guid = parse_guid(name);
         let tests: [&dyn Fn(&Node) -> bool; 4] = [
@@ -107,8 +119,8 @@ pub(crate) fn port_with(node: &Node, guid: Option<Guid>) -> u8 {
         .unwrap_or(node.default_port().0)
 }
 
-/// Hex digits, with or without `0x`, and with or without the colons that `ibv_devinfo` prints.
-pub(crate) fn parse_guid(text: &str) -> Option<Guid> {
+/// Reads hex digits, with or without `0x`, and with or without the colons that `ibv_devinfo` prints.
+pub fn parse_guid(text: &str) -> Option<Guid> {
     let digits = text
         .strip_prefix("0x")
         .or(text.strip_prefix("0X"))

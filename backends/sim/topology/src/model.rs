@@ -1,10 +1,12 @@
 //! A whole fabric, and the rules that keep it consistent.
 
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 use std::path::{Path, PathBuf};
 
 use mad_core::attr::{LinkRate, NodeType};
-use mad_core::wire::{DirectedPath, PortNumber};
+use mad_core::perf::Counter;
+use mad_core::wire::{AttributeId, DirectedPath, PortNumber};
 use same_file::is_same_file;
 
 use crate::{Cable, End, KnownRate, Node, NodeIndex};
@@ -15,6 +17,9 @@ pub struct Topology {
     nodes: Vec<Node>,
     total_ports: usize,
     initiated_from: Option<End>,
+    /// The lower end of each cable that starts pulled.
+    pub(crate) pulled: BTreeSet<End>,
+    pub(crate) actions: Vec<Action>,
     pub(crate) warnings: Vec<String>,
     pub(crate) files: Vec<PathBuf>,
 }
@@ -22,8 +27,25 @@ pub struct Topology {
 /// Where it was read from does not count.
 impl PartialEq for Topology {
     fn eq(&self, other: &Self) -> bool {
-        self.nodes == other.nodes && self.initiated_from == other.initiated_from
+        self.nodes == other.nodes
+            && self.initiated_from == other.initiated_from
+            && self.actions().eq(other.actions())
     }
+}
+
+/// What a `do` line of an ibsim file has a simulated fabric start with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// The cable at this port is pulled.
+    Pull(End),
+    /// The node answers nothing.
+    Mute(NodeIndex),
+    /// The node ignores the requests for an attribute.
+    DropAttribute(NodeIndex, AttributeId),
+    /// The cable at this port loses so many packets in a hundred.
+    BadCable(End, u8),
+    /// A counter of this port has a value.
+    SetCounter(End, Counter, u64),
 }
 
 /// Why a node or a cable cannot be added.
@@ -161,6 +183,13 @@ impl Topology {
         self.iter()
             .flat_map(|(node, at)| at.cables().map(move |(port, to)| (End { node, port }, to)))
             .filter(|(end, cable)| *end <= cable.peer)
+    }
+
+    /// What the file's `do` lines leave to the simulator. Those that change a cable's ends or an
+    /// address have been carried out here.
+    pub fn actions(&self) -> impl Iterator<Item = Action> {
+        let pulls = self.pulled.iter().copied().map(Action::Pull);
+        self.actions.iter().copied().chain(pulls)
     }
 
     /// What the file left in doubt, and how that was settled. Each starts with `FILE:LINE:`.

@@ -154,6 +154,19 @@ impl Node {
         }
     }
 
+    /// Changes its GUID. Its ports' GUIDs move by as much, and so does a system GUID that was the same.
+    pub fn set_guid(&mut self, guid: Guid) {
+        let shift = guid.0.wrapping_sub(self.guid.0);
+        if self.system_guid == self.guid {
+            self.system_guid = guid;
+        }
+        self.guid = guid;
+        self.ports.first_guid = self.ports.first_guid.wrapping_add(shift);
+        for (_, port) in &mut self.ports.changed {
+            port.guid.0 = port.guid.0.wrapping_add(shift);
+        }
+    }
+
     /// Whether this is a switch.
     pub fn is_switch(&self) -> bool {
         self.node_type == NodeType::SWITCH

@@ -3,7 +3,7 @@
 use core::hint::black_box;
 use core::time::Duration;
 
-use mad_core::attr::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use mad_core::attr::{NodeDescription, NodeInfo, PortInfo, PortState, SwitchInfo};
 use mad_core::link::{
     Hook, Link, Received, Routing, SendToken, Sent, TransmitError, Verdict, Wrapper,
 };
@@ -95,6 +95,8 @@ impl Node for Opaque {
         fn port_info(self: &mut Self, port: PortNumber) -> Option<&mut PortInfo>;
         fn switch_info(self: &mut Self) -> Option<&mut SwitchInfo>;
         fn restart_link(self: &mut Self, port: PortNumber);
+        fn neighbor_state(self: &Self, port: PortNumber) -> Option<PortState>;
+        fn reregister(self: &mut Self);
         fn load(self: &mut Self, block: Block) -> Option<[u8; SMP_DATA_LEN]>;
         fn store(self: &mut Self, block: Block, data: &[u8; SMP_DATA_LEN]) -> Result<(), Status>;
         fn vendor_attribute(self: &mut Self, mad: &mut Mad) -> Option<Status>;

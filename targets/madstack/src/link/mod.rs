@@ -1,7 +1,7 @@
 //! The `--fabric`, `--from` and `--link` options. A link is a module and one arm here.
 
 pub(crate) mod ibsim;
-mod serial;
+pub(crate) mod serial;
 pub(crate) mod sim;
 mod socket;
 mod umad;
@@ -151,7 +151,7 @@ pub(crate) fn check_real_link(os: OsChoice, faults: &FaultOptions) -> Result<()>
              so every request would time out before a real reply could come"
         );
     }
-    let of_fabric = |fault: &Fault<'_>| matches!(fault, Fault::Mute(_) | Fault::Overrun(_));
+    let of_fabric = |fault: &Fault<'_>| fault.kind().is_of_the_fabric();
     if let Some(fault) = faults.faults().find(of_fabric) {
         bail!(
             "--fault {fault} acts on simulated nodes, so it cannot be used with --link; \

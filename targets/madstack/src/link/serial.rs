@@ -1,6 +1,9 @@
 //! `--link serial:PATH[@BAUD]`: this host is an adapter, and the line is its cable.
 
+use std::fs;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::UnixStream;
 
 use anyhow::{Context, Result, ensure};
 use mad_core::link::{Hooked, Routing};
@@ -22,17 +25,26 @@ pub(super) fn open(device: &str, from: Option<&str>) -> Result<Adapter> {
         from.is_none(),
         "--from cannot be used with --link serial: the line starts at this host"
     );
-    let (path, baud_rate) = match device.rsplit_once('@') {
-        Some((path, rate)) => (path, parse_baud_rate(rate)?),
-        None => (device, DEFAULT_BAUD_RATE),
-    };
-    let line = HostPort::open(path, baud_rate)
-        .with_context(|| format!("cannot use {path:?} as a serial port"))?;
+    let line = open_line(device)?;
     let port = SimpleNode::PORT;
     Ok(Hooked {
         link: SerialLink::new(line, Routing::Stack(Role::Endpoint { port })),
         hook: Sma::new(SimpleNode::new(GUID, "madstack serial host")),
     })
+}
+
+/// `PATH[@BAUD]`. The path may also be a Unix socket, as an emulator's UART is.
+pub(crate) fn open_line(device: &str) -> Result<HostPort> {
+    let (path, baud_rate) = match device.rsplit_once('@') {
+        Some((path, rate)) => (path, parse_baud_rate(rate)?),
+        None => (device, DEFAULT_BAUD_RATE),
+    };
+    let line = if fs::metadata(path).is_ok_and(|file| file.file_type().is_socket()) {
+        UnixStream::connect(path).and_then(HostPort::from_stream)
+    } else {
+        HostPort::open(path, baud_rate)
+    };
+    line.with_context(|| format!("cannot use {path:?} as a serial port"))
 }
 
 fn parse_baud_rate(text: &str) -> Result<u32> {

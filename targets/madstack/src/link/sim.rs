@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use mad_core::wire::Lid;
-use mad_faults::Fault;
 use mad_link_sim::{Fabric, SimLink};
 use mad_topology::Topology;
 
@@ -44,20 +43,16 @@ pub(super) fn open(
             }
         }
     }
-    for fault in faults.faults() {
-        apply(&mut fabric, fault).with_context(|| format!("--fault {fault}"))?;
+    fabric.set_seed(faults.seed);
+    for fault in faults
+        .faults()
+        .filter(|fault| fault.kind().is_of_the_fabric())
+    {
+        fabric
+            .set_fault(fault)
+            .with_context(|| format!("--fault {fault}"))?;
     }
     Ok(SimLink::new(fabric, from)?)
-}
-
-/// Applies `fault` if it is one of the fabric's.
-fn apply(fabric: &mut Fabric, fault: Fault<'_>) -> Result<()> {
-    match fault {
-        Fault::Mute(name) => fabric.set_muted(fabric.topology().find(name)?, true)?,
-        Fault::Overrun(limit) => fabric.set_overrun(Some(limit)),
-        _ => {}
-    }
-    Ok(())
 }
 
 impl Connection for SimLink {

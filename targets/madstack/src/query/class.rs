@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use mad_core::Request;
+use mad_core::attr::ClassPortInfo;
 use mad_core::wire::{Address, AttributeId, Class, Mad, Method};
 
 use super::fields::Fields;
@@ -15,8 +16,6 @@ const NAMES: [(&str, Class); 3] = [
     ("performance", Class::PERFORMANCE),
     ("cm", Class::CONNECTION),
 ];
-/// Where the performance, baseboard and congestion control classes have their data.
-const LATE_DATA: usize = 64;
 
 pub(super) fn parse(text: &str) -> Result<Class, &'static str> {
     let named = NAMES.iter().find(|(name, _)| *name == text);
@@ -41,18 +40,13 @@ pub(super) fn port_info(
     let get = Mad::new(class, version, Method::GET, AttributeId::CLASS_PORT_INFO);
     let reply = smp::exchange(session, options, Request::new(peer, &get));
     let reply = reply.map_err(|why| Failure(format!("{}: ClassPortInfo: {why}", name(&peer))))?;
-    let start = match class.0 {
-        0x04 | 0x05 | 0x21 => LATE_DATA,
-        _ => class.header_len(),
-    };
-    let data = &reply.as_bytes()[start..];
-    let word = u32::from_be_bytes([data[4], data[5], data[6], data[7]]);
+    let info = ClassPortInfo::of(&reply);
     Ok(Fields::default()
-        .value("base_version", data[0])
-        .value("class_version", data[1])
-        .hex("capabilities", u16::from_be_bytes([data[2], data[3]]))
-        .hex("capabilities2", word >> 5)
-        .value("response_time", word & 0x1f))
+        .value("base_version", info.base_version())
+        .value("class_version", info.class_version())
+        .hex("capabilities", info.capabilities())
+        .hex("capabilities2", info.capabilities2())
+        .value("response_time", info.response_time()))
 }
 
 /// A peer, as a message names it.

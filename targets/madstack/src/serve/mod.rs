@@ -1,5 +1,6 @@
 //! `serve`, and the subcommands that start a server or speak to one.
 
+mod board;
 #[cfg(carries_libibumad)]
 mod carried;
 mod fault;
@@ -54,6 +55,9 @@ struct ServedOptions {
     /// How many SMPs may await replies at once on each port [default: no limit]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     window: Option<u16>,
+    /// Have the firmware on this serial line be that adapter of the simulated fabric; may be repeated
+    #[arg(long, value_name = "DEVICE[@BAUD]=NODE", conflicts_with = "link")]
+    serial: Vec<String>,
     #[command(flatten)]
     fabric: FabricOptions,
     #[command(flatten)]
@@ -118,7 +122,11 @@ impl ServedOptions {
         let listener =
             listener.with_context(|| format!("cannot listen at {}", socket.display()))?;
         let (os, true_clock) = self.backend.os.open_with_true_clock()?;
-        let host = settings.host(backend, os, true_clock)?;
+        let mut host = settings.host(backend, os, true_clock)?;
+        for option in &self.serial {
+            board::add(host.engine.beneath(), option)
+                .with_context(|| format!("--serial {option}"))?;
+        }
         Ok(Server::new(listener, host, AnyOs::watch)?)
     }
 }

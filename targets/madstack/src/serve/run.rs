@@ -37,7 +37,7 @@ pub(crate) struct RunArgs {
     command: Vec<OsString>,
 
     /// Give each process a simulated fabric of its own, with no server
-    #[arg(long, conflicts_with_all = ["link", "os"])]
+    #[arg(long, conflicts_with_all = ["link", "os", "serial"])]
     in_process: bool,
 
     #[command(flatten)]
@@ -118,6 +118,7 @@ impl RunArgs {
             ..
         } = &self.served;
         window.is_some()
+            || !self.served.serial.is_empty()
             || !faults.faults.is_empty()
             || faults.pcap.is_some()
             || backend.os != OsChoice::Linux

@@ -37,6 +37,24 @@ fn write_text(out: &mut impl Write, status: &Status) -> io::Result<()> {
     writeln!(out, "clock: {}, {faults} so far", Escaped(&status.clock))?;
     write_list(out, "faults", &status.faults)?;
     write_list(out, "pulled cables", &status.pulled)?;
+    let connected = Vec::from_iter(status.connected.iter().map(|ends| ends.join(" to ")));
+    let replaced = Vec::from_iter(
+        status
+            .replaced
+            .iter()
+            .map(|(node, guid)| format!("{node} as {guid}")),
+    );
+    for (label, items) in [
+        ("connected cables", &connected),
+        ("nodes that are off", &status.powered_off),
+        ("replaced nodes", &replaced),
+        ("disabled ports", &status.disabled),
+        ("slowed ports", &status.slowed),
+    ] {
+        if !items.is_empty() {
+            write_list(out, label, items)?;
+        }
+    }
     write_list(out, "injected", &counts(&status.injected))?;
     write_list(
         out,

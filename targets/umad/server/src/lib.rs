@@ -46,7 +46,7 @@ mod socket;
 mod spin;
 
 pub use client::{Connection, Remote, SocketLink};
-pub use network::{Backend, Change, Network, NetworkHost, Status};
+pub use network::{Backend, Change, Line, Network, NetworkHost, Status};
 pub use server::{Listener, Server};
 pub use settings::{OVERWRITES_FABRIC, Settings};
 

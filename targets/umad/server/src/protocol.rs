@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::Change;
 
 /// It changes whenever a frame, a call or the shared memory does.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const MAGIC: [u8; 4] = *b"MADS";
 const PREFIX_LEN: usize = 16;

@@ -43,7 +43,11 @@ impl Settings {
     pub fn simulate(&self) -> Result<Box<dyn Backend>, Error> {
         let loaded = self.fabric.as_ref().map(Topology::load).transpose();
         let topology = loaded.map_err(invalid)?.unwrap_or_else(Topology::built_in);
-        Ok(Box::new(Simulated::new(topology, self.from.as_deref())?))
+        Ok(Box::new(Simulated::new(
+            topology,
+            self.from.as_deref(),
+            self.seed,
+        )?))
     }
 
     /// Puts the faults, the capture and an engine on `backend`.

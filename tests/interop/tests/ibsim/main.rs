@@ -3,4 +3,5 @@
 mod command;
 mod fixture;
 mod link;
+mod sets;
 mod umad;

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use mad_core::attr::{Attribute, NodeDescription, PhysicalState, PortInfo, PortState};
+use mad_core::attr::{Attribute, NodeDescription, PhysicalState, PortInfo, PortState, SwitchInfo};
+use mad_core::perf::{Counter, Layout, PortCounters};
 use mad_core::wire::{
-    Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Packet, Smp, Status,
+    Address, AttributeId, Class, DirectedPath, Lid, Mad, Method, Packet, PortNumber, Smp, Status,
 };
 use mad_core::{
     AgentConfig, AgentId, AgentSlot, Claim, Config, Ended, Event, Message, MethodMask, Request,
     Retries, Slot, Stack,
 };
+use mad_faults::Fault;
 use mad_link_sim::{Attachment, Fabric};
 use mad_osal::{Instant, Now, earliest};
 use mad_topology::{End, Topology};
@@ -171,6 +173,28 @@ impl Bench {
             self.set(path, PortInfo::ID, port, info.as_bytes()),
             Status::OK
         );
+    }
+
+    pub(crate) fn set_multicast_top(&mut self, path: &str, top: Lid) {
+        let mut info =
+            SwitchInfo::from_bytes(data(&self.ask(&get(path, SwitchInfo::ID, 0)).unwrap()));
+        info.set_multicast_top(top);
+        assert_eq!(
+            self.set(path, SwitchInfo::ID, 0, info.as_bytes()),
+            Status::OK
+        );
+    }
+
+    pub(crate) fn fault(&mut self, text: &str) {
+        self.fabric.set_fault(Fault::parse(text).unwrap()).unwrap();
+    }
+
+    /// All 64 bits of a counter.
+    pub(crate) fn counter(&mut self, lid: u16, port: u8, counter: Counter) -> u64 {
+        let mad = PortCounters::new(Layout::Extended, PortNumber(port)).to_mad(Method::GET);
+        let peer = Address::general_services(Lid(lid));
+        let reply = self.ask(&Packet { peer, mad }).unwrap();
+        PortCounters::of(&reply).unwrap().get(counter).unwrap()
     }
 
     pub(crate) fn drops(&self) -> Vec<(&'static str, u64)> {

@@ -1,5 +1,8 @@
 //! Port counters.
 
+use std::time::Duration;
+
+use mad_core::perf::Counter;
 use mad_core::wire::{Class, Method, Packet, Status};
 
 use crate::bench::{Bench, data, general, name_at};
@@ -63,4 +66,17 @@ fn errors_are_counted_summed_and_stop_when_full() {
 fn a_port_that_is_not_there_is_refused() {
     let reply = Bench::managed().ask(&of_switch(BASIC, 9)).unwrap();
     assert_eq!(reply.status(), Status::INVALID_FIELD);
+}
+
+#[test]
+fn a_counter_rises_at_its_rate_and_each_layout_stops_at_its_own_limit() {
+    let mut bench = Bench::managed();
+    bench.fault("counter=switch1:8:PortXmitData:1000000000/s");
+    bench.run(Duration::from_secs(10));
+    assert_eq!(bench.counter(1, 8, Counter::TransmitData), 10_000_000_000);
+    assert_eq!(read(&mut bench, BASIC, 8, SENT_WORDS), u32::MAX.into());
+
+    bench.fault("counter=switch1:8:PortXmitData:5");
+    bench.run(Duration::from_secs(10));
+    assert_eq!(bench.counter(1, 8, Counter::TransmitData), 5);
 }

@@ -3,6 +3,9 @@
 use std::time::Duration;
 
 use mad_core::Outcome;
+use mad_core::perf::Counter;
+use mad_link_sim::Fabric;
+use mad_topology::Topology;
 
 use crate::bench::{Bench, HOME, TIMEOUT, name_at, ping};
 
@@ -69,4 +72,29 @@ fn smps_that_are_waiting_survive_the_end_of_the_fault() {
         bench.run(Duration::from_millis(1))[0].outcome,
         Outcome::Answered
     );
+}
+
+#[test]
+fn the_do_lines_of_a_file_are_carried_out() {
+    let text = r#"
+        Switch 8 "s"
+        [1] "ca1"[1]
+        [2] "pulled"[1]
+        [3] "mute"[1]
+        [4] "moved"[1]
+        Ca 1 "ca1"
+        Ca 1 "pulled"
+        Ca 1 "mute"
+        Ca 1 "moved"
+        do Unlink "s"[2]
+        do Error "mute" 100
+        do Unlink "moved"
+        do Link "moved"[1] "s"[8]
+        do Baselid "s" 40
+        do PerformanceSet "s"[8] PortCounters.SymbolErrorCounter=12
+    "#;
+    let mut bench = Bench::new(Fabric::managed(Topology::parse(text, "t").unwrap()).unwrap());
+    let names = ["0,1,2", "0,1,3", "0,1,4", "0,1,8"].map(|path| bench.name(&name_at(path)));
+    assert_eq!(names, [None, None, None, Some("moved".into())]);
+    assert_eq!(bench.counter(40, 8, Counter::SymbolErrors), 12);
 }

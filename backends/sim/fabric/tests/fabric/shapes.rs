@@ -1,6 +1,6 @@
 //! Nodes and cables of the less usual kinds.
 
-use mad_core::attr::{Attribute, NodeInfo, NodeType, PortInfo, PortState};
+use mad_core::attr::{Attribute, NodeInfo, NodeType, PhysicalState, PortInfo, PortState};
 use mad_core::wire::{AttributeId, Guid, Lid, PortNumber, Status};
 use mad_link_sim::Fabric;
 use mad_topology::{Node, Topology};
@@ -41,20 +41,21 @@ fn identity(bench: &mut Bench, path: &str) -> (Guid, PortNumber) {
 }
 
 #[test]
-fn each_port_of_an_adapter_has_its_own_guid_lid_and_key() {
+fn each_port_of_an_adapter_has_its_own_guid_and_lid_and_is_set_only_through_itself() {
     let mut bench = bench();
     assert_eq!(identity(&mut bench, "0,1,2"), (Guid(0x31), PortNumber(1)));
     assert_eq!(identity(&mut bench, "0,1,3"), (Guid(0x32), PortNumber(2)));
-    bench.set_port("0,1,2", 2, |port| {
-        port.set_lid(Lid(7));
-        port.set_m_key(5);
-    });
+    bench.set_port("0,1,3", 2, |port| port.set_lid(Lid(7)));
     assert_eq!(
         [1, 2].map(|port| bench.port("dual", port).lid()),
         [Lid(0), Lid(7)]
     );
+    let mut sound = bench.port("dual", 1);
+    sound.set_lid(Lid(8));
+    sound.set_state(PortState::NO_CHANGE);
+    sound.set_physical_state(PhysicalState::NO_CHANGE);
     assert_eq!(
-        bench.set("0,1,2", PortInfo::ID, 2, &[]),
+        bench.set("0,1,3", PortInfo::ID, 1, sound.as_bytes()),
         Status::INVALID_FIELD
     );
 }

@@ -8,6 +8,7 @@ use mad_core::attr::NodeType;
 use mad_core::wire::{Guid, Oui, PortNumber};
 
 use super::cables::{Cables, Mention};
+use super::commands;
 use super::comment::Remarks;
 use super::error::{Cause, Located, Place};
 use super::line::{Line, LinkLine, NodeLine, Setting};
@@ -25,6 +26,7 @@ pub(super) struct Assembler {
     cables: Cables,
     /// They count only in a file that has no node lines, which would say the same and more.
     port_lines: Vec<(PortLine, Place)>,
+    commands: Vec<(Box<str>, Place)>,
     /// The node that link lines belong to, and the rates that were the default when it began.
     current: Option<(NodeIndex, Offer)>,
     initiated_from: Option<(Guid, Option<Guid>)>,
@@ -83,6 +85,7 @@ impl Assembler {
             Line::InitiatedFrom { node, port } => {
                 self.initiated_from.get_or_insert((node, port));
             }
+            Line::Command(text) => self.commands.push((text.into(), place)),
             Line::Setting(setting) => self.set(setting),
             Line::Node(node) => self.add_node(&node, place)?,
             Line::Link(link) => self.add_link(&link, place)?,
@@ -113,6 +116,10 @@ impl Assembler {
         {
             let end = index.port(port_with(&self.topology[index], port));
             self.topology.set_initiated_from(end);
+        }
+        for (text, place) in &self.commands {
+            commands::carry_out(text, &mut self.topology, |id| self.cables.named(id))
+                .map_err(|cause| cause.at(*place))?;
         }
         Ok((self.topology, warnings))
     }

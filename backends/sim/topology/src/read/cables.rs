@@ -40,6 +40,10 @@ impl Cables {
         self.nodes[number].replace(node)
     }
 
+    pub(super) fn named(&self, id: &str) -> Option<NodeIndex> {
+        self.nodes[*self.numbers.get(id)?]
+    }
+
     pub(super) fn mention(&mut self, peer: &str, mention: Mention) -> Result<(), Cause> {
         if self.mentions.len() == Topology::MAX_PORTS {
             return Err(BuildError::TooLarge.into());

@@ -68,8 +68,10 @@ pub(super) enum Cause {
     UnknownKind(String),
     #[error("{0:?} is not a setting")]
     UnknownSetting(String),
-    #[error("ibsim's {0:?} is not supported; write the change into the node and link lines")]
+    #[error("ibsim's {0:?} has no counterpart here")]
     Command(String),
+    #[error("an Error for one attribute must be for a whole node, and at the rate 100")]
+    PartialAttributeError,
     #[error("ibsim's port aliases (@) are not supported; link to \"MODULE#NODE\"[PORT] instead")]
     Alias,
     #[error("this link line comes before any node")]

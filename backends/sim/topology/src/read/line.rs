@@ -3,6 +3,7 @@
 use mad_core::attr::{LinkRate, NodeType};
 use mad_core::wire::{Guid, PortNumber};
 
+use super::commands;
 use super::comment::{Remarks, description, starts_with_digit};
 use super::cursor::Cursor;
 use super::error::Cause;
@@ -11,20 +12,6 @@ use super::offer::Offer;
 use crate::lookup::parse_guid;
 use crate::{BuildError, Node};
 
-/// ibsim's console commands that leave the fabric as it is.
-const HARMLESS_COMMANDS: [&str; 7] = [
-    "attached", "dump", "help", "route", "start", "verbose", "wait",
-];
-const CHANGING_COMMANDS: [&str; 8] = [
-    "baselid",
-    "clear",
-    "error",
-    "guid",
-    "link",
-    "performanceset",
-    "relink",
-    "unlink",
-];
 /// The settings that take a number.
 const SETTINGS: [&str; 10] = [
     "caguid",
@@ -48,6 +35,8 @@ pub(super) enum Line<'a> {
     },
     Setting(Setting<'a>),
     Include(&'a str),
+    /// What follows `do`, if it changes the fabric.
+    Command(&'a str),
     Node(NodeLine<'a>),
     Link(LinkLine<'a>),
     /// `# [PORT] supports RATE`, of a cable that runs below that.
@@ -123,14 +112,15 @@ impl<'a> Line<'a> {
             "ca" | "hca" => node(NodeType::CHANNEL_ADAPTER, cursor),
             "rt" | "router" => node(NodeType::ROUTER, cursor),
             "include" => cursor.quoted("a file name in quotes").map(Self::Include),
-            "do" => command(cursor),
+            "do" if commands::is_changing(cursor.rest())? => Ok(Self::Command(cursor.rest())),
+            "do" => Ok(Self::Nothing),
             "pdebug" => Ok(Self::Nothing),
             _ if cursor.rest().starts_with(['=', '+']) => setting(&keyword, cursor),
             name if SETTINGS.contains(&name) && starts_with_digit(cursor.rest()) => {
                 Err(cursor.expected("= after the setting's name"))
             }
-            name if CHANGING_COMMANDS.contains(&name) && cursor.rest().starts_with('"') => {
-                Err(Cause::Command(text.into()))
+            name if commands::CHANGING.contains(&name) && cursor.rest().starts_with('"') => {
+                Err(Cursor::new(text).expected("`do` before a command"))
             }
             // Skipping a misspelt node would give its links to the one before.
             _ if is_like_a_node(&keyword, cursor) => Err(Cause::UnknownKind(keyword)),
@@ -162,15 +152,6 @@ fn supports(mut cursor: Cursor<'_>) -> Option<Line<'_>> {
     let port = cursor.eat('[').then(|| port(&mut cursor).ok())??;
     cursor.eat_word("supports").then_some(())?;
     Some(Line::Supports(port, cursor.word().parse().ok()?))
-}
-
-fn command(mut cursor: Cursor<'_>) -> Result<Line<'_>, Cause> {
-    let whole = format!("do {}", cursor.rest());
-    if HARMLESS_COMMANDS.iter().any(|name| cursor.eat_word(name)) {
-        Ok(Line::Nothing)
-    } else {
-        Err(Cause::Command(whole))
-    }
 }
 
 fn setting<'a>(name: &str, mut cursor: Cursor<'a>) -> Result<Line<'a>, Cause> {

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod cables;
+mod commands;
 mod comment;
 mod cursor;
 mod error;

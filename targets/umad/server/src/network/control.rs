@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use mad_core::wire::PortNumber;
-use mad_faults::{Fault, FaultKind};
+use mad_core::wire::Guid;
+use mad_faults::{Fault, FaultKind, PortName};
 use mad_link_sim::Fabric;
 use mad_osal::{InjectedFault, Osal};
 use mad_topology::End;
@@ -24,10 +24,20 @@ pub enum Change {
     Pull(String),
     /// Puts such a cable back.
     Restore(String),
+    /// Joins two such ports.
+    Connect(String, String),
+    /// Replaces a node with one that has this GUID.
+    SetGuid(String, u64),
+    /// Turns a node off.
+    PowerOff(String),
+    /// Turns it on.
+    PowerOn(String),
+    /// Does both.
+    Reboot(String),
 }
 
 /// What `madstack status` shows. Scripts rely on these names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Status {
     /// Each port that has a stack.
@@ -40,6 +50,16 @@ pub struct Status {
     pub faults: Vec<String>,
     /// One end of each cable that is pulled, as `NODE:PORT`.
     pub pulled: Vec<String>,
+    /// Each cable that has been added, as its two `NODE:PORT`s.
+    pub connected: Vec<[String; 2]>,
+    /// The nodes that are off.
+    pub powered_off: Vec<String>,
+    /// The nodes that have been replaced, each with its new GUID.
+    pub replaced: BTreeMap<String, String>,
+    /// The ports that a Set has disabled, as `NODE:PORT`.
+    pub disabled: Vec<String>,
+    /// The ports that a Set has limited, as `NODE:PORT:RATE`.
+    pub slowed: Vec<String>,
     /// What the faults have done.
     pub injected: BTreeMap<String, u64>,
     /// Packets that the simulated fabric dropped, by reason.
@@ -56,9 +76,8 @@ impl Status {
             clock: health.fault.map_or("sound", |fault| fault.name()).into(),
             clock_faults: health.faults,
             faults: network.faults().map(|fault| fault.to_string()).collect(),
-            pulled: Vec::new(),
             injected: network.injected(),
-            fabric_dropped: BTreeMap::new(),
+            ..Self::default()
         };
         if let Some(fabric) = network.backend.simulated() {
             status.add(fabric);
@@ -67,12 +86,27 @@ impl Status {
     }
 
     fn add(&mut self, fabric: &Fabric) {
-        let name = |node| fabric.topology()[node].description.as_str();
-        let muted = fabric.muted().map(|node| Fault::Mute(name(node)));
-        let faults = muted.chain(fabric.overrun().map(Fault::Overrun));
-        self.faults.extend(faults.map(|fault| fault.to_string()));
-        let cable = |end: End| format!("{}:{}", name(end.node), end.port);
-        self.pulled.extend(fabric.pulled_cables().map(cable));
+        let topology = fabric.topology();
+        let name = |node| topology.name_of(node).to_owned();
+        let port = |end: End| format!("{}:{}", name(end.node), end.port);
+        self.faults
+            .extend(fabric.faults().iter().map(Fault::to_string));
+        self.pulled.extend(fabric.pulled_cables().map(port));
+        let ends = |end| Some([end, topology.cable(end)?.peer].map(port));
+        self.connected
+            .extend(fabric.connected_cables().filter_map(ends));
+        self.powered_off.extend(fabric.powered_off().map(name));
+        self.replaced.extend(
+            fabric
+                .replaced()
+                .map(|node| (name(node), topology[node].guid.to_string())),
+        );
+        self.disabled.extend(fabric.disabled_ports().map(port));
+        self.slowed.extend(
+            fabric
+                .slowed_ports()
+                .map(|(end, rate)| format!("{}:{rate}", port(end))),
+        );
         self.fabric_dropped
             .extend(fabric.drops().iter().map(|(why, n)| (why.name().into(), n)));
     }
@@ -80,6 +114,8 @@ impl Status {
 
 impl Change {
     pub(crate) fn apply<O: Osal>(&self, host: &mut NetworkHost<O>) -> Result<(), Error> {
+        // What starts now must not count from the last poll, which may be long past.
+        host.poll();
         let network = host.engine.beneath();
         let clock_fault = network.clock_fault;
         match self {
@@ -93,35 +129,42 @@ impl Change {
             },
             Self::Clear(Some(kind)) => network.clear(kind.parse().map_err(invalid)?),
             Self::Clear(None) => FaultKind::ALL.iter().for_each(|&kind| network.clear(kind)),
-            Self::Pull(cable) | Self::Restore(cable) => {
-                let fabric = network.fabric()?;
-                let end = find_cable(fabric, cable)?;
-                match self {
-                    Self::Pull(_) => fabric.pull_cable(end).map_err(invalid)?,
-                    _ => fabric.restore_cable(end).map_err(invalid)?,
-                }
-            }
+            _ => self.apply_to(network.fabric()?)?,
         }
         if network.clock_fault != clock_fault {
             host.wait_loop.os.set_fault(network.clock_fault);
         }
         Ok(())
     }
+
+    fn apply_to(&self, fabric: &mut Fabric) -> Result<(), Error> {
+        let node = |name| fabric.topology().find(name).map_err(invalid);
+        let port = |text| find_cable(fabric, text);
+        match self {
+            Self::Pull(at) => fabric.pull_cable(port(at)?),
+            Self::Restore(at) => fabric.restore_cable(port(at)?),
+            Self::Connect(a, b) => fabric.connect(port(a)?, port(b)?),
+            Self::SetGuid(name, guid) => fabric.set_guid(node(name)?, Guid(*guid)),
+            Self::PowerOff(name) => fabric.power_off(node(name)?),
+            Self::PowerOn(name) => fabric.power_on(node(name)?),
+            Self::Reboot(name) => fabric.reboot(node(name)?),
+            Self::Set(_) | Self::Clear(_) => Ok(()),
+        }
+        .map_err(invalid)
+    }
 }
 
 fn find_cable(fabric: &Fabric, text: &str) -> Result<End, Error> {
     let topology = fabric.topology();
-    let with_port = text
-        .rsplit_once(':')
-        .and_then(|(name, port)| Some((name, port.parse().ok()?)));
+    let with_port = PortName::parse(text);
     match (topology.find(text), with_port) {
         (Ok(node), _) if topology[node].is_switch() => Err(Error::invalid(format!(
             "say which port of the switch, as in {text}:1"
         ))),
         (Ok(node), _) => Ok(node.port(topology[node].default_port().0)),
-        (Err(_), Some((name, port))) => Ok(End {
-            node: topology.find(name).map_err(invalid)?,
-            port: PortNumber(port),
+        (Err(_), Some(PortName { node, port })) => Ok(End {
+            node: topology.find(node).map_err(invalid)?,
+            port,
         }),
         (Err(error), None) => Err(invalid(error)),
     }
@@ -131,11 +174,8 @@ impl<O: Osal> Network<O> {
     pub(crate) fn set(&mut self, fault: Fault<'_>) -> Result<(), Error> {
         match fault {
             Fault::Clock(fault) => self.clock_fault = Some(fault),
-            Fault::Overrun(limit) => self.fabric()?.set_overrun(Some(limit)),
-            Fault::Mute(name) => {
-                let fabric = self.fabric()?;
-                let node = fabric.topology().find(name).map_err(invalid)?;
-                fabric.set_muted(node, true).map_err(invalid)?;
+            _ if fault.kind().is_of_the_fabric() => {
+                self.fabric()?.set_fault(fault).map_err(invalid)?
             }
             Fault::Delay(_) | Fault::Duplicate(_) => {
                 self.delay_settings.set(fault).map_err(invalid)?;
@@ -158,20 +198,13 @@ impl<O: Osal> Network<O> {
         self.delays
             .iter_mut()
             .for_each(|(_, delays)| delays.clear(kind));
-        match (kind, self.backend.simulated()) {
-            (FaultKind::Clock, _) => self.clock_fault = None,
-            (FaultKind::Overrun, Some(fabric)) => fabric.set_overrun(None),
-            (FaultKind::Mute, Some(fabric)) => {
-                for node in fabric.muted().collect::<Vec<_>>() {
-                    // The fabric has just named the node.
-                    let _ = fabric.set_muted(node, false);
-                }
-            }
-            _ => {}
+        self.clock_fault.take_if(|_| kind == FaultKind::Clock);
+        if let Some(fabric) = self.backend.simulated() {
+            fabric.clear_faults(kind);
         }
     }
 
-    fn fabric(&mut self) -> Result<&mut Fabric, Error> {
+    pub(super) fn fabric(&mut self) -> Result<&mut Fabric, Error> {
         self.backend
             .simulated()
             .ok_or_else(|| Error::invalid("that acts on simulated nodes, and this is a link"))

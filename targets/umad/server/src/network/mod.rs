@@ -1,20 +1,23 @@
 //! What is served: some ports, with faults and a capture between them and their stacks.
 
+mod board;
 mod capture;
 mod control;
 mod simulated;
 mod wire;
 
 use std::fmt;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use mad_core::link::Link;
 use mad_core::wire::Lid;
 use mad_faults::{Capture, HeldSlot, Injector, OnTrueTime, TrueTime};
 use mad_link_sim::Fabric;
-use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal};
+use mad_osal::{FaultyClock, InjectedFault, Instant, Now, Osal, earliest};
 use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
 
+use self::board::Board;
+pub use self::board::Line;
 pub(crate) use self::capture::CaptureSink;
 pub use self::control::{Change, Status};
 pub(crate) use self::simulated::Simulated;
@@ -56,6 +59,9 @@ pub struct Network<O> {
     delay_settings: Injector<[HeldSlot; 0]>,
     delays: Vec<(PortId, Injector<Vec<HeldSlot>>)>,
     capture: Option<Capture<CaptureSink>>,
+    boards: Vec<Board>,
+    /// Gathers the descriptors of the boards' lines.
+    lines: Option<OwnedFd>,
 }
 
 impl<O: Osal> Network<O> {
@@ -75,11 +81,15 @@ impl<O: Osal> Network<O> {
             delay_settings: Injector::new(seed, []),
             delays: Vec::new(),
             capture,
+            boards: Vec::new(),
+            lines: None,
         }
     }
 
     pub(crate) fn source(&self) -> Option<BorrowedFd<'_>> {
-        self.backend.source()
+        self.backend
+            .source()
+            .or(self.lines.as_ref().map(OwnedFd::as_fd))
     }
 
     /// Ends the capture, and fails if that is not whole.
@@ -99,6 +109,11 @@ impl<O: Osal> Ports for Network<O> {
     }
 
     fn attach(&mut self, port: PortId) -> Result<String, Error> {
+        if self.boards.iter().any(|board| board.port == port) {
+            return Err(Error::invalid(
+                "a board stands in for that node: choose another with --from",
+            ));
+        }
         let seed = self.seed.wrapping_add(1 + self.delays.len() as u64);
         let mut delays = Injector::new(seed, vec![HeldSlot::EMPTY; HELD]);
         for fault in self.delay_settings.faults() {
@@ -136,10 +151,12 @@ impl<O: Osal> Ports for Network<O> {
     fn poll(&mut self, _: Now) {
         self.now = self.true_time.now();
         self.backend.poll(self.now);
+        self.poll_boards();
     }
 
     fn deadline(&mut self, now: Now) -> Option<Instant> {
-        Some(now.translate(self.backend.deadline(self.now)?, self.now))
+        let due = earliest(self.backend.deadline(self.now), self.boards_deadline());
+        Some(now.translate(due?, self.now))
     }
 }
 

@@ -16,11 +16,13 @@ pub(crate) struct Simulated {
 }
 
 impl Simulated {
-    pub(crate) fn new(topology: Topology, from: Option<&str>) -> Result<Self, Error> {
+    pub(crate) fn new(topology: Topology, from: Option<&str>, seed: u64) -> Result<Self, Error> {
         let default = topology.attachment_point(from);
+        let mut fabric = Fabric::new(topology);
+        fabric.set_seed(seed);
         Ok(Self {
             default: default.map_err(|error| Error::invalid(format!("--from: {error}")))?,
-            fabric: Fabric::new(topology),
+            fabric,
             attachments: Vec::new(),
         })
     }
@@ -42,7 +44,7 @@ impl Simulated {
     }
 }
 
-fn end_of(port: PortId) -> End {
+pub(super) fn end_of(port: PortId) -> End {
     NodeIndex(port.device.0).port(port.number.0)
 }
 
