@@ -30,7 +30,7 @@
 //! | Beneath the stack | [`link`] is what a port implements, and [`mad_osal`] what an OS does |
 //! | The stack | [`Stack`] is a state machine that is handed the time. It follows [`route`]s and runs `rmpp` |
 //! | Running it | [`Interface`] makes calls, blocking or [`Async`], and runs services. Beneath it, [`Driver`] polls and [`WaitLoop`] sleeps. [`share`] lets several tasks and an interrupt use one stack |
-//! | [`Service`]s | [`sma`] answers a subnet manager, [`discover`] sweeps a fabric, `sa` reads records |
+//! | [`Service`]s | [`sma`] answers a subnet manager, [`discover`] sweeps a fabric, `sa` reads records, `sm` manages a subnet, `perf` reads its counters and `health` judges them |
 //! | Connections | `cm` sets them up and `rc` carries them, with the types of [`connection`] and [`timing`] |
 //!
 //! # Features
@@ -39,11 +39,12 @@
 //! |---|---|
 //! | `rmpp` (default) | Multi-packet messages |
 //! | `sa` (default) | The subnet administration client. It needs `rmpp` |
-//! | `perf` (default) | Port counters |
+//! | `sm` (default) | The subnet manager and administrator. It needs `sa` |
+//! | `perf` (default) | Port counters, and the rules of `health` |
 //! | `cm` (default) | The connection manager |
 //! | `rc` (default) | Reliable connections in software |
 //! | `large-tables` (default) | A hash table and a timer wheel, so that a request costs the same with 60,000 slots as with 8. Without it the stack is smaller, and scans its slots |
-//! | `alloc` | `Storage::on_heap`, so that a stack on a host can own its memory |
+//! | `alloc` | `on_heap`, so that a stack, a sweep or a manager on a host can own its memory |
 //! | `log`, `defmt` | A line for each dropped packet and clock fault. Both may be on at once |
 
 #![no_std]
@@ -66,8 +67,11 @@ pub mod connection;
 pub mod discover;
 mod driver;
 mod drops;
+#[cfg(feature = "perf")]
+pub mod health;
 mod interface;
 pub mod link;
+mod list;
 mod logging;
 #[cfg(feature = "perf")]
 pub mod perf;
@@ -78,6 +82,8 @@ pub mod route;
 pub mod sa;
 mod service;
 pub mod share;
+#[cfg(feature = "sm")]
+pub mod sm;
 pub mod sma;
 mod stack;
 pub mod timing;

@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use mad_core::wire::{Address, Class, GENERAL_SERVICES_Q_KEY, Mad, Packet};
+use mad_core::{Claim, MethodMask};
 
 use crate::Header;
 use crate::relay::Relay;
@@ -97,14 +98,17 @@ impl Device {
         if has_some && matches!(self.file, Descriptor::Simulated(_)) {
             return Ok(None);
         }
-        match self.file.register(class) {
-            Ok(agent) => {
-                self.agents.push((class, agent));
-                Ok(Some(agent))
-            }
+        match self.register(Claim::new(class, 1, MethodMask::default())) {
+            Ok(agent) => Ok(Some(agent)),
             Err(error) if has_some && error.kind() == io::ErrorKind::OutOfMemory => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    pub(crate) fn register(&mut self, claim: Claim) -> io::Result<Agent> {
+        let agent = self.file.register(claim)?;
+        self.agents.push((claim.class().0, agent));
+        Ok(agent)
     }
 
     pub(crate) fn send(

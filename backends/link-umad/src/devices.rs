@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use mad_core::Claim;
 use mad_core::wire::{Address, Class, GlobalRoute, Mad, Packet};
 use rustix::event::epoll;
 
@@ -52,10 +53,21 @@ impl Devices {
         class: Class,
         waits: impl Fn(Agent) -> usize,
     ) -> io::Result<Option<Agent>> {
-        let is_second = class.is_subnet_management() && self.devices.len() > 1;
+        let is_second = self.is_on_second(class);
         let mark = if is_second { SECOND } else { 0 };
         let agent = self.devices[usize::from(is_second)].agent_for(class, |id| waits(id | mark))?;
         Ok(agent.map(|id| id | mark))
+    }
+
+    pub(crate) fn claim(&mut self, claim: Claim) -> io::Result<()> {
+        let is_second = self.is_on_second(claim.class().0);
+        self.devices[usize::from(is_second)]
+            .register(claim)
+            .map(drop)
+    }
+
+    fn is_on_second(&self, class: Class) -> bool {
+        class.is_subnet_management() && self.devices.len() > 1
     }
 
     pub(crate) fn send(

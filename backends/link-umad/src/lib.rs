@@ -20,7 +20,7 @@
 //!
 //! # Limits
 //!
-//! - The link claims no methods, so it makes requests and serves none.
+//! - The link gets only the requests that it is told to [claim](UmadLink::claim).
 //! - A responder cannot tell a retry from a new request.
 //! - When a request goes by RMPP and its reply does not, the kernel drops the reply if it comes
 //!   before the stack has taken the last ACK.

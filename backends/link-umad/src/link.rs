@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 use std::time::Duration;
 
+use mad_core::Claim;
 use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::wire::{Class, Mad, Packet, PortNumber, Rmpp, RmppHeader, Tid};
 use mad_osal::Now;
@@ -12,6 +13,7 @@ use mad_osal::Now;
 use crate::attempts::Attempts;
 use crate::device::{Agent, Arrival};
 use crate::devices::Devices;
+use crate::sys::{Descriptor, IsSm};
 use crate::{Port, UmadError};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
@@ -28,6 +30,7 @@ pub struct UmadLink {
     routing: Routing,
     attempts: Attempts,
     patience: Duration,
+    is_sm: Option<IsSm>,
 }
 
 impl UmadLink {
@@ -52,12 +55,31 @@ impl UmadLink {
             routing,
             attempts: Attempts::default(),
             patience: DEFAULT_PATIENCE,
+            is_sm: None,
         })
     }
 
     /// The port that was chosen.
     pub fn port(&self) -> &Port {
         &self.port
+    }
+
+    /// Has these requests come to this link. It fails if another program has them.
+    pub fn claim(&mut self, claim: Claim) -> Result<(), UmadError> {
+        let file = self.port.device_files().last().unwrap_or_default();
+        self.devices
+            .claim(claim)
+            .map_err(|error| UmadError::of_device(file, error))
+    }
+
+    /// Sets the port's IsSM, for as long as the link lasts. It fails if another program has set it.
+    pub fn set_is_sm(&mut self) -> Result<(), UmadError> {
+        let path = self.port.issm_file();
+        let file = Descriptor::open(&path, libc::O_RDWR);
+        self.is_sm = Some(IsSm(
+            file.map_err(|error| UmadError::of_device(path, error))?,
+        ));
+        Ok(())
     }
 
     /// Sets how long after an attempt its reply can still come through. Make it longer than any

@@ -51,6 +51,12 @@ impl Port {
         names.map(|name| Path::new("/dev/infiniband").join(name))
     }
 
+    /// It has the number of the device with QP0.
+    pub(crate) fn issm_file(&self) -> PathBuf {
+        let name = self.qp0_file_name.as_ref().unwrap_or(&self.file_name);
+        Path::new("/dev/infiniband").join(name.replacen("umad", "issm", 1))
+    }
+
     /// An adapter with several planes has QP0 on a device apart, with a port for each plane. As
     /// rdma-core does, this pairs the two by port GUID and IsSMDisabled.
     fn paired(&self, ports: &[Self]) -> Self {

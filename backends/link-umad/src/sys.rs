@@ -3,13 +3,13 @@
 
 #![expect(unsafe_code, reason = "this is the edge of the C library")]
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, c_int, c_ulong};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use mad_core::wire::Class;
+use mad_core::Claim;
 
 const IOCTL_FAMILY: u32 = 0x1b;
 /// A vendor class must name some vendor. With no methods claimed, it makes no difference which.
@@ -20,7 +20,8 @@ const OPEN_FABRICS: [u8; 3] = [0x00, 0x14, 0x05];
 #[repr(C)]
 struct Registration {
     id: u32,
-    methods: [u32; 4],
+    /// An array of `unsigned long`.
+    methods: [u8; 16],
     qpn: u8,
     class: u8,
     class_version: u8,
@@ -89,13 +90,19 @@ impl Descriptor {
         check(unsafe { libc::ioctl(self.raw(), libc::_IO(IOCTL_FAMILY, 3), 0usize) }).map(drop)
     }
 
-    /// Registers an agent that claims no methods and leaves RMPP to us, and gives its id. The
-    /// kernel needs no class for that, but `ibsim-run` delivers by class.
-    pub(crate) fn register(&self, class: Class) -> io::Result<u32> {
+    /// Registers an agent that leaves RMPP to us, and gives its id. One that claims no methods needs
+    /// no class for the kernel, but `ibsim-run` delivers by class.
+    pub(crate) fn register(&self, claim: Claim) -> io::Result<u32> {
+        let (class, class_version) = claim.class();
+        let mut methods = claim.methods().0.to_le_bytes();
+        for word in methods.as_chunks_mut().0 {
+            *word = c_ulong::from_le_bytes(*word).to_ne_bytes();
+        }
         let mut registration = Registration {
+            methods,
             qpn: (!class.is_subnet_management()).into(),
             class: class.0,
-            class_version: 1,
+            class_version,
             oui: OPEN_FABRICS,
             ..Registration::default()
         };
@@ -103,6 +110,19 @@ impl Descriptor {
         // SAFETY: this request reads and writes one such structure.
         check(unsafe { libc::ioctl(self.raw(), request, &raw mut registration) })?;
         Ok(registration.id)
+    }
+}
+
+/// An open issm file, which sets its port's IsSM.
+#[derive(Debug)]
+pub(crate) struct IsSm(pub(crate) Descriptor);
+
+impl Drop for IsSm {
+    fn drop(&mut self) {
+        if let Descriptor::Simulated(fd) = self.0 {
+            // SAFETY: nothing else has it, and no packet comes through this file.
+            unsafe { libc::close(fd) };
+        }
     }
 }
 

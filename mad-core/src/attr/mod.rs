@@ -98,6 +98,7 @@ macro_rules! named_values {
 
 mod capability;
 mod class;
+mod manager;
 mod node;
 mod notice;
 mod port;
@@ -107,6 +108,7 @@ mod switch;
 
 pub use capability::{Capabilities, Capabilities2};
 pub use class::ClassPortInfo;
+pub use manager::{SmInfo, SmState};
 pub use node::{NodeDescription, NodeInfo, NodeType, drives_terminals};
 pub use notice::Notice;
 pub use port::{ExtendedPortInfo, MtuCode, PhysicalState, PortInfo, PortState};

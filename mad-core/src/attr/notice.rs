@@ -47,6 +47,10 @@ impl Notice {
         pub subject_lid, set_subject_lid: Lid = (12, 0, 16);
         /// Traps 129 to 131: the port.
         pub subject_port, set_subject_port: PortNumber = (14, 0, 8);
+        /// Trap 144: whether something other than the capabilities has changed.
+        pub has_other_changes, set_has_other_changes: bool = (15, 7, 1);
+        /// Trap 144: whether that is the priority of the port's manager.
+        pub has_new_priority, set_has_new_priority: bool = (21, 4, 1);
         /// Trap 144: the new capabilities.
         pub capabilities, set_capabilities: Capabilities = (16, 0, 32);
         /// Trap 256: the method of the refused SMP.

@@ -9,3 +9,5 @@ pub use error::{CallError, SubmitError};
 pub(crate) use operation::{Access, ForData, ForOutcome, Operation};
 pub use target::Target;
 pub(crate) use update::Update;
+#[cfg(feature = "sm")]
+pub(crate) use update::for_set;

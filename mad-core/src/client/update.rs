@@ -128,7 +128,7 @@ fn without_actions(id: AttributeId, data: Data) -> Data {
 }
 
 /// Puts "no change" in each field of PortInfo that has such a value, unless the field is to change.
-fn for_set(id: AttributeId, read: Data, wanted: Data) -> Data {
+pub(crate) fn for_set(id: AttributeId, read: Data, wanted: Data) -> Data {
     if id != PortInfo::ID {
         return wanted;
     }

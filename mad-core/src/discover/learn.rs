@@ -4,12 +4,13 @@ use super::probe::{Probe, Step};
 use super::subnet::{Finding, NodeSlot, PortId, PortSlot, Witness};
 use super::{Discovery, Problem};
 use crate::attr::{
-    Attribute, ExtendedPortInfo, LinkSpeed, NodeDescription, NodeInfo, PortInfo, SwitchInfo,
+    Attribute, Capabilities, ExtendedPortInfo, LinkSpeed, NodeDescription, NodeInfo, PortInfo,
+    SmInfo, SwitchInfo,
 };
 use crate::wire::field::bytes;
 use crate::wire::{Oui, PortNumber, SMP_DATA_LEN};
 
-pub(super) type Answer = Result<[u8; SMP_DATA_LEN], Problem>;
+pub(crate) type Answer = Result<[u8; SMP_DATA_LEN], Problem>;
 
 /// Another maker may mean something else by the attribute that shows FDR10. The second is Bull, and
 /// the third is that of simulated nodes.
@@ -41,6 +42,9 @@ impl Discovery<'_> {
                 port.is_fdr10 = ExtendedPortInfo::from_bytes(data).fdr10_active();
             }
             (Step::Speed, Err(_)) => self.subnet.node_mut(node)?.lacks_fdr10 = true,
+            (Step::Manager, _) => {
+                port.manager = answer.ok().map(|data| SmInfo::from_bytes(data).state())
+            }
             (Step::Description, _) => {
                 let description = &mut self.subnet.node_mut(node)?.description;
                 description.set(answer.map(NodeDescription::from_bytes));
@@ -59,7 +63,8 @@ impl Discovery<'_> {
         let port = self.subnet.port_slot(id)?;
         let node = self.subnet.node_slot(port.node)?;
         let mut steps = Step::ALL.into_iter();
-        steps.find(|&step| step > done && is_needed(step, node, port))
+        let is_wanted = |step| step != Step::Manager || self.asks_managers;
+        steps.find(|&step| step > done && is_wanted(step) && is_needed(step, node, port))
     }
 }
 
@@ -82,8 +87,17 @@ pub(super) fn is_needed(step: Step, node: &NodeSlot, port: &PortSlot) -> bool {
                 && FDR10_MAKERS.contains(&node.info.vendor_id())
         }
         Step::Description => is_own,
+        Step::Manager => has_manager(node, port),
         Step::Switch => is_own && node.info.is_switch(),
     }
+}
+
+pub(super) fn has_manager(node: &NodeSlot, port: &PortSlot) -> bool {
+    (port.number == PortNumber::MANAGEMENT || !node.info.is_switch())
+        && port
+            .info
+            .as_ref()
+            .is_some_and(|info| info.capabilities().contains(Capabilities::IS_SM))
 }
 
 fn shows_qdr(info: &PortInfo) -> bool {

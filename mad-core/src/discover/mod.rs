@@ -20,6 +20,7 @@
 //! ```
 
 mod cables;
+mod index;
 mod learn;
 mod probe;
 mod problem;
@@ -32,7 +33,10 @@ use core::time::Duration;
 
 use mad_osal::{Instant, Now, Osal};
 
-use self::learn::Answer;
+pub(crate) use self::index::Branches;
+#[cfg(feature = "perf")]
+pub(crate) use self::index::Side;
+pub(crate) use self::learn::Answer;
 use self::probe::{Probe, Step};
 pub use self::problem::{Problem, Unreachable};
 use self::queue::WorkQueue;
@@ -40,8 +44,9 @@ pub(crate) use self::subnet::{NodeId, PortId};
 pub use self::subnet::{NodeSlot, PortSlot, Subnet};
 pub use self::view::{Node, Port};
 use crate::link::Link;
+use crate::list::List;
 use crate::stack::SlotWait;
-use crate::wire::{Address, DirectedPath, Method, Smp};
+use crate::wire::{Address, AttributeId, DirectedPath, Method, Smp};
 use crate::{
     AgentId, Driver, Ended, Event, Origin, ReplyError, Request, Retries, SendError, Service, Stack,
 };
@@ -61,6 +66,7 @@ pub struct Discovery<'a> {
     timeout: Duration,
     retries: Retries,
     m_key: u64,
+    asks_managers: bool,
     subnet: Subnet<'a>,
     /// The number of this sweep, from 1.
     sweep: u32,
@@ -79,12 +85,26 @@ impl<'a> Discovery<'a> {
     /// Prepares a sweep. Nodes that do not fit in the storage are reported as [`Problem::NoRoom`].
     /// Two sweeps cannot run on one agent at the same time.
     pub fn new(agent: AgentId, nodes: &'a mut [NodeSlot], ports: &'a mut [PortSlot]) -> Self {
+        Self::of(
+            agent,
+            Subnet::new(List::in_slice(nodes), List::in_slice(ports)),
+        )
+    }
+
+    /// The same, in memory that grows with the subnet, up to 131,072 nodes.
+    #[cfg(feature = "alloc")]
+    pub fn on_heap(agent: AgentId) -> Self {
+        Self::of(agent, Subnet::on_heap())
+    }
+
+    pub(crate) fn of(agent: AgentId, subnet: Subnet<'a>) -> Self {
         Self {
             agent,
             timeout: Request::DEFAULT_TIMEOUT,
             retries: Request::DEFAULT_RETRIES,
             m_key: 0,
-            subnet: Subnet::new(nodes, ports),
+            asks_managers: false,
+            subnet,
             sweep: 1,
             tag: None,
             queue: WorkQueue::default(),
@@ -117,6 +137,13 @@ impl<'a> Discovery<'a> {
         self
     }
 
+    /// Also asks each port that has a subnet manager for its [state](Port::manager_state).
+    #[must_use]
+    pub fn asking_managers(mut self) -> Self {
+        self.asks_managers = true;
+        self
+    }
+
     /// Begins another sweep, which brings the subnet up to date and keeps it readable meanwhile. A
     /// node that has gone keeps its slots, in case it comes back.
     pub fn restart(&mut self) {
@@ -124,6 +151,13 @@ impl<'a> Discovery<'a> {
         (self.tag, self.queue) = (None, WorkQueue::default());
         (self.outstanding, self.pruned) = (0, 0);
         (self.last_found, self.last_settled) = (None, None);
+        self.subnet.is_full = false;
+    }
+
+    /// Forgets the subnet, which frees the slots of nodes that have gone, and begins another sweep.
+    pub fn clear(&mut self) {
+        self.subnet.clear();
+        self.restart();
     }
 
     /// Whether every probe has been sent, and has ended.
@@ -174,7 +208,7 @@ impl<'a> Discovery<'a> {
         let probe = Probe::from_context(ended.context);
         if let Some(probe) = probe.filter(|probe| Some(probe.tag) == self.tag) {
             self.outstanding = self.outstanding.saturating_sub(1);
-            self.learn(probe, answer(probe, ended));
+            self.learn(probe, answer(probe.step.attribute(), ended));
         }
         true
     }
@@ -268,6 +302,34 @@ impl<'a> Discovery<'a> {
     }
 }
 
+/// What a manager needs, to keep the model as it has made the subnet.
+#[cfg(feature = "sm")]
+impl Discovery<'_> {
+    pub(crate) fn is_full(&self) -> bool {
+        self.subnet.is_full
+    }
+
+    pub(crate) fn has_local_problem(&self) -> bool {
+        self.subnet.local_problem.is_some()
+    }
+
+    pub(crate) fn port_info_mut(&mut self, id: PortId) -> Option<&mut crate::attr::PortInfo> {
+        self.subnet.port_mut(id)?.info.as_mut()
+    }
+
+    pub(crate) fn set_manager_state(&mut self, id: PortId, state: Option<crate::attr::SmState>) {
+        if let Some(port) = self.subnet.port_mut(id) {
+            port.manager = state;
+        }
+    }
+
+    /// That of the switch which has this port.
+    pub(crate) fn switch_info_mut(&mut self, id: PortId) -> Option<&mut crate::attr::SwitchInfo> {
+        let node = self.subnet.port_slot(id)?.node;
+        self.subnet.node_mut(node)?.switch_info.value.as_mut()
+    }
+}
+
 impl<'a> Deref for Discovery<'a> {
     type Target = Subnet<'a>;
 
@@ -308,12 +370,10 @@ impl Service for Discovery<'_> {
     }
 }
 
-fn answer(probe: Probe, ended: &Ended) -> Answer {
-    ended
-        .smp_data(probe.step.attribute())
-        .map_err(|error| match error {
-            ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
-            ReplyError::Refused(status) => Problem::Refused(status),
-            ReplyError::OtherAttribute => Problem::Malformed,
-        })
+pub(crate) fn answer(attribute: AttributeId, ended: &Ended) -> Answer {
+    ended.smp_data(attribute).map_err(|error| match error {
+        ReplyError::NoReply(outcome) => Problem::NoReply(outcome),
+        ReplyError::Refused(status) => Problem::Refused(status),
+        ReplyError::OtherAttribute => Problem::Malformed,
+    })
 }

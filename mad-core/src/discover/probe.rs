@@ -20,10 +20,11 @@ pub(super) enum Step {
     Speed,
     Description,
     Switch,
+    Manager,
 }
 
 impl Step {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 8] = [
         Self::Local,
         Self::Sibling,
         Self::Info,
@@ -31,6 +32,7 @@ impl Step {
         Self::Speed,
         Self::Description,
         Self::Switch,
+        Self::Manager,
     ];
 
     pub(super) fn attribute(self) -> AttributeId {
@@ -40,6 +42,7 @@ impl Step {
             Self::Speed => AttributeId::EXTENDED_PORT_INFO,
             Self::Description => AttributeId::NODE_DESCRIPTION,
             Self::Switch => AttributeId::SWITCH_INFO,
+            Self::Manager => AttributeId::SM_INFO,
         }
     }
 

@@ -3,13 +3,11 @@
 use core::num::NonZeroU32;
 use core::ops::RangeInclusive;
 
-use super::Problem;
 use super::probe::Step;
-use crate::attr::{NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use super::{Branches, Problem};
+use crate::attr::{NodeDescription, NodeInfo, PortInfo, SmState, SwitchInfo};
+use crate::list::List;
 use crate::wire::{DirectedPath, Guid, PortNumber};
-
-/// 2^64 over the golden ratio. Multiplying by it spreads consecutive GUIDs evenly.
-const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 macro_rules! slot_id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -54,9 +52,7 @@ pub struct NodeSlot {
     /// It has failed to say whether a link is FDR10, so its other ports are not asked.
     pub(super) lacks_fdr10: bool,
     first_port: u32,
-    /// The index by GUID. The head belongs to the place, and the link to its occupant.
-    chain_head: Option<NodeId>,
-    chain_next: Option<NodeId>,
+    branches: Branches<NodeId>,
 }
 
 /// An attribute, which may be from an earlier sweep if this one had a problem with it.
@@ -92,8 +88,7 @@ impl NodeSlot {
         is_present: false,
         lacks_fdr10: false,
         first_port: 0,
-        chain_head: None,
-        chain_next: None,
+        branches: Branches::NONE,
     };
 
     pub(super) fn ports(&self) -> impl Iterator<Item = PortId> + use<> {
@@ -132,6 +127,7 @@ pub struct PortSlot {
     /// An adapter's port has one whenever it has been reached.
     pub(super) guid: Guid,
     pub(super) is_fdr10: bool,
+    pub(super) manager: Option<SmState>,
     pub(super) peer: Option<PortId>,
     pub(super) witness: Witness,
     pub(super) finding: Finding,
@@ -171,6 +167,7 @@ impl PortSlot {
         info: None,
         guid: Guid(0),
         is_fdr10: false,
+        manager: None,
         peer: None,
         witness: Witness::Nobody,
         finding: Finding::Nothing,
@@ -182,36 +179,47 @@ impl PortSlot {
 /// Nodes, ports and cables, as a [`Discovery`](super::Discovery) has found them.
 #[derive(Debug)]
 pub struct Subnet<'a> {
-    nodes: &'a mut [NodeSlot],
-    ports: &'a mut [PortSlot],
-    /// How many slots are in use, by nodes that are present or absent.
-    used_nodes: u32,
-    used_ports: u32,
+    /// Those that are absent keep their slots.
+    nodes: List<'a, NodeSlot>,
+    ports: List<'a, PortSlot>,
+    by_guid: Option<NodeId>,
+    /// This sweep has met a node that there was no room for.
+    pub(super) is_full: bool,
     pub(super) present: u32,
     pub(super) local: Option<NodeId>,
     pub(super) local_problem: Option<Problem>,
 }
 
 impl<'a> Subnet<'a> {
-    pub(super) const fn new(nodes: &'a mut [NodeSlot], ports: &'a mut [PortSlot]) -> Self {
+    pub(crate) const fn new(nodes: List<'a, NodeSlot>, ports: List<'a, PortSlot>) -> Self {
         Self {
             nodes,
             ports,
-            used_nodes: 0,
-            used_ports: 0,
+            by_guid: None,
+            is_full: false,
             present: 0,
             local: None,
             local_problem: None,
         }
     }
 
+    /// It has room for twice the nodes that a subnet can have.
+    #[cfg(feature = "alloc")]
+    pub(crate) const fn on_heap() -> Self {
+        Self::new(List::on_heap(1 << 17), List::on_heap(1 << 23))
+    }
+
     pub(crate) fn used_nodes(&self) -> u32 {
-        self.used_nodes
+        self.nodes.len() as u32
+    }
+
+    #[cfg(any(feature = "perf", feature = "sm"))]
+    pub(crate) fn used_ports(&self) -> u32 {
+        self.ports.len() as u32
     }
 
     pub(super) fn node_slot(&self, id: NodeId) -> Option<&NodeSlot> {
-        let slot = self.nodes.get(id.index() as usize);
-        slot.filter(|_| id.index() < self.used_nodes)
+        self.nodes.get(id.index() as usize)
     }
 
     pub(super) fn node_mut(&mut self, id: NodeId) -> Option<&mut NodeSlot> {
@@ -219,8 +227,7 @@ impl<'a> Subnet<'a> {
     }
 
     pub(super) fn port_slot(&self, id: PortId) -> Option<&PortSlot> {
-        let slot = self.ports.get(id.index() as usize);
-        slot.filter(|_| id.index() < self.used_ports)
+        self.ports.get(id.index() as usize)
     }
 
     pub(super) fn port_mut(&mut self, id: PortId) -> Option<&mut PortSlot> {
@@ -230,29 +237,52 @@ impl<'a> Subnet<'a> {
     /// The newest node with this GUID, present or not.
     pub(super) fn find(&self, guid: Guid) -> Option<NodeId> {
         let has_it = |slot: &NodeSlot| slot.info.node_guid() == guid;
-        core::iter::successors(self.chain_of(guid), |&id| self.node_slot(id)?.chain_next)
-            .find(|&id| self.node_slot(id).is_some_and(has_it))
+        let ids = Branches::search(self.by_guid, guid, |id| Some(self.node_slot(id)?.branches));
+        ids.fold(None, |found, (id, _)| {
+            self.node_slot(id)
+                .is_some_and(has_it)
+                .then_some(id)
+                .or(found)
+        })
     }
 
     /// `None` if there is no room.
     pub(super) fn add(&mut self, info: &NodeInfo) -> Option<NodeId> {
-        let (node, first_port) = (NodeId::at(self.used_nodes), self.used_ports);
-        let used_ports = first_port.checked_add(port_numbers(info).len() as u32)?;
-        let chain_next = self.chain_of(info.node_guid());
-        let ports = first_port as usize..used_ports as usize;
-        let ports = self.ports.get_mut(ports)?;
-        let slot = self.nodes.get_mut(self.used_nodes as usize)?;
-        for (port, number) in ports.iter_mut().zip(port_numbers(info)) {
-            *port = PortSlot::EMPTY;
+        let (node, first_port) = (NodeId::at(self.used_nodes()), self.ports.len());
+        let ports = first_port + port_numbers(info).len();
+        if self.nodes.len() == self.nodes.capacity()
+            || self.ports.extend_to(ports, &PortSlot::EMPTY).is_none()
+        {
+            self.is_full = true;
+            return None;
+        }
+        for (port, number) in self
+            .ports
+            .get_mut(first_port..)?
+            .iter_mut()
+            .zip(port_numbers(info))
+        {
             (port.node, port.number) = (node, PortNumber(number));
         }
-        let chain_head = slot.chain_head;
-        *slot = NodeSlot::EMPTY;
-        (slot.info, slot.first_port) = (*info, first_port);
-        (slot.chain_head, slot.chain_next) = (chain_head, chain_next);
-        self.nodes.get_mut(self.home(info.node_guid()))?.chain_head = Some(node);
-        (self.used_nodes, self.used_ports) = (self.used_nodes.checked_add(1)?, used_ports);
+        self.nodes
+            .extend_to(self.nodes.len() + 1, &NodeSlot::EMPTY)?;
+        let slot = self.node_mut(node)?;
+        (slot.info, slot.first_port) = (*info, first_port as u32);
+        match Branches::search(self.by_guid, info.node_guid(), |id| {
+            Some(self.node_slot(id)?.branches)
+        })
+        .last()
+        {
+            Some((last, side)) => *self.node_mut(last)?.branches.at(side) = Some(node),
+            None => self.by_guid = Some(node),
+        }
         Some(node)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.nodes.clear();
+        self.ports.clear();
+        (self.by_guid, self.present, self.local) = (None, 0, None);
     }
 
     /// The route that leaves by `exit` last, or the local port's for `None`. It fails beyond 63 hops.
@@ -275,17 +305,5 @@ impl<'a> Subnet<'a> {
         } else {
             port.peer
         }
-    }
-
-    /// A head that an earlier use of the storage has left names no node that belongs there.
-    fn chain_of(&self, guid: Guid) -> Option<NodeId> {
-        let home = self.home(guid);
-        let head = self.nodes.get(home)?.chain_head?;
-        (self.home(self.node_slot(head)?.info.node_guid()) == home).then_some(head)
-    }
-
-    fn home(&self, guid: Guid) -> usize {
-        let hash = guid.0.wrapping_mul(SPREAD) >> 32;
-        ((hash * self.nodes.len().min(u32::MAX as usize) as u64) >> 32) as usize
     }
 }

@@ -5,7 +5,8 @@ use core::fmt;
 use super::subnet::{Finding, NodeId, NodeSlot, PortId, PortSlot};
 use super::{Problem, Subnet, Unreachable};
 use crate::attr::{
-    Attribute, LinkRate, LinkSpeed, LinkWidth, NodeDescription, NodeInfo, PortInfo, SwitchInfo,
+    Attribute, LinkRate, LinkSpeed, LinkWidth, NodeDescription, NodeInfo, PortInfo, SmState,
+    SwitchInfo,
 };
 use crate::wire::{AttributeId, DirectedPath, Guid, PortNumber};
 
@@ -87,6 +88,11 @@ impl<'d> Node<'d> {
     /// The place of its slot in the storage.
     pub fn index(self) -> usize {
         self.id.index() as usize
+    }
+
+    #[cfg(feature = "perf")]
+    pub(crate) fn id(self) -> NodeId {
+        self.id
     }
 
     /// Its NodeInfo, as read through the port by which it is reached.
@@ -184,6 +190,11 @@ impl<'d> Port<'d> {
         self.id.index() as usize
     }
 
+    #[cfg(any(feature = "perf", feature = "sm"))]
+    pub(crate) fn id(self) -> PortId {
+        self.id
+    }
+
     /// Its PortInfo, if that could be read. An adapter's port is read only if a cable leads to it.
     pub fn info(self) -> Option<&'d PortInfo> {
         self.slot.info.as_ref()
@@ -245,6 +256,13 @@ impl<'d> Port<'d> {
             .common(ours.1.union(theirs.1))
             .best()?;
         Some(self.rate().map_or(best, |rate| best.at_least(rate)))
+    }
+
+    /// What its subnet manager is, if it has one that [was asked](super::Discovery::asking_managers) and answered.
+    pub fn manager_state(self) -> Option<SmState> {
+        self.slot
+            .manager
+            .filter(|_| super::learn::has_manager(self.node.slot, self.slot))
     }
 
     /// The port at the other end of its cable.

@@ -70,7 +70,7 @@ const BASIC: &[Place] = &[
 ];
 
 /// The counters of PortCountersExtended, in order.
-const EXTENDED: [Counter; 22] = [
+pub(super) const EXTENDED: [Counter; 22] = [
     TransmitData,
     ReceiveData,
     TransmitPackets,
@@ -133,6 +133,11 @@ impl Layout {
     /// The counters that it holds, in order.
     pub fn counters(self) -> impl Iterator<Item = Counter> {
         self.places().map(|Place(counter, ..)| counter)
+    }
+
+    /// The value at which a counter stops, if this layout has it.
+    pub fn most(self, counter: Counter) -> Option<u64> {
+        self.find(counter).map(most)
     }
 
     fn places(self) -> impl Iterator<Item = Place> {

@@ -1,12 +1,17 @@
 //! Performance management: the counters of ports.
 //!
-//! [`PortCounters`] is any of the attributes that hold [`Counter`]s.
+//! [`PortCounters`] is any of the attributes that hold [`Counter`]s. A [`Sweep`] reads those of
+//! a whole subnet.
 
 mod counter;
 mod layout;
+mod sweep;
+mod totals;
 
 pub use counter::{Counter, ParseCounterError};
 pub use layout::{CLASS_VERSION, Layout, PortCounters};
+pub use sweep::{CounterSlot, Sweep, TooFewSlots};
+pub use totals::Totals;
 
 use crate::attr::ClassPortInfo;
 

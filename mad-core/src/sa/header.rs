@@ -3,7 +3,8 @@
 use crate::wire::field::Place;
 use crate::wire::{AttributeId, Class, Mad, Method, Status};
 
-const CLASS_VERSION: u8 = 2;
+/// The version of the subnet administration class.
+pub const CLASS_VERSION: u8 = 2;
 /// AttributeOffset counts in words of this many bytes.
 const WORD: usize = 8;
 
@@ -11,7 +12,7 @@ type AttributeOffset = Place<44, 0, 16>;
 type ComponentMask = Place<48, 0, 64>;
 
 /// The class-specific status of a query that matched nothing.
-pub(super) const NO_RECORDS: Status = Status(0x0300);
+pub(crate) const NO_RECORDS: Status = Status(0x0300);
 
 /// A query for the records that equal `template` in the fields of `mask`.
 pub(super) fn request(method: Method, attribute: AttributeId, mask: u64, template: &[u8]) -> Mad {
@@ -40,3 +41,35 @@ pub(super) fn meaning(status: &Status) -> &'static str {
         _ => status.meaning(),
     }
 }
+
+/// What the administrator itself needs.
+#[cfg(feature = "sm")]
+mod server {
+    use super::{AttributeOffset, ComponentMask, Mad, Place, Status, WORD};
+
+    type Key = Place<36, 0, 64>;
+
+    pub(crate) const NO_RESOURCES: Status = Status(0x0100);
+    pub(crate) const INVALID: Status = Status(0x0200);
+    pub(crate) const TOO_MANY_RECORDS: Status = Status(0x0400);
+    pub(crate) const BAD_GID: Status = Status(0x0500);
+    pub(crate) const TOO_FEW_FIELDS: Status = Status(0x0600);
+
+    pub(crate) fn mask(mad: &Mad) -> u64 {
+        ComponentMask::get(mad.as_bytes())
+    }
+
+    pub(crate) fn key(mad: &Mad) -> u64 {
+        Key::get(mad.as_bytes())
+    }
+
+    pub(crate) fn set_key(mad: &mut Mad, key: u64) {
+        Key::set(mad.as_bytes_mut(), key);
+    }
+
+    pub(crate) fn set_stride(mad: &mut Mad, bytes: u32) {
+        AttributeOffset::set(mad.as_bytes_mut(), u64::from(bytes) / WORD as u64);
+    }
+}
+#[cfg(feature = "sm")]
+pub(crate) use server::*;

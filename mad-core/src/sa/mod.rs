@@ -1,4 +1,4 @@
-//! A client of the subnet administrator (SA): node and path records.
+//! A client of the subnet administrator (SA): node and path records, and multicast groups.
 //!
 //! The agent must be registered with [`AgentConfig::rmpp`](crate::AgentConfig::rmpp), and a table
 //! of more than 200 bytes needs [buffers](crate::Resources).
@@ -37,8 +37,10 @@
 //! ```
 
 mod each;
-mod header;
+pub(crate) mod header;
+mod member;
 mod record;
+mod selector;
 mod table;
 
 use core::time::Duration;
@@ -46,7 +48,10 @@ use core::time::Duration;
 use mad_osal::{Instant, Now, Osal};
 
 pub use self::each::Each;
+pub use self::header::CLASS_VERSION;
+pub use self::member::{JoinState, MemberRecord};
 pub use self::record::{Filter, NodeRecord, PathRecord, Record};
+pub use self::selector::{Selector, code_of_rate, rate_of_code};
 pub use self::table::Records;
 use crate::attr::PortInfo;
 use crate::link::Link;
@@ -136,6 +141,22 @@ impl<R: Record> Query<R> {
     pub fn table(agent: AgentId, sa: Address, filter: Filter<R>) -> Self {
         Self {
             method: Method::GET_TABLE,
+            ..Self::get(agent, sa, filter)
+        }
+    }
+
+    /// Asks the SA to keep the record in `filter` (Set), which joins a multicast group.
+    pub fn set(agent: AgentId, sa: Address, filter: Filter<R>) -> Self {
+        Self {
+            method: Method::SET,
+            ..Self::get(agent, sa, filter)
+        }
+    }
+
+    /// Asks it to remove one (Delete), which leaves a group.
+    pub fn delete(agent: AgentId, sa: Address, filter: Filter<R>) -> Self {
+        Self {
+            method: Method::DELETE,
             ..Self::get(agent, sa, filter)
         }
     }

@@ -1,5 +1,6 @@
 //! The records that the SA keeps, and filters over them.
 
+use super::Selector;
 use crate::attr::{Attribute, MtuCode, NodeDescription, NodeInfo};
 use crate::wire::field::{bytes, bytes_mut, fields};
 use crate::wire::{AttributeId, Gid, Guid, Lid};
@@ -39,6 +40,7 @@ macro_rules! record {
         }
     };
 }
+pub(super) use record;
 
 record! {
     /// One end port of a node: a switch's port 0, or any port of an adapter.
@@ -100,10 +102,16 @@ impl PathRecord {
         pub p_key, set_p_key: u16 = (50, 0, 16);
         /// The service level.
         pub service_level, set_service_level: u8 = (53, 4, 4);
+        /// How to take the MTU.
+        pub mtu_selector, set_mtu_selector: Selector = (54, 0, 2);
         /// The smallest MTU on the way.
         pub mtu, set_mtu: MtuCode = (54, 2, 6);
-        /// The code of the slowest rate on the way.
+        /// How to take the rate.
+        pub rate_selector, set_rate_selector: Selector = (55, 0, 2);
+        /// The [code](super::rate_of_code) of the slowest rate on the way.
         pub rate, set_rate: u8 = (55, 2, 6);
+        /// How to take the lifetime.
+        pub lifetime_selector, set_lifetime_selector: Selector = (56, 0, 2);
         /// The longest that a packet can take, as `n` in 4.096 µs × 2^n.
         pub packet_lifetime, set_packet_lifetime: u8 = (56, 2, 6);
     }
@@ -116,6 +124,16 @@ impl PathRecord {
     /// Where the path starts.
     pub fn source_gid(&self) -> Gid {
         Gid(*bytes::<{ Self::SOURCE_GID }, _, _>(&self.0))
+    }
+
+    /// Sets [`destination_gid`](Self::destination_gid).
+    pub fn set_destination_gid(&mut self, gid: Gid) {
+        *bytes_mut::<{ Self::DESTINATION_GID }, _, _>(&mut self.0) = gid.0;
+    }
+
+    /// Sets [`source_gid`](Self::source_gid).
+    pub fn set_source_gid(&mut self, gid: Gid) {
+        *bytes_mut::<{ Self::SOURCE_GID }, _, _>(&mut self.0) = gid.0;
     }
 }
 
@@ -172,16 +190,12 @@ impl Filter<NodeRecord> {
 impl Filter<PathRecord> {
     /// Paths to this GID.
     pub fn destination_gid(self, gid: Gid) -> Self {
-        self.and(2, |record| {
-            *bytes_mut::<{ PathRecord::DESTINATION_GID }, _, _>(&mut record.0) = gid.0;
-        })
+        self.and(2, |record| record.set_destination_gid(gid))
     }
 
     /// Paths from this GID.
     pub fn source_gid(self, gid: Gid) -> Self {
-        self.and(3, |record| {
-            *bytes_mut::<{ PathRecord::SOURCE_GID }, _, _>(&mut record.0) = gid.0;
-        })
+        self.and(3, |record| record.set_source_gid(gid))
     }
 
     /// Paths to this LID.

@@ -25,7 +25,7 @@ impl<'a, R: Record> Records<'a, R> {
             status if status.is_busy() => return Err(SaError::Busy),
             status if !status.is_ok() => return Err(SaError::Refused(status)),
             _ if first.attribute_id() != R::ID => return Err(SaError::Malformed),
-            _ if first.method() == Method::GET_RESPONSE => (
+            _ if [Method::GET_RESPONSE, Method::DELETE.response()].contains(&first.method()) => (
                 data.get(..record_len).ok_or(SaError::Malformed)?,
                 record_len,
             ),

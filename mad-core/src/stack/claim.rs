@@ -54,6 +54,16 @@ impl Claim {
         self
     }
 
+    /// The class, and its version.
+    pub const fn class(&self) -> (Class, u8) {
+        (self.class, self.version)
+    }
+
+    /// The methods.
+    pub const fn methods(&self) -> MethodMask {
+        self.methods
+    }
+
     pub(super) fn check(&self) -> Result<(), RegisterError> {
         if !self.class.is_valid() {
             Err(RegisterError::BadClass(self.class))

@@ -119,6 +119,12 @@ impl Stack<'_> {
         self.counters.count_drop(super::DropReason::NotSent);
     }
 
+    /// Counts a request that its agent took, and could not or would not answer.
+    #[cfg(feature = "sm")]
+    pub(crate) fn count_unserved(&mut self) {
+        self.counters.count_drop(super::DropReason::NoAgent);
+    }
+
     /// Frees the data of the event that was taken last.
     pub(crate) fn release_last_message(&mut self) {
         self.rmpp.release_lent();

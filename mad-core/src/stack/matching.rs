@@ -8,8 +8,6 @@ use super::slot::Flags;
 use super::{DropReason, Slot};
 use crate::wire::{Address, AttributeId, Class, DirectedSmp, Lid, Mad, Method, Packet};
 
-const GET_TRACE_TABLE: Method = Method(0x13);
-const GET_MULTI: Method = Method(0x14);
 const PATH_RECORD: AttributeId = AttributeId(0x35);
 const TRACE_RECORD: AttributeId = AttributeId(0x39);
 
@@ -88,13 +86,13 @@ fn answers_in_its_class(request: &Mad, reply: &Mad, is_echo: bool) -> bool {
     } else if !status.is_ok() {
         // A responder that could not read the request may leave these out.
         return has_subject_of(request, reply)
-            || (class, method, attribute) == (Class::SUBNET_ADMIN, GET_MULTI, PATH_RECORD);
+            || (class, method, attribute) == (Class::SUBNET_ADMIN, Method::GET_MULTI, PATH_RECORD);
     }
     match (class, method) {
-        (Class::SUBNET_ADMIN, GET_MULTI) if attribute == PATH_RECORD => {
+        (Class::SUBNET_ADMIN, Method::GET_MULTI) if attribute == PATH_RECORD => {
             reply.method() == method.response()
         }
-        (Class::SUBNET_ADMIN, GET_TRACE_TABLE) => is_echo || attribute == TRACE_RECORD,
+        (Class::SUBNET_ADMIN, Method::GET_TRACE_TABLE) => is_echo || attribute == TRACE_RECORD,
         (Class::SUBNET_ADMIN, _) => is_echo && holds_record_asked_for(request, reply),
         // The response is a Send too, and the modifier says that it is one.
         (Class::BASEBOARD, Method::SEND) => reply.method() == Method::SEND,

@@ -75,6 +75,19 @@ pub const DEFAULT_P_KEY: u16 = 0xffff;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Gid(pub [u8; 16]);
 
+impl Gid {
+    /// A port's GID.
+    pub const fn from_parts(prefix: u64, guid: Guid) -> Self {
+        Self(((prefix as u128) << 64 | guid.0 as u128).to_be_bytes())
+    }
+
+    /// The subnet prefix, and the port's GUID.
+    pub const fn parts(self) -> (u64, Guid) {
+        let bits = u128::from_be_bytes(self.0);
+        ((bits >> 64) as u64, Guid(bits as u64))
+    }
+}
+
 impl From<Ipv6Addr> for Gid {
     fn from(address: Ipv6Addr) -> Self {
         Self(address.octets())
@@ -141,7 +154,7 @@ impl GlobalRoute {
     /// To the subnet administrator of the subnet with this prefix. It has a well-known GUID, which
     /// Linux's `ib_sa` uses too.
     pub const fn to_administrator(gid_prefix: u64) -> Self {
-        Self::to(Gid(((gid_prefix as u128) << 64 | 2).to_be_bytes()))
+        Self::to(Gid::from_parts(gid_prefix, Guid(2)))
     }
 
     /// To `gid` from our first GID, with hop limit 64.

@@ -80,6 +80,12 @@ impl Method {
     pub const GET_TABLE: Self = Self(0x12);
     /// Answers a GetTable.
     pub const GET_TABLE_RESPONSE: Self = Self(0x92);
+    /// Reads the hops of a path from the SA.
+    pub const GET_TRACE_TABLE: Self = Self(0x13);
+    /// Reads several paths from the SA.
+    pub const GET_MULTI: Self = Self(0x14);
+    /// Removes a record from the SA.
+    pub const DELETE: Self = Self(0x15);
 
     pub(crate) const RESPONSE_BIT: u8 = 0x80;
 

@@ -9,11 +9,14 @@ compile_error!("the command needs Linux; on other systems use mad-core or the C 
 mod check_os;
 mod console;
 mod discover;
+mod health;
 mod link;
+mod manage;
 #[cfg(test)]
 mod manual;
 mod options;
 mod os;
+mod picture;
 mod query;
 mod serve;
 mod session;
@@ -29,6 +32,8 @@ Examples:
   madstack discover --fabric dump.topo --format dot Draw a fabric from an ibnetdiscover dump
   madstack discover --fault drop-nth=9 --fault clock=frozen
                                                     Lose a packet while the clock stands still
+  madstack health --fault bad-cable=switch1:3:0.2   Find a bad cable
+  madstack manage --once                            Bring the built-in fabric up
   madstack query port-info --route 0,1 --port 3     Read one attribute
   madstack run -- opensm                            Run OpenSM on the simulated fabric
 
@@ -45,6 +50,8 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Discover(discover::Args),
+    Health(health::Args),
+    Manage(manage::Args),
     Query(query::Args),
     CheckOs(check_os::Args),
     Timeouts(timeouts::Args),
@@ -57,6 +64,8 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Discover(args) => args.run(),
+        Command::Health(args) => args.run(),
+        Command::Manage(args) => args.run(),
         Command::Query(args) => args.run(),
         Command::CheckOs(args) => args.run(),
         Command::Timeouts(args) => args.run(),

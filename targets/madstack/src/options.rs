@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use mad_core::Retries;
 use mad_faults::{Fault, FileCapture, HeldSlot, Injector, ParseFaultError};
@@ -116,6 +116,16 @@ impl FaultOptions {
             _ => None,
         };
         self.faults().filter_map(of_clock).last()
+    }
+
+    /// Refuses a capture that would destroy the file of another topology than the fabric's.
+    pub(crate) fn spare(&self, topology: Option<&Topology>) -> Result<()> {
+        let clashes = |(path, topology): (&PathBuf, &Topology)| topology.is_read_from(path);
+        ensure!(
+            !self.pcap.as_ref().zip(topology).is_some_and(clashes),
+            "--pcap: {OVERWRITES_FABRIC}"
+        );
+        Ok(())
     }
 
     /// The faults of the link, with room to hold that many packets.

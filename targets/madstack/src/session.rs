@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressStyle};
 use mad_core::link::Link;
 use mad_core::{Config, Event, Interface, Service, Stack, Storage};
 use mad_faults::{FileCapture, HeldSlot, Injector, TrueTime};
@@ -16,9 +16,12 @@ use crate::link::{Connection, FabricOptions, sim};
 use crate::options::{FaultOptions, RequestOptions, create_capture};
 use crate::os::{AnyOs, OsOption};
 
-const RECEIVE_QUEUE: u16 = 16;
+const RECEIVE_QUEUE: u16 = 256;
+/// Slots for sends that are not SMPs, such as a manager's answers.
+const SPARE_SENDS: u16 = 64;
 /// Twice a full subnet's node records.
 const RMPP_BYTES: usize = 16 << 20;
+const REDRAW: Duration = Duration::from_millis(100);
 const AGENTS: u16 = 4;
 /// Room for delayed packets, beyond two for each place in the window.
 const SPARE_HELD: usize = 1024;
@@ -31,9 +34,9 @@ pub(crate) struct SessionOptions {
     #[command(flatten)]
     pub(crate) requests: RequestOptions,
     #[command(flatten)]
-    faults: FaultOptions,
+    pub(crate) faults: FaultOptions,
     #[command(flatten)]
-    backend: OsOption,
+    pub(crate) backend: OsOption,
 }
 
 /// Everything beneath the stack.
@@ -125,7 +128,12 @@ impl Rig {
         &mut self,
         work: impl FnOnce(&mut Session<'_>) -> Result<T>,
     ) -> Result<(T, Stats)> {
-        let storage = Storage::on_heap(self.window + RECEIVE_QUEUE, AGENTS, RMPP_BYTES);
+        // A service leaves as many slots to other agents as it takes.
+        let slots = self
+            .window
+            .saturating_mul(2)
+            .saturating_add(SPARE_SENDS + RECEIVE_QUEUE);
+        let storage = Storage::on_heap(slots, AGENTS, RMPP_BYTES);
         let config = Config::default()
             .window(self.window)
             .receive_queue(RECEIVE_QUEUE)
@@ -177,4 +185,35 @@ impl Rig {
             fabric_dropped: fabric_drops.map(|(why, n)| (why.name(), n)).collect(),
         }
     }
+}
+
+/// Runs `service` to its end. If stderr is a terminal, it shows what is being done, to what, and to
+/// how many if that is known.
+pub(crate) fn run_with_progress<S: Service>(
+    session: &mut Session<'_>,
+    service: &mut S,
+    (doing, things, total): (&str, &str, Option<usize>),
+    position: impl Fn(&S) -> usize,
+) -> Result<()> {
+    let template = match total {
+        Some(_) => {
+            format!("{{spinner}} {doing} [{{bar:30}}] {{pos}}/{{len}} {things}, {{elapsed}}")
+        }
+        None => format!("{{spinner}} {doing}: {{pos}} {things}, {{elapsed}}"),
+    };
+    let style = ProgressStyle::with_template(&template)?.progress_chars("=> ");
+    let bar = ProgressBar::new(total.unwrap_or(0) as u64).with_style(style);
+    let is_shown = !bar.is_hidden();
+    if is_shown {
+        bar.enable_steady_tick(REDRAW);
+    }
+    session.services.progress = bar.clone();
+    session.run_until(service, |service| {
+        if is_shown {
+            bar.set_position(position(service) as u64);
+        }
+        service.is_finished()
+    });
+    bar.finish_and_clear();
+    Ok(())
 }

@@ -4,6 +4,7 @@
 //! a sound one with a few bytes changed and its checksums put right, so that it gets past the
 //! first checks. A target panics if the code under test does, or breaks a promise.
 
+mod administrator;
 mod cm;
 mod discovery;
 mod input;
@@ -34,4 +35,14 @@ macro_rules! targets {
 }
 
 /// Every target.
-pub const TARGETS: &[Target] = targets![mad, rmpp, cm, rc, roce, serial, topology, server];
+pub const TARGETS: &[Target] = targets![
+    mad,
+    rmpp,
+    cm,
+    rc,
+    roce,
+    serial,
+    topology,
+    server,
+    administrator
+];

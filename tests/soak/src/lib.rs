@@ -24,6 +24,7 @@ mod payload;
 mod random;
 mod record;
 mod stream;
+pub mod subnet;
 mod tally;
 mod workload;
 mod world;

@@ -34,6 +34,8 @@ marks! {
 
     CmEstablished CmRejected CmDelayed CmTimedOut CmDisconnected CmDuplicate CmClosed
     RcDelivered RcTimedOut RcSequenceNak RcNotReady RcRetriesExceeded RcFlushed RcPsnWrapped
+
+    CablePulled CableRestored NodeRebooted ManagerKilled ManagerStarted Standby
 }
 
 /// A count for each [`Mark`].

@@ -36,7 +36,6 @@ impl Hardware {
             agent_count: 0,
             topology,
             blocks: BTreeMap::new(),
-            first_lid_owners: Vec::new(),
             restarts: Vec::new(),
             link_errors: Vec::new(),
             random: oorandom::Rand32::new(1),
@@ -147,7 +146,7 @@ pub(crate) fn switch(node: &mad_topology::Node) -> Option<Box<Switch>> {
     info.set_can_enforce_in(true);
     info.set_can_enforce_out(true);
     info.set_enhanced_port_0(node.enhanced_port_0);
-    let linear = Some(Vec::new());
+    let linear = Vec::new();
     Some(Box::new(Switch { info, linear }))
 }
 

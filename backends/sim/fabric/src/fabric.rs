@@ -16,6 +16,7 @@ use crate::backlog::Backlog;
 use crate::flap::Flaps;
 use crate::hardware::{Hardware, Node, PortId};
 use crate::inbox::Inboxes;
+use crate::managed::Resident;
 use crate::node::NodeView;
 use crate::{Attachment, Drops, PortLink};
 
@@ -68,6 +69,9 @@ pub enum FabricError {
     /// A line has only one far end.
     #[error("{0:?} is a switch, and a board can stand in only for an adapter")]
     BoardIsASwitch(String),
+    /// A port has only one stack.
+    #[error("{0:?} has a stack already, so the manager needs another port")]
+    HasAStack(String),
     /// There are more end ports than LIDs.
     #[error("the fabric needs more than a subnet's 49,151 LIDs; use directed routes")]
     OutOfLids,
@@ -89,6 +93,7 @@ pub struct Fabric {
     pub(crate) connected: BTreeSet<End>,
     pub(crate) replaced: BTreeSet<NodeIndex>,
     pub(crate) inboxes: Inboxes,
+    pub(crate) resident: Option<Box<Resident>>,
     pub(crate) drops: Drops,
     pub(crate) now: Now,
 }
@@ -108,6 +113,7 @@ impl Fabric {
             traps: BTreeSet::new(),
             backlog: Backlog::default(),
             inboxes: Inboxes::new(),
+            resident: None,
             drops: Drops::default(),
             now: Now::exact(Instant::ZERO),
         };
@@ -115,19 +121,15 @@ impl Fabric {
         fabric
     }
 
-    /// The fabric as a subnet manager would have left it: linked ports are Active and have LIDs,
-    /// the topology's where possible, and switches forward by shortest paths.
+    /// The fabric as [`mad_core::sm`] leaves it: linked ports are Active and have LIDs, the
+    /// topology's where possible, and the switches have routes.
     ///
-    /// No manager runs, so no port has a manager's LID, and nothing repairs a route.
+    /// The manager has then gone, so no port has a manager's LID, and nothing repairs a route.
+    /// [`start_manager`](Self::start_manager) leaves one running.
     pub fn managed(topology: Topology) -> Result<Self, FabricError> {
         let mut fabric = Self::new(topology);
         fabric.manage()?;
         Ok(fabric)
-    }
-
-    /// Leaves a [`new`](Self::new) fabric as [`managed`](Self::managed) does, or else as it was.
-    pub fn manage(&mut self) -> Result<(), FabricError> {
-        self.hardware.manage()
     }
 
     /// Makes room for a stack at an adapter's port, or at port 0 of the switch that has `end`.
@@ -137,6 +139,13 @@ impl Fabric {
     pub fn attach(&mut self, end: End) -> Result<Attachment, FabricError> {
         let id = self.find(end)?;
         let id = self.hardware[id].end_port;
+        if self
+            .resident
+            .as_ref()
+            .is_some_and(|resident| resident.port == id)
+        {
+            self.stop_manager();
+        }
         let port = &mut self.hardware[id];
         let add = || Box::new(self.inboxes.add(id, port.end));
         Ok(**port.attachment.get_or_insert_with(add))
@@ -180,6 +189,7 @@ impl Fabric {
             self.flap(now);
             self.serve_backlog(now);
             self.send_traps(now);
+            self.run_manager();
         }
     }
 
@@ -189,9 +199,13 @@ impl Fabric {
     /// [`next_ready`](Self::next_ready) gives none.
     #[inline]
     pub fn deadline(&self) -> Option<Instant> {
+        let manager = self
+            .resident
+            .as_ref()
+            .and_then(|resident| resident.deadline(self));
         earliest(
             earliest(self.backlog.deadline(), self.flaps.deadline()),
-            self.traps.first().map(|&(due, _)| due),
+            earliest(self.traps.first().map(|&(due, _)| due), manager),
         )
     }
 

@@ -79,9 +79,8 @@ pub(crate) struct Node {
 #[derive(Debug)]
 pub(crate) struct Switch {
     pub(crate) info: SwitchInfo,
-    /// The exit port for each LID, as far as it has been written. `None` stands for shortest
-    /// paths that nobody has needed yet.
-    pub(crate) linear: Option<Vec<u8>>,
+    /// The exit port for each LID, as far as it has been written.
+    pub(crate) linear: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -93,8 +92,6 @@ pub(crate) struct Hardware {
     pub(crate) agent_count: u32,
     /// The blocks that have been written, by end port, but for linear forwarding tables.
     pub(crate) blocks: BTreeMap<(PortId, Block), Data>,
-    /// Whose each LID was when a managed fabric started.
-    pub(crate) first_lid_owners: Vec<Option<PortId>>,
     /// Ports that a Set has taken down.
     pub(crate) restarts: Vec<PortId>,
     /// Errors whose traps have yet to be raised.
@@ -155,20 +152,20 @@ impl Hardware {
     }
 
     pub(crate) fn linear_table(&mut self, node: NodeIndex) -> Option<&mut Vec<u8>> {
-        let table = match self.switch_mut(node)?.linear.take() {
-            Some(table) => table,
-            None => self.shortest_paths(node),
-        };
-        Some(self.switch_mut(node)?.linear.insert(table))
+        Some(&mut self.switch_mut(node)?.linear)
     }
 
     /// Where a switch's table sends `lid`.
     pub(crate) fn exit_for(&mut self, node: NodeIndex, lid: Lid) -> Option<PortId> {
-        if !lid.is_unicast() || lid > self.switch_mut(node)?.info.linear_top() {
-            return None;
-        }
-        let exit = *self.linear_table(node)?.get(usize::from(lid.0))?;
-        self.find_or_make(node.port(exit))
+        let exit = self.exit_port(node, lid)?;
+        self.find_or_make(node.port(exit.0))
+    }
+
+    pub(crate) fn exit_port(&self, node: NodeIndex, lid: Lid) -> Option<PortNumber> {
+        let switch = self.nodes.get(node.as_usize())?.switch.as_ref()?;
+        let exit = *switch.linear.get(usize::from(lid.0))?;
+        let is_forwarded = lid.is_unicast() && lid <= switch.info.linear_top();
+        (is_forwarded && exit != Block::NO_PORT).then_some(PortNumber(exit))
     }
 }
 

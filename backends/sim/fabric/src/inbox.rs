@@ -39,6 +39,8 @@ pub(crate) struct Inboxes {
     /// No other fabric has this number.
     fabric: u32,
     inboxes: Vec<Inbox>,
+    /// That of the fabric's own manager, which takes no number and is never listed.
+    own: Option<Inbox>,
     /// Each inbox that got a packet since it was last taken from here, once.
     ready: VecDeque<Attachment>,
 }
@@ -49,6 +51,7 @@ impl Inboxes {
         Self {
             fabric: FABRICS.fetch_add(1, Relaxed),
             inboxes: Vec::new(),
+            own: None,
             ready: VecDeque::new(),
         }
     }
@@ -66,17 +69,46 @@ impl Inboxes {
         }
     }
 
+    /// Replaces any that there was.
+    pub(crate) fn add_own(&mut self, port: PortId, end: End) -> Attachment {
+        self.own = Some(Inbox {
+            port,
+            packets: VecDeque::new(),
+            is_listed: true,
+        });
+        Attachment {
+            fabric: self.fabric,
+            index: u32::MAX,
+            end,
+        }
+    }
+
+    #[inline]
+    fn get(&self, attachment: Attachment) -> &Inbox {
+        let inbox = self.inboxes.get(attachment.index()).or(self.own.as_ref());
+        inbox.expect("only this fabric's attachments come here")
+    }
+
+    #[inline]
+    fn get_mut(&mut self, attachment: Attachment) -> &mut Inbox {
+        let inbox = self
+            .inboxes
+            .get_mut(attachment.index())
+            .or(self.own.as_mut());
+        inbox.expect("only this fabric's attachments come here")
+    }
+
     /// `None` for another fabric's attachment, which no other method takes.
     pub(crate) fn port(&self, attachment: Attachment) -> Option<PortId> {
-        (attachment.fabric == self.fabric).then(|| self.inboxes[attachment.index()].port)
+        (attachment.fabric == self.fabric).then(|| self.get(attachment).port)
     }
 
     pub(crate) fn is_empty(&self, attachment: Attachment) -> bool {
-        self.inboxes[attachment.index()].packets.is_empty()
+        self.get(attachment).packets.is_empty()
     }
 
     pub(crate) fn is_full(&self, attachment: Attachment) -> bool {
-        self.inboxes[attachment.index()].packets.len() == CAPACITY
+        self.get(attachment).packets.len() == CAPACITY
     }
 
     pub(crate) fn push(
@@ -87,7 +119,7 @@ impl Inboxes {
         if self.is_full(attachment) {
             return Err(DropReason::InboxFull);
         }
-        let inbox = &mut self.inboxes[attachment.index()];
+        let inbox = self.get_mut(attachment);
         inbox.packets.push_back(packet.clone());
         if !std::mem::replace(&mut inbox.is_listed, true) {
             self.ready.push_back(attachment);
@@ -96,7 +128,7 @@ impl Inboxes {
     }
 
     pub(crate) fn pop(&mut self, attachment: Attachment, packet: &mut Packet) -> Option<()> {
-        let packets = &mut self.inboxes[attachment.index()].packets;
+        let packets = &mut self.get_mut(attachment).packets;
         packet.clone_from(packets.front()?);
         packets.pop_front().map(drop)
     }
@@ -104,7 +136,7 @@ impl Inboxes {
     pub(crate) fn next_ready(&mut self) -> Option<Attachment> {
         loop {
             let attachment = self.ready.pop_front()?;
-            self.inboxes[attachment.index()].is_listed = false;
+            self.get_mut(attachment).is_listed = false;
             if !self.is_empty(attachment) {
                 return Some(attachment);
             }

@@ -1,7 +1,8 @@
 //! Reading a port's attributes with no packet, as a host reads those of its own adapter.
 
 use mad_core::attr::{NodeInfo, PortInfo};
-use mad_topology::{End, Topology};
+use mad_core::wire::{Lid, PortNumber};
+use mad_topology::{End, NodeIndex, Topology};
 
 use crate::{Attachment, Fabric};
 
@@ -28,6 +29,11 @@ impl Fabric {
         let mut info = made.or_else(|| self.hardware.info_at_power_on(end))?;
         info.set_local_port(end.port);
         Some(info)
+    }
+
+    /// The port by which a switch's table sends `lid`, if it has an entry.
+    pub fn exit_port(&self, switch: NodeIndex, lid: Lid) -> Option<PortNumber> {
+        self.hardware.exit_port(switch, lid)
     }
 
     /// How often a Set with ClientReregister has reached the port.

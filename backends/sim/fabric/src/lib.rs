@@ -1,7 +1,7 @@
 //! A simulated InfiniBand fabric, whose nodes run the core's own routing and agent.
 //!
 //! - [`Fabric::new`] builds one as it is at power-on; [`Fabric::managed`], as a subnet manager
-//!   would have left it.
+//!   leaves it. [`Fabric::start_manager`] keeps one running, with its SA.
 //! - [`SimLink`] is a [`Link`](mad_core::link::Link) that owns a fabric, for one stack.
 //!   [`SimLink::built_in`] is ready to use.
 //! - For many stacks, [`Fabric::attach`] each, borrow its link with [`Fabric::port`], ask

@@ -92,6 +92,11 @@ impl SimLink {
         self.attachment
     }
 
+    /// Says whether a subnet manager runs on this link, so that other managers find it.
+    pub fn set_is_sm(&mut self, is_sm: bool) {
+        self.fabric.set_is_sm(self.attachment, is_sm);
+    }
+
     /// The fabric.
     pub fn fabric(&self) -> &Fabric {
         &self.fabric

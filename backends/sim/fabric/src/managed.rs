@@ -1,109 +1,199 @@
-//! A fabric as a subnet manager would have left it: LIDs, Active ports and routes.
+//! The core's subnet manager, run inside the fabric.
 
-use std::collections::VecDeque;
+use std::collections::HashSet;
+use std::time::Duration;
 
-use mad_core::attr::{PortInfo, PortState};
-use mad_core::sma::Block;
-use mad_core::wire::{Lid, PortNumber};
-use mad_topology::NodeIndex;
+use mad_core::sm::{self, Manager};
+use mad_core::wire::Lid;
+use mad_core::{Config, Service, Stack, Storage};
+use mad_osal::{Instant, Now, earliest};
+use mad_topology::End;
 
-use crate::FabricError;
-use crate::hardware::{Hardware, PortId};
+use crate::hardware::{Hardware, Port, PortId};
+use crate::{Attachment, Fabric, FabricError};
 
-impl Hardware {
-    pub(crate) fn manage(&mut self) -> Result<(), FabricError> {
-        self.first_lid_owners = self.assign_lids()?;
-        let top = Lid(self.first_lid_owners.len().saturating_sub(1) as u16);
+const WINDOW: u16 = 32;
+const SLOTS: u16 = 256;
+
+/// A manager with a stack of its own.
+pub(crate) struct Resident {
+    attachment: Attachment,
+    pub(crate) port: PortId,
+    stack: Stack<'static>,
+    manager: Manager<'static>,
+    /// How far its clock is ahead of the fabric's, from waits that it skipped while it started.
+    lead: Duration,
+    /// By the fabric's clock.
+    due: Option<Instant>,
+}
+
+impl Resident {
+    fn new(fabric: &mut Fabric, port: PortId) -> Box<Self> {
+        let storage = Storage::on_heap(SLOTS, 3, 0);
+        let mut stack = Stack::with_storage(Config::new().window(WINDOW), storage)
+            .expect("the sizes are sound");
+        let manager = Manager::new(&mut stack, sm::Config::new(), sm::Storage::on_heap());
+        Box::new(Self {
+            attachment: fabric.inboxes.add_own(port, fabric.hardware[port].end),
+            port,
+            stack,
+            manager: manager.expect("there are three agent slots"),
+            lead: Duration::ZERO,
+            due: Some(Instant::ZERO),
+        })
+    }
+
+    fn turn(&mut self, fabric: &mut Fabric) {
+        let now = Now::exact(fabric.now.instant().saturating_add(self.lead));
+        self.stack.poll(now, &mut fabric.port(self.attachment));
+        while let Some(event) = self.stack.next_event() {
+            self.manager.handle_event(&mut self.stack, event);
+        }
+        let due = earliest(
+            self.manager.work(&mut self.stack, now),
+            self.stack.deadline(),
+        );
+        self.due = due.map(|due| fabric.now.instant().saturating_add(now.until(due)));
+    }
+
+    #[inline]
+    pub(crate) fn deadline(&self, fabric: &Fabric) -> Option<Instant> {
+        if fabric.inboxes.is_empty(self.attachment) {
+            self.due
+        } else {
+            Some(Instant::ZERO)
+        }
+    }
+}
+
+impl Fabric {
+    /// Has a manager bring up each subnet, and then go, as for [`managed`](Self::managed).
+    /// It takes none of the fabric's time.
+    pub fn manage(&mut self) -> Result<(), FabricError> {
+        self.stop_manager();
+        self.manage_subnets(None)
+    }
+
+    /// The same, but the manager of one subnet stays, at an adapter's port or on a switch. It answers
+    /// SA queries and repairs the fabric, whenever that is polled. Attaching a stack there stops it.
+    pub fn start_manager(&mut self, end: End) -> Result<(), FabricError> {
+        self.stop_manager();
+        let port = self.find(end)?;
+        let port = self.hardware[port].end_port;
+        if self.hardware[port].attachment.is_some() {
+            return Err(FabricError::HasAStack(self.name_of(end.node)));
+        }
+        self.manage_subnets(Some(port))
+    }
+
+    /// Ends the manager that [`start_manager`](Self::start_manager) left, as if it had been killed.
+    pub fn stop_manager(&mut self) {
+        if let Some(resident) = self.resident.take() {
+            self.set_is_sm(resident.attachment, false);
+            self.hardware[resident.port].attachment = None;
+        }
+    }
+
+    pub(crate) fn run_manager(&mut self) {
+        let is_due = |resident: &Resident| {
+            resident
+                .deadline(self)
+                .is_some_and(|due| self.now.has_reached(due))
+        };
+        if self.resident.as_deref().is_some_and(is_due)
+            && let Some(mut resident) = self.resident.take()
+        {
+            resident.turn(self);
+            self.resident = Some(resident);
+        }
+    }
+
+    fn manage_subnets(&mut self, resident: Option<PortId>) -> Result<(), FabricError> {
+        let (drops, ports) = (self.drops.clone(), &self.hardware.ports);
+        let counts = |port: &Port| {
+            (
+                port.counters.sent,
+                port.counters.received,
+                port.reregistrations,
+            )
+        };
+        let before = Vec::from_iter(ports.iter().map(counts));
+        // Nothing changes while a manager starts, so it need not sweep again to be sure of that.
         for switch in self
+            .hardware
             .nodes
             .iter_mut()
             .filter_map(|node| node.switch.as_mut())
         {
-            switch.info.set_linear_top(top);
             switch.info.set_port_state_change(false);
-            switch.linear = None;
         }
-        for port in self.ports.iter_mut().filter(|port| port.info.is_linked()) {
-            port.info.set_state(PortState::ACTIVE);
+        let (mut is_done, mut kept) = (vec![false; ports.len()], None);
+        for id in resident
+            .into_iter()
+            .chain((0..ports.len() as u32).map(PortId))
+        {
+            let port = &self.hardware[id];
+            if is_done[id.0 as usize] || port.end_port != id || !port.info.is_linked() {
+                continue;
+            }
+            let manager = self.bring_up(id, Some(id) == resident)?;
+            for member in self.hardware.end_ports_with(id) {
+                is_done[member.0 as usize] = true;
+                if Some(id) != resident {
+                    self.hardware[member].info.set_sm_lid(Lid::UNASSIGNED);
+                }
+            }
+            kept = kept.or((Some(id) == resident).then_some(manager));
         }
+        for (port, counts) in self.hardware.ports.iter_mut().zip(before) {
+            (
+                port.counters.sent,
+                port.counters.received,
+                port.reregistrations,
+            ) = counts;
+        }
+        if let Some(Resident { port, .. }) = kept.as_deref() {
+            let attachment = self.inboxes.add_own(*port, self.hardware[*port].end);
+            self.hardware[*port].attachment = Some(Box::new(attachment));
+        }
+        (self.drops, self.resident) = (drops, kept);
         Ok(())
     }
 
-    /// Ports keep their LIDs, but for the later of two that clash. The others get the lowest free.
-    fn assign_lids(&mut self) -> Result<Vec<Option<PortId>>, FabricError> {
-        let mut owners = vec![None; usize::from(Lid::LAST_UNICAST.0) + 1];
-        let mut without_lid = Vec::new();
-        for (id, port) in (0..).map(PortId).zip(&self.ports) {
-            if port.end_port == id && port.info.is_linked() {
-                match free_range(&mut owners, &port.info) {
-                    Some(range) => range.fill(Some(id)),
-                    None => without_lid.push(id),
-                }
-            }
+    fn bring_up(&mut self, port: PortId, stays: bool) -> Result<Box<Resident>, FabricError> {
+        let mut resident = Resident::new(self, port);
+        let own = Some(Box::new(resident.attachment));
+        let usual = std::mem::replace(&mut self.hardware[port].attachment, own);
+        if stays {
+            self.set_is_sm(resident.attachment, true);
         }
-        if without_lid.len()
-            > owners
-                .iter()
-                .skip(1)
-                .filter(|owner| owner.is_none())
-                .count()
-        {
-            return Err(FabricError::OutOfLids);
+        while !resident.manager.is_settled() {
+            let wait = resident
+                .deadline(self)
+                .map_or(Duration::ZERO, |due| self.now.until(due));
+            resident.lead += wait;
+            resident.turn(self);
         }
-        let mut free = (0..=Lid::LAST_UNICAST.0).zip(&mut owners).skip(1);
-        for id in without_lid {
-            let place = free.find(|(_, owner)| owner.is_none());
-            let (lid, owner) = place.ok_or(FabricError::OutOfLids)?;
-            *owner = Some(id);
-            self[id].info.set_lid(Lid(lid));
-            self[id].info.set_lmc(0);
+        self.hardware[port].attachment = usual;
+        match resident.manager.report().shortage {
+            Some(_) => Err(FabricError::OutOfLids),
+            None => Ok(resident),
         }
-        owners.truncate(
-            owners
-                .iter()
-                .rposition(Option::is_some)
-                .map_or(0, |top| top + 1),
-        );
-        Ok(owners)
-    }
-
-    /// The table of `switch`, by a breadth-first search of the cabling that the fabric began with.
-    /// Each entry leads one hop nearer, so tables made at different times agree.
-    pub(crate) fn shortest_paths(&self, switch: NodeIndex) -> Vec<u8> {
-        let Some(root) = self.find(switch.port(0)) else {
-            return Vec::new();
-        };
-        let mut exits = vec![Block::NO_PORT; self.ports.len()];
-        exits[root.0 as usize] = PortNumber::MANAGEMENT.0;
-        let mut frontier = VecDeque::from([root]);
-        while let Some(at) = frontier.pop_front() {
-            for id in self.ports_of(self[at].end.node) {
-                let number = self[id].end.port.0;
-                let Some(peer) = self[id].peer else {
-                    continue;
-                };
-                let reached = self[peer].end_port;
-                if exits[reached.0 as usize] == Block::NO_PORT {
-                    exits[reached.0 as usize] = if at == root {
-                        number
-                    } else {
-                        exits[at.0 as usize]
-                    };
-                    frontier.extend(self[reached].is_on_switch().then_some(reached));
-                }
-            }
-        }
-        let exit = |owner: &Option<PortId>| owner.map_or(Block::NO_PORT, |id| exits[id.0 as usize]);
-        self.first_lid_owners.iter().map(exit).collect()
     }
 }
 
-/// The entries for the port's LIDs, if it has a valid range that nobody owns.
-fn free_range<'a>(
-    owners: &'a mut [Option<PortId>],
-    port: &PortInfo,
-) -> Option<&'a mut [Option<PortId>]> {
-    let (first, count) = (usize::from(port.lid().0), 1 << port.lmc());
-    let range = owners.get_mut(first..first + count)?;
-    (first != 0 && first % count == 0 && range.iter().all(Option::is_none)).then_some(range)
+impl Hardware {
+    /// The end ports of the subnet that has this one.
+    fn end_ports_with(&self, first: PortId) -> Vec<PortId> {
+        let (mut found, mut seen, mut next) = (vec![first], HashSet::from([first.0]), 0);
+        while let Some(&at) = found.get(next) {
+            let exits = self
+                .ports_of(self[at].end.node)
+                .filter(|&id| self[id].end_port == at && self[id].is_up);
+            let reached = exits.filter_map(|id| Some(self[self[id].peer?].end_port));
+            found.extend(reached.filter(|id| seen.insert(id.0)));
+            next += 1;
+        }
+        found
+    }
 }

@@ -87,8 +87,7 @@ impl Hardware {
         source.port = self[entry].end.port;
         source.p_key_index = key.map_or(Ok(0), |key| self.admit(target, key))?;
         if let Some(global) = &mut source.global {
-            let prefix = u128::from(self[from].info.gid_prefix());
-            global.gid = Gid((prefix << 64 | u128::from(self.guid(from).0)).to_be_bytes());
+            global.gid = Gid::from_parts(self[from].info.gid_prefix(), self.guid(from));
             global.gid_index = 0;
         }
         Ok(target)

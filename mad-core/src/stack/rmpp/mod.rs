@@ -72,7 +72,12 @@ use self::receiver::Receiver;
 pub(super) use self::record_keys::holds_record_asked_for;
 pub use self::resources::BuffersAlreadySet;
 pub(super) use self::resources::{Loan, Resources};
-use self::sender::Sender;
+pub(crate) use self::sender::Sender;
+#[cfg(feature = "sm")]
+pub(crate) use self::{
+    layout::{Layout, copy},
+    sender::{Acked, Expiry},
+};
 use super::Slot;
 use super::slot::Flags;
 

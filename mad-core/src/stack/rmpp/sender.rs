@@ -12,7 +12,7 @@ const FRESH_STARTS: u8 = 4;
 
 /// What an acknowledgement did.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Acked {
+pub(crate) enum Acked {
     /// Nothing new.
     Stale,
     /// The peer has more, or allows more, or lacks a segment.
@@ -25,7 +25,7 @@ pub(super) enum Acked {
 
 /// What to do now that the timer has expired.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Expiry {
+pub(crate) enum Expiry {
     /// Send one segment, to draw an ACK. It costs no retry.
     Probe,
     /// Send again all that is not acknowledged.
@@ -34,7 +34,7 @@ pub(super) enum Expiry {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::stack) struct Sender {
+pub(crate) struct Sender {
     /// The data, unless it fits in the slot's own MAD.
     pub(super) buffer: Option<BufferId>,
     data_len: u32,
@@ -56,7 +56,7 @@ pub(in crate::stack) struct Sender {
 }
 
 impl Sender {
-    pub(super) fn new(layout: Layout, data_len: u32, window_end: u32, retries: Retries) -> Self {
+    pub(crate) fn new(layout: Layout, data_len: u32, window_end: u32, retries: Retries) -> Self {
         Self {
             buffer: None,
             data_len,
@@ -75,23 +75,23 @@ impl Sender {
         }
     }
 
-    pub(super) fn data_len(&self) -> usize {
+    pub(crate) fn data_len(&self) -> usize {
         self.data_len as usize
     }
 
-    pub(super) fn has_begun(&self) -> bool {
+    pub(crate) fn has_begun(&self) -> bool {
         self.highest_sent > 0
     }
 
-    pub(super) fn is_acknowledged(&self) -> bool {
+    pub(crate) fn is_acknowledged(&self) -> bool {
         self.acked == self.segments
     }
 
-    pub(super) fn can_send(&self) -> bool {
+    pub(crate) fn can_send(&self) -> bool {
         self.repair_due || self.sent < self.window_end.min(self.segments)
     }
 
-    pub(super) fn next_segment(&self) -> u32 {
+    pub(crate) fn next_segment(&self) -> u32 {
         1 + if self.repair_due {
             self.acked
         } else {
@@ -99,7 +99,7 @@ impl Sender {
         }
     }
 
-    pub(super) fn next_header(&self, layout: Layout) -> RmppHeader {
+    pub(crate) fn next_header(&self, layout: Layout) -> RmppHeader {
         let segment = self.next_segment();
         let last = segment == self.segments;
         let payload_len = match segment {
@@ -115,7 +115,7 @@ impl Sender {
     }
 
     /// The link took the next segment. Says whether that began a pass over the message.
-    pub(super) fn advance(&mut self) -> bool {
+    pub(crate) fn advance(&mut self) -> bool {
         if core::mem::take(&mut self.repair_due) {
             return false;
         }
@@ -125,7 +125,7 @@ impl Sender {
     }
 
     /// With `repairs`, an ACK that stops short of what was sent asks for the segment after it.
-    pub(super) fn take_ack(
+    pub(crate) fn take_ack(
         &mut self,
         segment: u32,
         window_end: u32,
@@ -163,7 +163,7 @@ impl Sender {
     }
 
     /// When the wait for an ACK that starts now should end.
-    pub(super) fn expiry(&mut self, now: &Now, timeout: Nanos, probe: Option<Nanos>) -> Instant {
+    pub(crate) fn expiry(&mut self, now: &Now, timeout: Nanos, probe: Option<Nanos>) -> Instant {
         if self.stalls_at == Instant::NEVER {
             self.stalls_at = now.after(timeout);
         }
@@ -173,7 +173,7 @@ impl Sender {
         })
     }
 
-    pub(super) fn expire(&mut self, now: Instant) -> Expiry {
+    pub(crate) fn expire(&mut self, now: Instant) -> Expiry {
         if now < self.stalls_at {
             self.probes = self.probes.saturating_add(1);
             // The peer may allow nothing more, and then there is nothing to repeat.
@@ -192,14 +192,14 @@ impl Sender {
 
     /// The request arrived and drew no reply, so it is to be sent again from the start. A peer
     /// that remembers it acknowledges the whole at once, which `highest_sent` still allows.
-    pub(super) fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         (self.acked, self.sent, self.window_end) = (0, 0, 1);
         self.begin_wait();
     }
 
     /// The peer acknowledged segments that were never sent, before any that were. So it remembers an
     /// earlier message with this TID. Starts again, unless that has happened too often.
-    pub(super) fn start_afresh(&mut self) -> bool {
+    pub(crate) fn start_afresh(&mut self) -> bool {
         let may = self.acked == 0 && self.fresh_starts < FRESH_STARTS;
         if may {
             self.restart();

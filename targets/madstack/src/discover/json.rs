@@ -54,7 +54,7 @@ struct JsonLink {
 }
 
 #[derive(Serialize)]
-struct JsonGap {
+pub(crate) struct JsonGap {
     route: String,
     attribute: Cow<'static, str>,
     guid: Option<String>,
@@ -109,7 +109,7 @@ fn link((from, to): (Port<'_>, Port<'_>)) -> JsonLink {
     }
 }
 
-fn gap(gap: &Unreachable<'_>) -> JsonGap {
+pub(crate) fn gap(gap: &Unreachable<'_>) -> JsonGap {
     JsonGap {
         route: gap.route.to_string(),
         attribute: attribute_name(gap.attribute),

@@ -1,26 +1,26 @@
 //! `madstack discover`.
 
-mod dot;
 mod dump;
-mod json;
-mod report;
+pub(crate) mod json;
+pub(crate) mod report;
 mod text;
 
 use std::collections::HashSet;
+use std::io::{self, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
 use mad_core::attr::{Attribute, PortInfo};
-use mad_core::discover::{Discovery, NodeSlot, PortSlot, Problem, Subnet, Unreachable};
+use mad_core::discover::{Discovery, Problem, Subnet, Unreachable};
 use mad_core::{AgentConfig, Outcome, Target};
 use mad_topology::{NodeIndex, Topology};
 
 use crate::console;
 use crate::link::sim::State;
+use crate::options::RequestOptions;
+use crate::picture::{self, Mark};
 use crate::query::smp;
-use crate::session::{Session, SessionOptions};
+use crate::session::{Rig, Session, SessionOptions, run_with_progress};
 use report::Report;
 
 const EXAMPLES: &str = "\
@@ -29,19 +29,6 @@ Examples:
   madstack discover --fabric dump.topo --fault loss=0.1 --retries 9 --timeout 5
   madstack discover --fault mute=ca3
   madstack discover --link ibsim --format ibnetdiscover --pcap sweep.pcap";
-
-/// Storage for a fabric of unknown size. The sweep is repeated in the second if the first is full.
-const GUESSED_SIZES: [Size; 2] = [
-    Size {
-        nodes: 1 << 14,
-        ports: 1 << 17,
-    },
-    Size {
-        nodes: Topology::MAX_NODES,
-        ports: 1 << 20,
-    },
-];
-const REDRAW: Duration = Duration::from_millis(100);
 
 /// Sweep the fabric by directed route
 #[derive(Debug, clap::Args)]
@@ -63,79 +50,22 @@ enum Format {
     Dot,
 }
 
-#[derive(Clone, Copy)]
-struct Size {
-    nodes: usize,
-    ports: usize,
-}
-
-impl Size {
-    fn of(topology: &Topology, nodes: &[NodeIndex]) -> Self {
-        let ports = |&node| usize::from(topology[node].port_count()) + 1;
-        Self {
-            nodes: nodes.len(),
-            ports: nodes.iter().map(ports).sum(),
-        }
-    }
-}
-
 impl Args {
     pub(crate) fn run(mut self) -> Result<ExitCode> {
         let mut rig = self.session.open(State::PoweredOn)?;
-        let known = rig.link.simulated().map(|link| {
-            let topology = link.fabric().topology();
-            let reachable = topology.reachable_from(link.fabric().end_of(link.attachment()));
-            note_unreachable(topology, &reachable);
-            Size::of(topology, &reachable)
-        });
-        let [first, second] = known.map_or(GUESSED_SIZES, |size| [size; 2]);
-        let mut size = first;
-        loop {
-            let mut nodes = vec![NodeSlot::EMPTY; size.nodes];
-            let mut ports = vec![PortSlot::EMPTY; size.ports];
-            let (sweep, stats) = rig.run(|session| {
-                session.services.progress = progress_bar(known)?;
-                let sweep = self.sweep(session, &mut nodes, &mut ports)?;
-                session.services.progress.finish_and_clear();
-                if known.is_none() {
-                    self.note_other_subnets(session, &sweep);
-                }
-                Ok(sweep)
-            })?;
-            let is_full = || {
-                sweep
-                    .unreachable()
-                    .any(|gap| gap.problem == Problem::NoRoom)
-            };
-            if size.nodes < second.nodes && is_full() {
-                size = second;
-                continue;
+        let known = count_reachable(&rig);
+        let (sweep, stats) = rig.run(|session| {
+            let sweep = sweep(session, &self.session.requests, known, false)?;
+            if known.is_none() {
+                self.note_other_subnets(session, &sweep);
             }
-            let status = self.print(&Report::new(&sweep, stats, self.session.fabric.describe()))?;
-            return rig.check_capture().map(|()| status);
-        }
-    }
-
-    fn sweep<'a>(
-        &self,
-        session: &mut Session<'_>,
-        nodes: &'a mut [NodeSlot],
-        ports: &'a mut [PortSlot],
-    ) -> Result<Discovery<'a>> {
-        let agent = session.stack.register(AgentConfig::client())?;
-        let mut sweep = Discovery::new(agent, nodes, ports)
-            .timeout(self.session.requests.timeout())
-            .retries(self.session.requests.retries())
-            .m_key(self.session.requests.m_key());
-        let (progress, mut shown) = (session.services.progress.clone(), 0);
-        session.run_until(&mut sweep, |sweep| {
-            if shown != sweep.node_count() {
-                shown = sweep.node_count();
-                progress.set_position(shown as u64);
-            }
-            sweep.is_finished()
-        });
-        Ok(sweep)
+            Ok(sweep)
+        })?;
+        let status = self.print(
+            &sweep,
+            &Report::new(&sweep, stats, self.session.fabric.describe()),
+        )?;
+        rig.check_capture().map(|()| status)
     }
 
     /// Of a real fabric, all that can be seen of another subnet is a local port that leads to it.
@@ -155,12 +85,12 @@ impl Args {
         }
     }
 
-    fn print(&self, report: &Report<'_>) -> Result<ExitCode> {
+    fn print(&self, subnet: &Subnet<'_>, report: &Report<'_>) -> Result<ExitCode> {
         match self.format {
             Format::Text => console::print(|out| text::write(report, out)),
             Format::Json => console::print(|out| json::write(report, out)),
             Format::Ibnetdiscover => console::print(|out| dump::write(report, out)),
-            Format::Dot => console::print(|out| dot::write(report, out)),
+            Format::Dot => console::print(|out| write_dot(report, subnet, out)),
         }?;
         let Some(first) = report.gaps.first() else {
             return Ok(ExitCode::SUCCESS);
@@ -179,6 +109,55 @@ impl Args {
     }
 }
 
+fn write_dot(report: &Report<'_>, subnet: &Subnet<'_>, out: &mut impl Write) -> io::Result<()> {
+    let mark = |gap: &Unreachable<'_>| Mark {
+        label: "unreachable".into(),
+        detail: report::describe_gap(gap),
+        places: Vec::from_iter(gap.node.map(|node| (node.info().node_guid(), None))),
+    };
+    picture::write(
+        subnet,
+        &report.source,
+        &Vec::from_iter(report.gaps.iter().map(mark)),
+        out,
+    )
+}
+
+/// How many nodes a sweep of a simulated fabric should find. It notes those that it cannot.
+pub(crate) fn count_reachable(rig: &Rig) -> Option<usize> {
+    let link = rig.link.simulated()?;
+    let topology = link.fabric().topology();
+    let reachable = topology.reachable_from(link.fabric().end_of(link.attachment()));
+    note_unreachable(topology, &reachable);
+    Some(reachable.len())
+}
+
+/// Sweeps with a progress bar, whose length is `expected` nodes.
+pub(crate) fn sweep(
+    session: &mut Session<'_>,
+    options: &RequestOptions,
+    expected: Option<usize>,
+    asks_managers: bool,
+) -> Result<Discovery<'static>> {
+    let agent = session.stack.register(AgentConfig::client())?;
+    let mut sweep = Discovery::on_heap(agent)
+        .timeout(options.timeout())
+        .retries(options.retries())
+        .m_key(options.m_key());
+    if asks_managers {
+        sweep = sweep.asking_managers();
+    }
+    let position = |sweep: &Discovery<'_>| sweep.node_count();
+    run_with_progress(
+        session,
+        &mut sweep,
+        ("sweeping", "nodes", expected),
+        position,
+    )?;
+    session.stack.unregister(agent)?;
+    Ok(sweep)
+}
+
 fn note_unreachable(topology: &Topology, reachable: &[NodeIndex]) {
     let reachable = HashSet::<_>::from_iter(reachable);
     let others = topology
@@ -192,18 +171,4 @@ fn note_unreachable(topology: &Topology, reachable: &[NodeIndex]) {
             console::list(others.map(|(_, node)| &node.description)),
         ));
     }
-}
-
-/// It draws only if stderr is a terminal.
-fn progress_bar(size: Option<Size>) -> Result<ProgressBar> {
-    let template = match size {
-        Some(_) => "{spinner} sweeping [{bar:30}] {pos}/{len} nodes, {elapsed}",
-        None => "{spinner} sweeping: {pos} nodes, {elapsed}",
-    };
-    let style = ProgressStyle::with_template(template)?.progress_chars("=> ");
-    let bar = ProgressBar::new(size.map_or(0, |size| size.nodes as u64)).with_style(style);
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(REDRAW);
-    }
-    Ok(bar)
 }

@@ -56,13 +56,13 @@ impl<'d> Report<'d> {
     }
 }
 
-pub(super) fn description(node: Node<'_>) -> Option<Cow<'_, str>> {
+pub(crate) fn description(node: Node<'_>) -> Option<Cow<'_, str>> {
     node.description()
         .map(|text| String::from_utf8_lossy(text.text_bytes()))
 }
 
 /// The description, or the GUID if there is none. It is safe to print.
-pub(super) fn label(node: Node<'_>) -> String {
+pub(crate) fn label(node: Node<'_>) -> String {
     match description(node).filter(|text| !text.is_empty()) {
         Some(text) => Escaped(&text).to_string(),
         None => node.info().node_guid().to_string(),
@@ -83,7 +83,7 @@ pub(super) fn node_lid(node: Node<'_>) -> Option<Lid> {
 }
 
 /// Either end may have failed to say.
-pub(super) fn rate(port: Port<'_>) -> KnownRate {
+pub(crate) fn rate(port: Port<'_>) -> KnownRate {
     KnownRate {
         width: port.width().or_else(|| port.peer()?.width()),
         speed: port.speed().or_else(|| port.peer()?.speed()),
@@ -91,7 +91,7 @@ pub(super) fn rate(port: Port<'_>) -> KnownRate {
 }
 
 /// One line, which is safe to print.
-pub(super) fn describe_gap(gap: &Unreachable<'_>) -> String {
+pub(crate) fn describe_gap(gap: &Unreachable<'_>) -> String {
     let place = match (gap.node, gap.port) {
         (None, _) => "the local node".into(),
         (Some(node), None) => label(node),
@@ -105,7 +105,7 @@ pub(super) fn describe_gap(gap: &Unreachable<'_>) -> String {
 }
 
 /// It is safe to print.
-pub(super) fn reason(gap: &Unreachable<'_>) -> String {
+pub(crate) fn reason(gap: &Unreachable<'_>) -> String {
     let Some(twin) = gap.twin else {
         return gap.problem.to_string();
     };

@@ -54,6 +54,10 @@ impl Connection for IbsimLink {
         Some(self.as_fd())
     }
 
+    fn serve_as_manager(&mut self) -> Result<()> {
+        Ok(self.set_is_sm(true)?)
+    }
+
     fn local_lid(&self) -> Lid {
         self.port_info().unwrap_or_default().lid()
     }

@@ -85,6 +85,9 @@ pub(crate) trait Connection: Link {
     /// Says how long a request may last, to a link that cannot wait for ever.
     fn expect_replies_for(&mut self, _longest: Duration) {}
 
+    /// Has the port show that a subnet manager runs on it, and brings that manager's requests here.
+    fn serve_as_manager(&mut self) -> Result<()>;
+
     /// The fabric, if it is simulated in this process.
     fn simulated(&self) -> Option<&SimLink> {
         None

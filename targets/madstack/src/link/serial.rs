@@ -6,6 +6,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::UnixStream;
 
 use anyhow::{Context, Result, ensure};
+use mad_core::attr::Capabilities;
 use mad_core::link::{Hooked, Routing};
 use mad_core::route::Role;
 use mad_core::sma::{SimpleNode, Sma};
@@ -53,6 +54,12 @@ fn parse_baud_rate(text: &str) -> Result<u32> {
 }
 
 impl Connection for Adapter {
+    fn serve_as_manager(&mut self) -> Result<()> {
+        let Sma { agent, node, .. } = &mut self.hook;
+        agent.set_capabilities(node, Capabilities::IS_SM, true);
+        Ok(())
+    }
+
     fn source(&self) -> Option<BorrowedFd<'_>> {
         Some(self.link.port().as_fd())
     }

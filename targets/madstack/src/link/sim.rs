@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use mad_core::wire::Lid;
 use mad_link_sim::{Fabric, SimLink};
-use mad_topology::Topology;
+use mad_topology::{End, Topology};
 
 use super::{Connection, FabricOptions};
 use crate::console;
@@ -18,6 +18,8 @@ pub(crate) enum State {
     Managed,
     /// The same if there are enough LIDs, and otherwise as at power-on.
     ManagedIfPossible,
+    /// That, with a manager that stays, on the next node.
+    WithManager,
 }
 
 pub(super) fn open(
@@ -35,8 +37,12 @@ pub(super) fn open(
     match state {
         State::PoweredOn => {}
         State::Managed => fabric.manage()?,
-        State::ManagedIfPossible => {
-            if fabric.manage().is_err() {
+        State::WithManager | State::ManagedIfPossible => {
+            let managed = match neighbour(fabric.topology(), from) {
+                Some(end) if state == State::WithManager => fabric.start_manager(end),
+                _ => fabric.manage(),
+            };
+            if managed.is_err() {
                 console::note(
                     "the fabric has more ports than there are LIDs, so it is as at power-on",
                 );
@@ -55,7 +61,23 @@ pub(super) fn open(
     Ok(SimLink::new(fabric, from)?)
 }
 
+/// A port of another node that has a cable to this port, or to this switch.
+fn neighbour(topology: &Topology, from: End) -> Option<End> {
+    let node = &topology[from.node];
+    let cables = node
+        .cables()
+        .filter(|&(port, _)| node.is_switch() || port == from.port);
+    cables
+        .map(|(_, cable)| cable.peer)
+        .find(|peer| peer.node != from.node)
+}
+
 impl Connection for SimLink {
+    fn serve_as_manager(&mut self) -> Result<()> {
+        self.set_is_sm(true);
+        Ok(())
+    }
+
     fn local_lid(&self) -> Lid {
         let port = self
             .fabric()

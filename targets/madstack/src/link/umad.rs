@@ -4,6 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use mad_core::sm;
 use mad_core::wire::{Lid, PortNumber};
 use mad_link_umad::UmadLink;
 
@@ -31,6 +32,13 @@ pub(super) fn open(choice: Option<&str>, from: Option<&str>) -> Result<UmadLink>
 impl Connection for UmadLink {
     fn source(&self) -> Option<BorrowedFd<'_>> {
         Some(self.as_fd())
+    }
+
+    fn serve_as_manager(&mut self) -> Result<()> {
+        sm::claims()
+            .into_iter()
+            .try_for_each(|claim| self.claim(claim))?;
+        Ok(self.set_is_sm()?)
     }
 
     fn local_lid(&self) -> Lid {

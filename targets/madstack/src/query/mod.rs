@@ -1,6 +1,7 @@
 //! `madstack query`.
 
 mod class;
+mod counters;
 mod decode;
 mod fields;
 mod records;
@@ -12,9 +13,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use mad_core::Target;
-use mad_core::wire::{Address, Class, DirectedPath, GlobalRoute, Lid};
+use mad_core::attr::{Attribute, PortInfo};
+use mad_core::wire::{Address, Class, DirectedPath, GlobalRoute, Lid, PortNumber};
 
-use crate::console::{self, FormatOption};
+use crate::console::{self, Failure, FormatOption};
 use crate::link::sim::State;
 use crate::options::parse_number;
 use crate::session::{Session, SessionOptions};
@@ -28,6 +30,7 @@ Examples:
   madstack query node-info --route 0,1,3
   madstack query port-info --route 0,1 --port 3
   madstack query node-description --lid 4 --format json
+  madstack query port-counters --lid 1 --port 3
   madstack query 0x0016 --link ibsim
   madstack query class-port-info --class performance --lid 4 --link umad
   madstack query path-records --lid 4 --link ibsim";
@@ -37,7 +40,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// node-info, node-description, port-info, switch-info, or an SMP attribute's number;
-    /// class-port-info; or, from the subnet administrator, node-records or path-records
+    /// port-counters or class-port-info; or, from the subnet administrator, node-records or path-records
     #[arg(value_name = "ATTRIBUTE")]
     subject: Subject,
 
@@ -87,6 +90,7 @@ impl Args {
         self.check()?;
         let state = match (self.subject, self.lid) {
             (Subject::Smp(_), None) => State::ManagedIfPossible,
+            _ if is_of_sa || self.class == Some(Class::SUBNET_ADMIN) => State::WithManager,
             _ => State::Managed,
         };
         let mut rig = self.session.open(state)?;
@@ -114,7 +118,10 @@ impl Args {
             }
             Subject::ClassPortInfo => Ok(()),
             _ if self.class.is_some() => bail!("--class is only for class-port-info"),
-            Subject::Smp(_) | Subject::PathRecords if self.gid.is_some() => {
+            Subject::PortCounters if self.port > Some(255) => bail!("--port is from 0 to 255"),
+            Subject::Smp(_) | Subject::PortCounters | Subject::PathRecords
+                if self.gid.is_some() =>
+            {
                 bail!("--gid is only for class-port-info and node-records")
             }
             Subject::NodeRecords | Subject::PathRecords if has_smp_options => {
@@ -137,16 +144,50 @@ impl Args {
         peer
     }
 
+    fn target(&self) -> Target {
+        let target = self.route.map(Target::from).or(self.lid.map(Target::from));
+        target.unwrap_or(Target::LOCAL)
+    }
+
+    /// The LID of the node that is named, and the port to ask about. By default that is the one reached.
+    fn find_port(&self, session: &mut Session<'_>) -> Result<(Lid, PortNumber)> {
+        let info = PortInfo::from_bytes(smp::get(
+            session,
+            &self.session.requests,
+            self.target(),
+            PortInfo::ID,
+        )?);
+        if !info.lid().is_unicast() {
+            bail!(Failure(
+                "counters are read by LID, and no subnet manager has given that port one".into()
+            ));
+        }
+        Ok((
+            info.lid(),
+            self.port
+                .map_or(info.local_port(), |port| PortNumber(port as u8)),
+        ))
+    }
+
     fn ask(&self, session: &mut Session<'_>) -> Result<Vec<Fields>> {
         let options = &self.session.requests;
         match self.subject {
             Subject::Smp(attribute) => {
-                let target = self.route.map(Target::from).or(self.lid.map(Target::from));
-                let target = target
-                    .unwrap_or(Target::LOCAL)
-                    .modifier(self.port.unwrap_or(0));
+                let target = self.target().modifier(self.port.unwrap_or(0));
                 let data = smp::get(session, options, target, attribute)?;
                 Ok(vec![decode::attribute(attribute, data)])
+            }
+            Subject::PortCounters => {
+                let (lid, port) = match self.lid.zip(self.port) {
+                    Some((lid, port)) => (lid, PortNumber(port as u8)),
+                    None => self.find_port(session)?,
+                };
+                Ok(vec![counters::of_port(
+                    session,
+                    options,
+                    Address::general_services(lid),
+                    port,
+                )?])
             }
             Subject::ClassPortInfo => {
                 let peer = self.general_services(self.lid);

@@ -25,7 +25,7 @@ impl<'a> Administrator<'a> {
         let local = PortInfo::from_bytes(local);
         if !local.sm_lid().is_unicast() {
             let advice = "records come from a subnet manager, and none has set up this port; \
-                          use --link to reach a fabric where one runs";
+                          start one with `madstack manage`";
             return Err(Failure(advice.into()).into());
         }
         Ok(Self {

@@ -1,7 +1,8 @@
 //! One Get.
 
 use anyhow::{Context, Result};
-use mad_core::wire::{AttributeId, Mad, Method, SMP_DATA_LEN, Smp};
+use mad_core::attr::ClassPortInfo;
+use mad_core::wire::{Address, AttributeId, Mad, Method, SMP_DATA_LEN, Smp};
 use mad_core::{CallError, Request, Target};
 
 use super::attribute_name;
@@ -38,4 +39,22 @@ pub(super) fn exchange(
         .timeout(options.timeout())
         .retries(options.retries());
     session.send(request)?.success().cloned()
+}
+
+/// The same for a general-services class, whose agent may send the request on once. `peer` follows it.
+pub(super) fn exchange_redirected(
+    session: &mut Session<'_>,
+    options: &RequestOptions,
+    peer: &mut Address,
+    mad: &Mad,
+) -> Result<Mad, CallError> {
+    let request = Request::new(*peer, mad)
+        .timeout(options.timeout())
+        .retries(options.retries());
+    let ended = session.send(request)?;
+    if !ended.message.mad.status().is_redirect() {
+        return ended.success().cloned();
+    }
+    *peer = ClassPortInfo::of(&ended.message.mad).redirect(*peer);
+    exchange(session, options, Request::new(*peer, mad))
 }

@@ -18,6 +18,7 @@ const ATTRIBUTES: [(AttributeId, &str); 4] = [
 pub(super) enum Subject {
     Smp(AttributeId),
     ClassPortInfo,
+    PortCounters,
     NodeRecords,
     PathRecords,
 }
@@ -35,6 +36,7 @@ impl FromStr for Subject {
             (_, Some(&(attribute, _))) => Ok(Self::Smp(attribute)),
             ("nodedesc", _) => Ok(Self::Smp(AttributeId::NODE_DESCRIPTION)),
             ("classportinfo", _) => Ok(Self::ClassPortInfo),
+            ("portcounters", _) => Ok(Self::PortCounters),
             ("noderecord" | "noderecords", _) => Ok(Self::NodeRecords),
             ("pathrecord" | "pathrecords", _) => Ok(Self::PathRecords),
             _ => parse_number(text)
@@ -42,7 +44,7 @@ impl FromStr for Subject {
                 .map(|id| Self::Smp(AttributeId(id)))
                 .ok_or(
                     "try node-info, node-description, port-info, switch-info, \
-                 class-port-info, node-records, path-records or a number",
+                 port-counters, class-port-info, node-records, path-records or a number",
                 ),
         }
     }
@@ -50,7 +52,21 @@ impl FromStr for Subject {
 
 /// The specification's name for an SMP attribute, or else its number.
 pub(crate) fn attribute_name(attribute: AttributeId) -> Cow<'static, str> {
-    let known = ATTRIBUTES.iter().find(|(id, _)| *id == attribute);
+    let tables = [
+        (AttributeId::P_KEY_TABLE, "P_KeyTable"),
+        (
+            AttributeId::LINEAR_FORWARDING_TABLE,
+            "LinearForwardingTable",
+        ),
+        (
+            AttributeId::MULTICAST_FORWARDING_TABLE,
+            "MulticastForwardingTable",
+        ),
+    ];
+    let known = ATTRIBUTES
+        .iter()
+        .chain(&tables)
+        .find(|(id, _)| *id == attribute);
     known.map_or_else(
         || format!("attribute {attribute}").into(),
         |(_, name)| (*name).into(),

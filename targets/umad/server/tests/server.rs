@@ -266,7 +266,7 @@ fn a_packet_meets_the_faults_once_in_each_direction() {
 #[test]
 fn the_socket_link_passes_the_kit() {
     let served = Served::start();
-    let mut link = SocketLink::open(&Remote::new(served.socket(), None)).unwrap();
+    let mut link = SocketLink::open(Remote::new(served.socket(), None)).unwrap();
     let mut os = LinuxOs::new().unwrap();
     os.watch(link.as_fd()).unwrap();
     let switch = Target::from(DirectedPath::new(&[1]).unwrap());

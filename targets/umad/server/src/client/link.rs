@@ -1,8 +1,10 @@
 //! A served port as a link for another stack.
 
 use std::fmt;
+use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 
+use mad_core::Claim;
 use mad_core::link::{Link, LinkError, Received, Routing, SendToken, Sent, TransmitError};
 use mad_core::wire::{Mad, Packet, Tid};
 use mad_osal::Now;
@@ -11,34 +13,65 @@ use mad_umad_engine::{Error, Header, PortFile, Registration, Transport};
 /// How long the server looks out for the reply to one transmission.
 const REPLY_WINDOW_MS: u32 = 5000;
 
-/// A link for a stack that makes requests, and runs its own timeouts, retries and RMPP.
+/// A link for a stack that runs its own timeouts, retries and RMPP.
 ///
-/// It gets replies only: unsolicited MADs belong to the server's stack. Poll the stack when the
+/// It gets replies, and the requests that it has [claimed](Self::claim). Poll the stack when the
 /// link's descriptor is readable.
 pub struct SocketLink {
     file: Box<dyn PortFile>,
-    /// For each agent at the server, the upper half of the TIDs that it stands for.
-    agents: Vec<u32>,
+    /// For each agent at the server, the upper half of the TIDs that it stands for, or else `None`
+    /// if it takes requests.
+    agents: Vec<Option<u32>>,
+    transport: Box<dyn Transport>,
+    issm: Option<File>,
 }
 
 impl SocketLink {
     /// Opens the usual port of the device.
-    pub fn open(transport: &impl Transport) -> Result<Self, Error> {
+    pub fn open(transport: impl Transport + 'static) -> Result<Self, Error> {
         Ok(Self {
             file: transport.open(0)?,
             agents: Vec::new(),
+            transport: Box::new(transport),
+            issm: None,
         })
     }
 
-    fn agent_for(&mut self, tid: Tid) -> Result<u32, Error> {
-        if let Some(agent) = self.agents.iter().position(|&high| high == tid.high()) {
+    /// Has these requests come to this link. It fails if another program has them.
+    pub fn claim(&mut self, claim: Claim) -> Result<(), Error> {
+        let ((class, class_version), methods) = (claim.class(), claim.methods().0);
+        self.file.register(&Registration {
+            class: class.0,
+            class_version,
+            methods: [methods as u64, (methods >> 64) as u64],
+            repeats_requests: true,
+            ..Registration::default()
+        })?;
+        self.agents.push(None);
+        Ok(())
+    }
+
+    /// Sets the port's IsSM, for as long as the link lasts.
+    pub fn set_is_sm(&mut self) -> Result<(), Error> {
+        self.issm = Some(
+            File::options()
+                .read(true)
+                .write(true)
+                .open(self.transport.issm_path(0)?)?,
+        );
+        Ok(())
+    }
+
+    fn agent_for(&mut self, mad: &Mad) -> Result<u32, Error> {
+        let high = (!mad.is_response()).then_some(mad.tid().high());
+        if let Some(agent) = self.agents.iter().position(|&other| other == high) {
             return Ok(agent as u32);
         }
         let agent = self.file.register(&Registration {
             repeats_requests: true,
             ..Registration::default()
         })?;
-        self.agents.push(tid.high());
+        self.agents.push(high);
         Ok(agent)
     }
 
@@ -46,7 +79,7 @@ impl SocketLink {
         // The segments of a reply find their agent with no request waiting, and ACKs get none.
         let is_segment = mad.is_rmpp();
         let header = Header {
-            agent: self.agent_for(mad.tid())?,
+            agent: self.agent_for(mad)?,
             timeout_ms: if is_segment || mad.is_response() {
                 0
             } else {
@@ -80,7 +113,8 @@ impl Link for SocketLink {
                 && let Some(&high) = self.agents.get(header.agent as usize)
                 && let Ok(mut mad) = Mad::from_slice(message)
             {
-                mad.set_tid(Tid::from_halves(high, mad.tid().low()));
+                let (ours, low) = (high.filter(|_| mad.is_response()), mad.tid().low());
+                mad.set_tid(ours.map_or(mad.tid(), |high| Tid::from_halves(high, low)));
                 *packet = Packet {
                     peer: header.peer(),
                     mad,
