@@ -8,7 +8,7 @@ mod compare;
 use crate::attr::{LinkRate, PortState, SmState};
 use crate::discover::{Node, Port, Problem, Subnet, Unreachable};
 use crate::perf::{Counter, Sweep, Totals};
-use crate::wire::{Lid, PortNumber};
+use crate::wire::{Lid, PortNumber, Status};
 
 pub use self::compare::{Change, Comparison, PairSlot};
 
@@ -173,10 +173,16 @@ pub fn judge<'s>(
             .is_some_and(|totals| limits.excesses(totals).next().is_some())
     };
     for node in subnet.nodes() {
-        // Otherwise the cause has been given.
+        // A node that says it keeps no counters is not sick.
+        let problem = |port| {
+            counters
+                .problem(port)
+                .filter(|&problem| problem != Problem::Refused(Status::UNSUPPORTED))
+        };
         let unread = node
             .ports()
-            .find_map(|port| Some(Finding::UnreadCounters(port, counters.problem(port)?)));
+            .find_map(|port| Some(Finding::UnreadCounters(port, problem(port)?)));
+        // Otherwise the cause has been given.
         unread
             .filter(|_| is_routable && node.gaps().next().is_none())
             .map(&mut report);
@@ -202,12 +208,16 @@ fn judge_states<'s>(subnet: &'s Subnet<'_>, report: &mut impl FnMut(Finding<'s>)
         node.info().is_switch() && cabled(node).nth(1).is_some() && cabled(node).all(is_inactive)
     };
     if subnet.links().all(|(port, _)| is_inactive(port)) {
-        if let Some((port, _)) = subnet.links().next() { report(Finding::InactiveLink(port, Extent::Subnet)); }
+        if let Some((port, _)) = subnet.links().next() {
+            report(Finding::InactiveLink(port, Extent::Subnet));
+        }
         return;
     }
     for node in subnet.nodes() {
         if is_idle_switch(node) {
-            if let Some(port) = cabled(node).next() { report(Finding::InactiveLink(port, Extent::Switch)); }
+            if let Some(port) = cabled(node).next() {
+                report(Finding::InactiveLink(port, Extent::Switch));
+            }
             continue;
         }
         for port in cabled(node).filter(|&port| is_inactive(port)) {

@@ -394,7 +394,10 @@ impl Router {
         if self.mode != Mode::Balance {
             match exits.iter().find(|link| link.exit.0 == old) {
                 Some(kept) => exits = core::slice::from_ref(kept),
-                None => self.is_kept &= exits.is_empty() && (old != Block::NO_PORT || index != self.target.into()),
+                None => {
+                    self.is_kept &=
+                        exits.is_empty() && (old != Block::NO_PORT || index != self.target.into())
+                }
             }
         }
         let (mut choice, mut cost) = ((Block::NO_PORT, NONE), u64::MAX);

@@ -146,7 +146,13 @@ pub(super) fn serve(
     is_set: bool,
     data: &mut Data,
 ) -> Result<(), Status> {
-    let info = node.node_info();
+    // Forwarding tables are most of what a large subnet writes, and need nothing of this.
+    let is_linear = attribute == AttributeId::LINEAR_FORWARDING_TABLE;
+    let info = if is_linear {
+        NodeInfo::ZERO
+    } else {
+        node.node_info()
+    };
     let block = Block::named(node, &info, attribute, modifier)?;
     let mut outcome = Ok(());
     if is_set {

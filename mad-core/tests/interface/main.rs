@@ -3,6 +3,7 @@
 #![cfg(all(feature = "cm", feature = "sa"))]
 
 mod calls;
+mod counters;
 mod fixture;
 mod futures;
 mod link_kit;

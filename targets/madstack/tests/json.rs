@@ -55,6 +55,21 @@ fn every_key_is_in_the_manual_and_has_one_type_in_all_subcommands() {
         "query class-port-info --lid 4",
     ]
     .map(|words| (MANUAL, virtually(&format!("{words} --format json")).json()));
+    let more = [
+        (
+            include_str!("../../../docs/manager.md"),
+            "manage --once --fault mute=ca3",
+        ),
+        (
+            include_str!("../../../docs/health.md"),
+            "health --routes --fabric fat-tree:4:2 --fault bad-cable=ca3:1:0.01",
+        ),
+    ]
+    .map(|(manual, words)| {
+        let mut result = virtually(&format!("{words} --format json")).json();
+        result.as_object_mut().unwrap().remove("stats");
+        (manual, result)
+    });
     let status = (SERVER_MANUAL, busy_status());
     let timeouts = run(&mut command("timeouts --packet-lifetime 18 --format json")).json();
 
@@ -65,7 +80,7 @@ fn every_key_is_in_the_manual_and_has_one_type_in_all_subcommands() {
             assert_eq!(first, discriminant(value), "{key} is {value}");
         }
     };
-    for (manual, result) in results.iter().chain([&status]) {
+    for (manual, result) in results.iter().chain(&more).chain([&status]) {
         for (key, value) in members(result) {
             assert!(
                 manual.contains(&format!("`{key}`")),

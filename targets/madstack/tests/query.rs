@@ -40,7 +40,7 @@ fn a_failure_exits_1_and_bad_usage_2_with_the_cause() {
             "LID 99: NodeInfo: timed out after 1 attempt",
         ),
         ("switch-info", 1, "unsupported"),
-        ("node-records", 1, "subnet manager"),
+        ("node-records --fault mute=switch1", 1, "timed out"),
         ("node-records --route 0", 2, "--route"),
         ("node-info --route 1,3", 2, "starts with 0"),
         ("node-info --lid 0", 2, "1 to 49151"),

@@ -17,6 +17,8 @@ pub(crate) enum Image {
     CortexM4,
     /// Cortex-M4 under FreeRTOS
     Freertos,
+    /// Cortex-M4 as the subnet manager
+    Manager,
     /// 32-bit RISC-V with no OS
     Riscv32,
 }
@@ -27,6 +29,7 @@ impl Image {
         match self {
             Self::CortexM4 => ("cortex-m4", CORTEX_M4, "mps2"),
             Self::Freertos => ("freertos", CORTEX_M4, "mps2"),
+            Self::Manager => ("manager", CORTEX_M4, "mps2"),
             Self::Riscv32 => ("riscv32", RISCV32, "virt"),
         }
     }
@@ -87,6 +90,7 @@ pub(crate) fn run(sh: &Shell, image: Image, serve: bool) -> Result<()> {
         .args((image == Image::Freertos).then_some("--wraps"))
         // Its tick is both its counter and its timer.
         .args((image == Image::Freertos).then_some("--no-timer"))
+        .args((image == Image::Manager).then_some("--manages"))
         .args(serve.then_some("--serve"))
         .run()?;
     Ok(())

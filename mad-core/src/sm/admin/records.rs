@@ -297,8 +297,8 @@ fn node_info(port: Port<'_>) -> Option<NodeInfo> {
     let mut info = *port.node().info();
     if !info.is_switch() {
         info.set_port_guid(port.guid()?);
-        info.set_local_port(port.number());
     }
+    info.set_local_port(port.number());
     Some(info)
 }
 

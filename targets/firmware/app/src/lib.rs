@@ -28,7 +28,7 @@ pub use rig::Instruments;
 pub use uart::Uart;
 
 /// Locally administered, so it is no vendor's.
-const GUID: Guid = Guid(0x0200_0000_0f00_0000);
+pub const GUID: Guid = Guid(0x0200_0000_0f00_0000);
 
 /// One part of the program.
 #[derive(Clone, Copy)]

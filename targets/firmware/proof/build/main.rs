@@ -10,7 +10,16 @@ use std::{env, fs};
 use quote::quote;
 
 /// The modules that Cargo features add.
-const OPTIONAL: [&str; 8] = ["cm", "connection", "health", "perf", "rc", "rmpp", "sa", "sm"];
+const OPTIONAL: [&str; 8] = [
+    "cm",
+    "connection",
+    "health",
+    "perf",
+    "rc",
+    "rmpp",
+    "sa",
+    "sm",
+];
 
 fn main() {
     let (mut all, mut optional) = (Vec::new(), Vec::new());

@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod board;
 pub mod opaque;
 
 /// Puts the calls that the build script wrote to `$file` into the image.

@@ -1,6 +1,6 @@
 //! `--against FILE`. The file is simulated and swept, so that both subnets are seen in the same way.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -47,19 +47,31 @@ impl Plan {
         for change in comparison.changes() {
             let mut finding = describe(&comparison, change);
             finding.behind = comparison.behind(change).map(End::from).collect();
-            // A node that is there and does not answer has been found already.
-            let silence = finding
-                .ends
-                .iter()
-                .find_map(|end| silences.get(&(end.guid, end.port)));
-            match (change, silence) {
-                (Change::MissingNode(node), Some(&index)) => {
-                    findings[index].detail += &format!("; it should be {}", End::from(node));
-                    findings[index].behind = finding.behind;
-                }
-                _ => findings.push(finding),
+            // A node that is there and does not answer has been found already, once for each cable.
+            let Change::MissingNode(node) = change else {
+                findings.push(finding);
+                continue;
+            };
+            let peers = node
+                .ports()
+                .filter_map(|port| comparison.found(port.peer()?));
+            let mut known = BTreeSet::from_iter(
+                peers
+                    .map(End::from)
+                    .filter_map(|end| silences.get(&(end.guid, end.port)).copied()),
+            );
+            let Some(first) = known.pop_first() else {
+                findings.push(finding);
+                continue;
+            };
+            for other in known {
+                let ends = std::mem::take(&mut findings[other].ends);
+                findings[first].ends.extend(ends);
             }
+            findings[first].detail += &format!("; it should be {}", End::from(node));
+            findings[first].behind = finding.behind;
         }
+        findings.retain(|finding| !finding.is_silence || !finding.ends.is_empty());
         Ok(())
     }
 

@@ -21,7 +21,7 @@ pub(super) struct Finding {
     pub(super) detail: String,
     /// The nodes that this also stands for.
     pub(super) behind: Vec<End>,
-    pub(super) counters: Vec<Excess>,
+    pub(super) excesses: Vec<Excess>,
     /// The node beyond the first end is unknown.
     #[serde(skip)]
     pub(super) is_silence: bool,
@@ -101,7 +101,7 @@ impl Finding {
             ends,
             detail,
             behind: Vec::new(),
-            counters: Vec::new(),
+            excesses: Vec::new(),
             is_silence: false,
         }
     }
@@ -175,7 +175,7 @@ impl Finding {
                 (Limits::NoGrowth, false) => format!("{name} +{value}"),
                 (_, true) => format!("{name} at least {}", totals.shown(counter)?),
             });
-            self.counters.push(Excess {
+            self.excesses.push(Excess {
                 guid: end.guid,
                 port: port.number().0,
                 name,

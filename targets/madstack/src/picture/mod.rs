@@ -2,7 +2,7 @@
 
 mod tiers;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
 use mad_core::discover::{Port, Subnet};
@@ -61,7 +61,7 @@ pub(crate) fn write(
     )?;
     writeln!(
         out,
-        "  edge [fontname=Helvetica, fontsize=10, color=gray60];"
+        "  edge [fontname=Helvetica, fontsize=10, color=gray60, tailport=e, headport=w];"
     )?;
     for tier in
         Vec::from_iter(layout.shapes.iter().enumerate()).chunk_by(|a, b| a.1.tier == b.1.tier)
@@ -84,17 +84,13 @@ pub(crate) fn write(
         writeln!(out, "  }}")?;
     }
 
-    let mut sick = HashMap::<usize, Vec<&str>>::new();
+    let mut sick = HashSet::new();
     for (number, mark) in marks.iter().enumerate() {
         let nodes = nodes_of(mark);
         let ports = nodes
             .iter()
             .filter_map(|&(node, port)| node.port(PortNumber(port?)));
-        for cable in HashSet::<usize>::from_iter(
-            ports.filter_map(|port| Some(port.index().min(port.peer()?.index()))),
-        ) {
-            sick.entry(cable).or_default().push(&mark.label);
-        }
+        sick.extend(ports.filter_map(|port| Some(port.index().min(port.peer()?.index()))));
         let text = quoted(&wrapped(&format!("{}: {}", mark.label, mark.detail)));
         writeln!(out, "  finding{number} [label={text}, shape=note, {RED}];")?;
         if let Some((node, _)) = nodes
@@ -121,30 +117,25 @@ pub(crate) fn write(
             1 => format!("{} - {}, {speed}", near.number(), far.number()),
             cables => format!("{cables} cables, {speed}"),
         };
-        let style = match findings {
-            Some((_, findings)) => format!(
-                "label={}, penwidth=3, {RED}",
-                quoted(&format!("{findings}\n{text}"))
-            ),
-            None if layout.is_folded => format!(
-                "tooltip={}, penwidth={:.1}",
-                quoted(&text),
-                (cables.len() as f64).sqrt().min(4.0) / 2.0
-            ),
-            None => format!("label={}, penwidth={}", quoted(&text), cables.len().min(4)),
+        // A label would take a rank of its own, and spread a large picture out.
+        let place = if layout.is_folded { "tooltip" } else { "label" };
+        let look = match findings {
+            Some(_) => format!("penwidth=3, {RED}"),
+            None => format!("penwidth={:.1}", (cables.len() as f64).sqrt().min(2.0)),
         };
+        let style = format!("{place}={}, {look}", quoted(&text));
         writeln!(out, "  {} -- {} [{style}];", name(from), name(to))?;
     }
     writeln!(out, "}}")
 }
 
-/// The higher box, the lower, and for a cable with findings its number and their labels.
-type Bundle = (usize, usize, Option<(usize, String)>);
+/// The higher box, the lower, and for a cable with findings its number.
+type Bundle = (usize, usize, Option<usize>);
 
 fn bundles<'s>(
     subnet: &'s Subnet<'_>,
     layout: &Layout<'_>,
-    sick: &HashMap<usize, Vec<&str>>,
+    sick: &HashSet<usize>,
 ) -> BTreeMap<Bundle, Vec<(Port<'s>, Port<'s>)>> {
     let mut bundles = BTreeMap::<_, Vec<_>>::new();
     for (a, b) in subnet.links() {
@@ -153,9 +144,7 @@ fn bundles<'s>(
         else {
             continue;
         };
-        let findings = sick
-            .get(&a.index())
-            .map(|labels| (a.index(), labels.join(", ")));
+        let findings = sick.get(&a.index()).copied();
         let cable = if first >= second { (a, b) } else { (b, a) };
         bundles
             .entry((first.max(second), first.min(second), findings))

@@ -39,5 +39,7 @@ fn lid(subnet: &Subnet, name: &str) -> u16 {
 
 #[test]
 fn the_first_seeds_end_with_one_master_and_a_sound_subnet() {
-    for seed in 0..8 { mad_soak::subnet::run(seed); }
+    for seed in 0..8 {
+        mad_soak::subnet::run(seed);
+    }
 }

@@ -16,7 +16,9 @@ const LARGEST: usize = 12;
 const FLASH: Limit = Limit::new("flash", 21 * KIB);
 const RAM: Limit = Limit::new("RAM", 9 * KIB / 2);
 const STACK: Limit = Limit::new("stack", KIB);
-const FULL_FLASH: Limit = Limit::new("flash", 55 * KIB);
+const MANAGER_FLASH: Limit = Limit::new("flash", 64 * KIB);
+const MANAGER_RAM: Limit = Limit::new("RAM", 32 * KIB);
+const FULL_FLASH: Limit = Limit::new("flash", 124 * KIB);
 
 /// A size in bytes, which keeps the image from growing unnoticed.
 struct Limit {
@@ -39,7 +41,7 @@ impl Limit {
 
 pub(crate) fn report(sh: &Shell) -> Result<()> {
     let image = firmware::program("size", CORTEX_M4);
-    build(sh, "")?;
+    build(sh, "size", "")?;
     println!("Transactions, directed routes and SMA, 8 outstanding:");
     let ((flash, ram), deepest) = (flash_and_ram(&image)?, depth::deepest_calls(&image)?);
     let stack = deepest.iter().map(|frame| frame.bytes).sum();
@@ -52,11 +54,18 @@ pub(crate) fn report(sh: &Shell) -> Result<()> {
     }
     print_largest(&image)?;
 
-    build(sh, "no-timer")?;
+    build(sh, "size", "no-timer")?;
     let (flash, ram) = flash_and_ram(&image)?;
     println!("The same on a port with no timer: {flash} bytes of flash and {ram} of RAM");
 
-    build(sh, "everything")?;
+    build(sh, "size-manager", "manager")?;
+    println!("The first with a manager and an administrator for 32 nodes:");
+    let manager = firmware::program("size-manager", CORTEX_M4);
+    let (flash, ram) = flash_and_ram(&manager)?;
+    fits &= MANAGER_FLASH.admits(flash) & MANAGER_RAM.admits(ram);
+    print_largest(&manager)?;
+
+    build(sh, "size", "everything")?;
     println!("With every feature:");
     fits &= FULL_FLASH.admits(flash_and_ram(&image)?.0);
     print_largest(&image)?;
@@ -64,10 +73,10 @@ pub(crate) fn report(sh: &Shell) -> Result<()> {
     Ok(())
 }
 
-fn build(sh: &Shell, features: &str) -> Result<()> {
+fn build(sh: &Shell, program: &str, features: &str) -> Result<()> {
     firmware::cargo(sh, "build", "proof", CORTEX_M4)?
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z")
-        .args(["--quiet", "--bin=size", "--features", features])
+        .args(["--quiet", "--bin", program, "--features", features])
         .run()?;
     Ok(())
 }

@@ -123,17 +123,21 @@ fn a_managed_fabric_keeps_sound_lids_and_replaces_the_others() {
         (port.lid, port.lmc) = (Lid(lid), lmc);
     }
     let mut bench = Bench::new(Fabric::managed(topology).unwrap());
-    let names = [16, 19, 3, 4, 5, 6, 8].map(|lid| bench.name(&name_of(lid)).unwrap());
-    assert_eq!(names, ["ca2", "ca2", "ca3", "ca4", "ca5", "ca6", "ca7"]);
+    let names = [16, 18, 3, 4, 33, 8].map(|lid| bench.name(&name_of(lid)).unwrap());
+    assert_eq!(names, ["ca2", "ca3", "ca4", "ca5", "ca6", "ca7"]);
 }
 
 #[test]
 fn more_end_ports_than_lids_cannot_be_managed() {
-    assert!(Fabric::managed(chain(49_150)).is_ok());
-    assert_eq!(
-        Fabric::managed(chain(49_151)).err(),
-        Some(FabricError::OutOfLids)
-    );
+    let managed = Fabric::managed(Topology::fat_tree(58, 3).unwrap());
+    assert_eq!(managed.err(), Some(FabricError::OutOfLids));
+}
+
+#[test]
+fn each_subnet_of_a_fabric_is_managed() {
+    let text = "Ca 2 \"ca1\"\n[1] \"a\"[1]\n[2] \"b\"[1]\nSwitch 1 \"a\"\nSwitch 1 \"b\"";
+    let bench = Bench::new(Fabric::managed(Topology::parse(text, "t").unwrap()).unwrap());
+    assert_eq!([1, 2].map(|port| bench.port("ca1", port).state().0), [4, 4]);
 }
 
 #[test]

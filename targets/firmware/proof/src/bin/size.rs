@@ -7,51 +7,17 @@
 
 use core::mem::MaybeUninit;
 
-use cortex_m::peripheral::DWT;
 use cortex_m::singleton;
-use embedded_time::fraction::Fraction;
-use embedded_time::{Clock, Instant, clock};
 use mad_core::link::Hooked;
 use mad_core::sma::{SimpleNode, Sma};
 use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
-use mad_os_bare_metal::{BareMetalOs, Event, Halt};
-use mad_osal::{Ticks, Wait, Width};
+use proof::board::{self, Os};
 use proof::opaque::{Opaque, any, consume};
 
 const OUTSTANDING: usize = 8;
 const RECEIVE_QUEUE: u16 = 1;
 
-static EVENT: Event = Event::new();
-
-#[cfg(not(feature = "no-timer"))]
-type Os = BareMetalOs<Cycles, Halt<fn(Wait)>, mad_os_bare_metal::Counter<Timer>>;
-#[cfg(feature = "no-timer")]
-type Os = BareMetalOs<Cycles, Halt<fn(Wait)>>;
 type Node = Driver<Os, Hooked<Opaque, Sma<SimpleNode>>>;
-
-struct Cycles;
-
-impl Clock for Cycles {
-    type T = u32;
-    const SCALING_FACTOR: Fraction = Fraction::new(1, 25_000_000);
-
-    fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
-        Ok(Instant::new(DWT::cycle_count()))
-    }
-}
-
-/// Some other timer of the board's.
-#[cfg_attr(feature = "no-timer", expect(dead_code, reason = "it is left out"))]
-struct Timer;
-
-impl Clock for Timer {
-    type T = u32;
-    const SCALING_FACTOR: Fraction = Fraction::new(1, 1_000_000);
-
-    fn try_now(&self) -> Result<Instant<Self>, clock::Error> {
-        Ok(Instant::new(any()))
-    }
-}
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
@@ -88,10 +54,7 @@ fn make_stack() -> Option<&'static mut Stack<'static>> {
 
 #[inline(never)]
 fn make_driver() -> Option<&'static mut Node> {
-    let halt = Halt::<fn(Wait)>::new(|_| cortex_m::asm::wfi());
-    let os = BareMetalOs::new(Cycles, Width::U32, Ticks(1), halt, &EVENT).ok()?;
-    #[cfg(not(feature = "no-timer"))]
-    let os = os.with_timer(Timer, Width::U32, Ticks(1)).ok()?;
+    let os = board::os()?;
     let hook = Sma::new(SimpleNode::new(any(), "node"));
     singleton!(DRIVER: Node = Driver::new(os, Hooked { link: Opaque, hook }))
 }

@@ -1,17 +1,15 @@
 //! Runs a firmware image under QEMU and checks what it does. `cargo xtask run` calls it.
 
-mod bridge;
+mod fabric;
 mod machine;
 mod terminal;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use mad_topology::{End, Topology};
 
 use machine::{Board, Machine, Time};
 use terminal::Terminal;
@@ -31,6 +29,9 @@ struct Run {
     /// Expect the kit to skip its checks of the timer, since the port has none
     #[arg(long)]
     no_timer: bool,
+    /// The image is a subnet manager
+    #[arg(long)]
+    manages: bool,
     /// Only serve as a managed node, until interrupted
     #[arg(long)]
     serve: bool,
@@ -50,6 +51,16 @@ fn main() -> ExitCode {
 
 impl Run {
     fn serve(&self) -> Result<()> {
+        if self.manages {
+            let (mut machine, uart) = Machine::boot(self.board, &self.image, "manage", Time::Real)?;
+            let terminal = Terminal::on(uart)?;
+            println!(
+                "Try: madstack serve --socket /tmp/fabric --serial {}=ca1",
+                terminal.path
+            );
+            while machine.next_line()?.is_some() {}
+            return Ok(());
+        }
         let (_machine, terminal) = self.start_serving()?;
         println!("Try: madstack discover --link serial:{}", terminal.path);
         loop {
@@ -58,6 +69,9 @@ impl Run {
     }
 
     fn check(&self) -> Result<()> {
+        if self.manages {
+            return self.check_manager();
+        }
         self.check_kit()?;
         self.check_discovery()?;
         self.check_managed_node()
@@ -72,51 +86,6 @@ impl Run {
         let is_clean = |line: &String| line.ends_with(&total);
         ensure!(log.iter().any(is_clean), "not every check of the kit ran");
         Ok(())
-    }
-
-    fn check_discovery(&self) -> Result<()> {
-        println!("{}: discovery across the UART", self.name);
-        let topology = Topology::built_in();
-        let firmware = topology.attachment_point(None)?;
-        let expected = self.cables(&topology, firmware);
-        let (machine, uart) = Machine::boot(self.board, &self.image, "discover", Time::Real)?;
-        let bridge = thread::spawn(move || bridge::run(uart, topology, firmware));
-        let log = machine.finish()?;
-        let harm = bridge.join().ok().context("the bridge panicked")??;
-        println!(
-            "  (the cable lost {} packets and damaged {})",
-            harm.lost, harm.damaged
-        );
-        ensure!(harm.lost > 0 && harm.damaged > 0, "no faults were injected");
-
-        let found: Vec<_> = log
-            .iter()
-            .filter_map(|line| line.strip_prefix("cable "))
-            .collect();
-        let was_found = |[a, b]: &[String; 2]| {
-            found.contains(&&*format!("{a} {b}")) || found.contains(&&*format!("{b} {a}"))
-        };
-        ensure!(
-            found.len() == expected.len() && expected.iter().all(was_found),
-            "the fabric's cables are {expected:?}"
-        );
-        let wrapped = log.iter().any(|line| line.starts_with("crossed the wrap"));
-        ensure!(wrapped || !self.wraps, "no request crossed the wrap");
-        Ok(())
-    }
-
-    fn cables(&self, topology: &Topology, firmware: End) -> BTreeSet<[String; 2]> {
-        let name = |end: End| {
-            if end == firmware {
-                format!("{}[{}]", self.name, end.port)
-            } else {
-                format!("{}[{}]", topology[end.node].description, end.port)
-            }
-        };
-        topology
-            .cables()
-            .map(|(end, cable)| [end, cable.peer].map(name))
-            .collect()
     }
 
     fn check_managed_node(&self) -> Result<()> {
