@@ -18,7 +18,7 @@ trap 'cat target/firmware-suite.log' EXIT
 cargo xtask cross
 cargo xtask no-panic
 cargo xtask size
-for image in cortex-m4 freertos manager riscv32; do
+for image in cortex-m4 embassy freertos manager riscv32 rtic; do
     cargo xtask run "$image"
 done
 wait "$host_half"

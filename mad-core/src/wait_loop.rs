@@ -179,7 +179,7 @@ impl<O: TimeSource> WaitLoop<O> {
 
     /// All of a turn but the sleep.
     #[inline]
-    fn turn<W: Work>(&mut self, work: &mut W) -> ControlFlow<W::Output, Wait> {
+    pub(crate) fn turn<W: Work>(&mut self, work: &mut W) -> ControlFlow<W::Output, Wait> {
         let now = self.now();
         if let Some(output) = work.poll(now, &mut self.faults) {
             return ControlFlow::Break(output);

@@ -1,5 +1,6 @@
 //! The dispatcher: gives each event to the service that owns it, and loses none.
 
+use core::convert::Infallible;
 use core::task::Poll;
 
 use mad_osal::{Instant, Now, earliest};
@@ -14,6 +15,9 @@ use crate::{AgentId, CallError, ClockFaults, Event, Origin, RequestId, SendError
 /// What a run waits for, beside the resident services `S`.
 pub(super) trait Goal<S> {
     type Output;
+
+    /// Whether the data of the event that was taken last must outlast a poll.
+    const KEEPS_MESSAGE: bool = false;
 
     /// Called after each turn of the services.
     fn check(&mut self, stack: &mut Stack<'_>, services: &S, now: Now) -> Option<Self::Output>;
@@ -57,7 +61,7 @@ impl<'r, 'a, L: Link, S: Service, G: Goal<S>> Dispatcher<'r, 'a, L, S, G> {
 
     // Its frame holds an event, and must not stay on the stack through a poll.
     #[inline(never)]
-    fn deliver(&mut self) {
+    pub(super) fn deliver(&mut self) {
         for _ in self.stack.budget() {
             let Some(origin) = self.stack.new_event_origin() else {
                 return;
@@ -87,7 +91,9 @@ impl<L: Link, S: Service, G: Goal<S>> Work for Dispatcher<'_, '_, L, S, G> {
         while let Some(fault) = faults.take_new_kind() {
             self.services.clock_failed(fault);
         }
-        self.stack.release_last_message();
+        if !G::KEEPS_MESSAGE {
+            self.stack.release_last_message();
+        }
         let (link, hook) = (&mut *self.link, Intercepting(&mut self.services));
         self.stack.poll(now, &mut Hooked { link, hook });
         self.deliver();
@@ -204,6 +210,23 @@ impl<S> Goal<S> for NextEvent {
         let event = stack.take_event_set_aside();
         let is_late = self.0.is_some_and(|deadline| now.has_reached(deadline));
         (event.is_some() || is_late).then_some(event)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.0
+    }
+}
+
+/// Nothing but a deadline for the sleep that follows.
+pub(super) struct OneTurn(pub(super) Option<Instant>);
+
+impl<S> Goal<S> for OneTurn {
+    type Output = Infallible;
+
+    const KEEPS_MESSAGE: bool = true;
+
+    fn check(&mut self, _: &mut Stack<'_>, _: &S, _: Now) -> Option<Infallible> {
+        None
     }
 
     fn deadline(&self) -> Option<Instant> {

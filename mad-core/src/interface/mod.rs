@@ -3,6 +3,7 @@
 mod asynchronous;
 mod blocking;
 mod dispatch;
+mod polling;
 
 use crate::link::Link;
 use crate::{
@@ -58,7 +59,7 @@ impl<'a, O: TimeSource, L: Link> Interface<'a, O, L> {
     /// Makes a stack with the default configuration. The link must raise the event of `os` when
     /// packets arrive, or else have a [`deadline`](Link::deadline).
     pub fn new(os: O, link: L, storage: impl Into<Storage<'a>>) -> Self {
-        Self::on(Stack::in_storage(storage.into()), os, link)
+        Self::of_parts(Stack::in_storage(storage.into()), Driver::new(os, link))
     }
 
     /// Like [`new`](Self::new), with a configuration.
@@ -68,13 +69,17 @@ impl<'a, O: TimeSource, L: Link> Interface<'a, O, L> {
         storage: impl Into<Storage<'a>>,
         config: Config,
     ) -> Result<Self, StorageError> {
-        Ok(Self::on(Stack::with_storage(config, storage)?, os, link))
+        Ok(Self::of_parts(
+            Stack::with_storage(config, storage)?,
+            Driver::new(os, link),
+        ))
     }
 
-    fn on(stack: Stack<'a>, os: O, link: L) -> Self {
+    /// Joins a stack and a driver that are made already.
+    pub fn of_parts(stack: Stack<'a>, driver: Driver<O, L>) -> Self {
         Self {
             stack,
-            driver: Driver::new(os, link),
+            driver,
             services: (),
             agent: None,
         }

@@ -162,8 +162,8 @@ impl<'a> Manager<'a> {
         })
     }
 
-    /// Unregisters its agents, which ends its requests. The fabric stays as it is.
-    pub fn stop(self, stack: &mut Stack<'_>) {
+    /// Unregisters its agents, which ends its requests. The fabric stays as it is. Do not run it again.
+    pub fn stop(&self, stack: &mut Stack<'_>) {
         for agent in [self.directed, self.lid_routed, self.administrator] {
             stack.unregister(agent).ok();
         }

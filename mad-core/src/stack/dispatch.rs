@@ -76,8 +76,8 @@ impl Stack<'_> {
         }
     }
 
-    /// Takes the outcome of one send, out of turn.
-    pub(crate) fn take_outcome(&mut self, id: RequestId) -> Option<Ended> {
+    /// Takes the outcome of one send out of turn, if it has ended.
+    pub fn take_outcome(&mut self, id: RequestId) -> Option<Ended> {
         self.slot_of(id).filter(|slot| slot.state.is_event())?;
         match self.take_event(Some(id.index))? {
             Event::Ended(ended) => Some(ended),
@@ -126,7 +126,7 @@ impl Stack<'_> {
     }
 
     /// Frees the data of the event that was taken last.
-    pub(crate) fn release_last_message(&mut self) {
+    pub fn release_last_message(&mut self) {
         self.rmpp.release_lent();
     }
 

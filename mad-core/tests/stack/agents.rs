@@ -92,7 +92,7 @@ fn a_new_agent_inherits_neither_the_id_nor_the_replies_of_an_old_one() {
     let mad = vendor_mad(Method::GET);
     let current = host.agent.to_bits();
     assert_eq!(AgentId::from_bits(current), host.agent);
-    for bits in [old.to_bits(), 0, 1, current + 1, current | 1 << 48] {
+    for bits in [old.to_bits(), 0, 1, current + 1, current ^ 1 << 48] {
         let stale = AgentId::from_bits(bits);
         assert_eq!(
             host.stack.send(stale, Request::new(PEER, &mad)),

@@ -11,7 +11,7 @@ const JUMPS_TO_CONVICT: u32 = 32;
 /// Measurements that must agree before a rate is called wrong.
 const RATE_WINDOWS: u32 = 4;
 /// Bounds a loop that the clock ought to end much sooner.
-const MOST_TURNS: u32 = 100_000;
+pub(super) const MOST_TURNS: u32 = 100_000;
 
 /// One change of the counter.
 struct Rise {
@@ -90,9 +90,12 @@ pub(super) fn rate_while<O: Osal>(
 }
 
 pub(super) fn rate_while_idle(bench: &mut Bench<'_, impl Osal>) -> Outcome {
-    let error = rate_error(bench, |bench, length| {
+    idle_verdict(rate_error(bench, |bench, length| {
         bench.os.wait(Wait::For(bench.limit(length)));
-    })?;
+    })?)
+}
+
+pub(super) fn idle_verdict(error: RateError) -> Outcome {
     match error {
         None => Ok(()),
         Some((counted, really)) if counted < really => {
@@ -103,35 +106,76 @@ pub(super) fn rate_while_idle(bench: &mut Bench<'_, impl Osal>) -> Outcome {
 }
 
 /// The time counted and the real time, if they keep disagreeing.
-///
-/// A counter 1% fast makes timeouts early. A slow one only makes them late, and a starved
-/// emulator drops ticks, so it must be 10% slow, and by the same amount every time.
+type RateError = Option<(Duration, Duration)>;
+
 fn rate_error<O: Osal>(
     bench: &mut Bench<'_, O>,
     pass_time: fn(&mut Bench<'_, O>, u64),
-) -> Outcome<Option<(Duration, Duration)>> {
-    let (mut always_fast, mut always_slow) = (true, true);
-    // Bounds on counted time over real time, in thousandths, that fit every window so far.
-    let (mut lowest, mut highest) = (0, u64::MAX);
-    let mut evidence = None;
-    bench.may_have_lapped = false;
-    for _ in 0..RATE_WINDOWS {
-        let (counted, really) = measure_window(bench, pass_time)?;
-        let high = thousandths(counted.at_most, really.at_least);
-        lowest = lowest.max(thousandths(counted.at_least, really.at_most));
-        highest = highest.min(high);
-        always_fast &= really.is_short_of(counted.at_least);
-        always_slow &= high < 900 && lowest <= highest.saturating_add(10);
-        if !always_fast && !always_slow {
-            return Ok(None);
+) -> Outcome<RateError> {
+    let mut windows = Windows::start(bench);
+    while windows.needs_more() {
+        windows.add(measure_window(bench, pass_time)?);
+    }
+    windows.error(bench)
+}
+
+/// Measurements of the rate.
+///
+/// A counter 1% fast makes timeouts early. A slow one only makes them late, and a starved
+/// emulator drops ticks, so it must be 10% slow, and by the same amount every time.
+pub(super) struct Windows {
+    count: u32,
+    always_fast: bool,
+    always_slow: bool,
+    /// Bounds on counted time over real time, in thousandths, that fit every window so far.
+    lowest: u64,
+    highest: u64,
+    evidence: RateError,
+}
+
+impl Windows {
+    pub(super) fn start(bench: &mut Bench<'_, impl Osal>) -> Self {
+        bench.may_have_lapped = false;
+        Self {
+            count: 0,
+            always_fast: true,
+            always_slow: true,
+            lowest: 0,
+            highest: u64::MAX,
+            evidence: None,
         }
+    }
+
+    /// The length of a window, and of each of its parts.
+    pub(super) fn lengths(bench: &Bench<'_, impl Osal>) -> (u64, u64) {
+        let window = bench.at_least(150 * MILLISECOND, 32);
+        (window, bench.length_of(bench.limit(window / 16)))
+    }
+
+    pub(super) fn needs_more(&self) -> bool {
+        self.count < RATE_WINDOWS && (self.always_fast || self.always_slow)
+    }
+
+    pub(super) fn add(&mut self, (counted, really): (Span, Span)) {
+        let high = thousandths(counted.at_most, really.at_least);
+        self.count += 1;
+        self.lowest = self
+            .lowest
+            .max(thousandths(counted.at_least, really.at_most));
+        self.highest = self.highest.min(high);
+        self.always_fast &= really.is_short_of(counted.at_least);
+        self.always_slow &= high < 900 && self.lowest <= self.highest.saturating_add(10);
         let middle = |span: Span| Duration::from_nanos(span.at_least.midpoint(span.at_most));
-        evidence = Some((middle(counted), middle(really)));
+        self.evidence =
+            (self.always_fast || self.always_slow).then(|| (middle(counted), middle(really)));
     }
-    if bench.may_have_lapped {
-        return Err(Skip::Inconclusive.into());
+
+    pub(super) fn error(&self, bench: &Bench<'_, impl Osal>) -> Outcome<RateError> {
+        if self.evidence.is_some() && bench.may_have_lapped {
+            return Err(Skip::Inconclusive.into());
+        }
+        Ok(self.evidence)
     }
-    Ok(evidence)
 }
 
 fn thousandths(part: u64, whole: u64) -> u64 {
@@ -144,8 +188,7 @@ fn measure_window<O: Osal>(
     bench: &mut Bench<'_, O>,
     pass_time: fn(&mut Bench<'_, O>, u64),
 ) -> Outcome<(Span, Span)> {
-    let window = bench.at_least(150 * MILLISECOND, 32);
-    let stride = bench.length_of(bench.limit(window / 16));
+    let (window, stride) = Windows::lengths(bench);
     let start = bench.mark()?;
     for _ in 0..MOST_TURNS {
         pass_time(bench, stride);

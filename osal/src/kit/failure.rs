@@ -64,7 +64,10 @@ impl Failure {
             Self::WrongWidth { .. } => "declare the width at which the counter really wraps",
             Self::StepUnderstated { .. } => "declare the size of those jumps as the step",
             Self::WrongRate { .. } => "declare the counter's real frequency, after any prescaler",
-            Self::StopsWhileIdle { .. } => "use a counter that runs while the processor sleeps",
+            Self::StopsWhileIdle { .. } => {
+                "use a counter that runs while the processor sleeps; under QEMU's -icount sleep=off, \
+                 WFI loses SysTicks, so idle without it"
+            }
             Self::WaitNeverEnds { .. } => {
                 "check that the timer is armed, and that no zero is taken to mean for ever"
             }
@@ -89,7 +92,8 @@ impl Failure {
             Self::TimerWidth { .. } => "declare the width at which the timer really wraps",
             Self::TimerStep { .. } => "declare the size of those jumps as the timer's step",
             Self::TimerRate { .. } => {
-                "declare the timer's real frequency, and keep it running in and between waits"
+                "declare the timer's real frequency, and keep it running in and between waits; under \
+                 QEMU's -icount sleep=off, WFI loses SysTicks, so idle without it"
             }
         }
     }

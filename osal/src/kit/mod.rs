@@ -17,6 +17,7 @@ mod counter;
 mod events;
 mod failure;
 mod report;
+mod sleeps;
 mod timer;
 mod waits;
 
@@ -25,7 +26,7 @@ use core::time::Duration;
 pub use failure::Failure;
 pub use report::{Check, Report, Skip, Verdict};
 
-use crate::{Now, Osal};
+use crate::{AsyncOsal, Now, Osal};
 use bench::{Bench, Outcome, Stop};
 
 /// What only the porter can supply. Every method is optional, and a check that needs a missing
@@ -78,16 +79,39 @@ pub fn check(os: &mut impl Osal, rig: &mut impl Rig) -> Report {
     let mut report = Report::new();
     for &check in Check::ALL {
         bench.rig.starting(check);
-        match run(check, &mut bench) {
-            Ok(()) => report.record(check, Verdict::Passed),
-            Err(Stop::Skipped(why)) => report.record(check, Verdict::Skipped(why)),
-            Err(Stop::Failed(failure)) => {
-                report.record(blame(check, failure), Verdict::Failed(failure));
-                break;
-            }
+        if !record(&mut report, check, run(check, &mut bench)) {
+            break;
         }
     }
     report
+}
+
+/// The same for an async port, in a task of its executor, which it keeps busy for up to a second at a time.
+///
+/// Of the rig it uses only `reference` and `starting`. A sleep that never wakes its task hangs it.
+pub async fn check_async(port: &mut impl AsyncOsal, rig: &mut impl Rig) -> Report {
+    let mut clocks = sleeps::Clocks(port);
+    let mut bench = Bench::new(&mut clocks, rig);
+    let mut report = Report::new();
+    for &check in Check::ALL {
+        bench.rig.starting(check);
+        if !record(&mut report, check, sleeps::run(check, &mut bench).await) {
+            break;
+        }
+    }
+    report
+}
+
+/// Says whether to go on.
+fn record(report: &mut Report, check: Check, outcome: Outcome) -> bool {
+    match outcome {
+        Ok(()) => report.record(check, Verdict::Passed),
+        Err(Stop::Skipped(why)) => report.record(check, Verdict::Skipped(why)),
+        Err(Stop::Failed(failure)) => {
+            report.record(blame(check, failure), Verdict::Failed(failure))
+        }
+    }
+    report.passed()
 }
 
 fn run(check: Check, bench: &mut Bench<'_, impl Osal>) -> Outcome {

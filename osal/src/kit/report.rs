@@ -99,6 +99,8 @@ pub enum Skip {
     Inconclusive,
     /// The port has no [`timer`](crate::Osal::timer).
     NoTimer,
+    /// It is about waits and events, which an async port leaves to its executor and to madstack.
+    Async,
 }
 
 impl Skip {
@@ -112,6 +114,7 @@ impl Skip {
             Self::NeverElapsed => "no wait reported Elapsed, so a frozen counter would stop time",
             Self::WrapOutOfReach => "no wrap is due; start the counter just below its wrap",
             Self::Inconclusive => "a fault showed, but seldom; run again on a quiet machine",
+            Self::Async => "it does not apply to an async port",
             Self::NoTimer => {
                 "the port has no timer apart from its counter, so a jump would be believed and a \
                  busy stack would miss a freeze; add timer() and timer_ticks()"
@@ -145,6 +148,13 @@ impl Report {
     /// Whether no check failed. Some may have been skipped.
     pub fn passed(&self) -> bool {
         self.failure().is_none()
+    }
+
+    /// Whether the counter's rate was found right. If not, every timeout may be wrong.
+    pub fn has_checked_rate(&self) -> bool {
+        self.iter().any(|(check, verdict)| {
+            matches!(check, Check::Rate | Check::RateWhileIdle) && verdict == Verdict::Passed
+        })
     }
 
     /// The check that failed, and why.
@@ -181,6 +191,10 @@ impl fmt::Display for Report {
         }
         let (skipped, failed) = (self.skipped().count(), usize::from(!self.passed()));
         let passed = Check::ALL.len().saturating_sub(skipped + failed);
-        write!(f, "{passed} passed, {skipped} skipped, {failed} failed")
+        write!(f, "{passed} passed, {skipped} skipped, {failed} failed")?;
+        if self.passed() && !self.has_checked_rate() {
+            f.write_str(", but the counter's rate is UNPROVEN")?;
+        }
+        Ok(())
     }
 }

@@ -6,8 +6,8 @@ use crate::{ClockSpec, Osal, Stamp, Ticks, Wait, Wake, Wakeup};
 
 /// A port with its timer in the place of its counter.
 pub(super) struct OnTimer<'a, O> {
-    os: &'a mut O,
-    timer: ClockSpec,
+    pub(super) os: &'a mut O,
+    pub(super) timer: ClockSpec,
 }
 
 impl<O: Osal> Osal for OnTimer<'_, O> {
@@ -42,7 +42,13 @@ pub(super) fn check<'a, O: Osal>(
 ) -> Outcome {
     let timer = bench.os.timer().ok_or(Skip::NoTimer)?;
     let os = &mut *bench.os;
-    let outcome = check(&mut Bench::new(&mut OnTimer { os, timer }, bench.rig));
+    lay_on_timer(check(&mut Bench::new(
+        &mut OnTimer { os, timer },
+        bench.rig,
+    )))
+}
+
+pub(super) fn lay_on_timer(outcome: Outcome) -> Outcome {
     let Err(Stop::Failed(failure)) = outcome else {
         return outcome;
     };

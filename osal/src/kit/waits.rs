@@ -10,9 +10,9 @@ use crate::{Osal, Ticks, Timebase, Wait, Wakeup};
 /// Times that a wait must need rescuing, each after twice as long, before it is called endless.
 const RESCUES: u32 = 6;
 /// The points within a step at which a timeout is begun.
-const PHASES: u64 = 16;
+pub(super) const PHASES: u64 = 16;
 /// Faults in four sweeps of the phases that are too many to blame on an emulator's late ticks.
-const TOO_MANY_FAULTS: u32 = 12;
+pub(super) const TOO_MANY_FAULTS: u32 = 12;
 
 pub(super) fn short_ones_end(bench: &mut Bench<'_, impl Osal>) -> Outcome {
     let brief = bench.at_least(2 * MILLISECOND, 2);
@@ -130,14 +130,11 @@ fn at_every_phase<O: Osal>(
     bench: &mut Bench<'_, O>,
     mut trial: impl FnMut(&mut Bench<'_, O>, u64) -> Outcome<Option<Failure>>,
 ) -> Outcome {
-    let shortest = bench.at_least(MILLISECOND, 1);
     let mut faults = 0;
     for _ in 0..4 {
         for phase in 0..PHASES {
-            // Where waits end on a tick, so did the last trial.
-            bench.pause((bench.step() / PHASES).saturating_mul(phase));
-            let extra = (shortest / PHASES).saturating_mul(phase * 7 % PHASES);
-            if let Some(failure) = trial(bench, shortest.saturating_add(extra))? {
+            let length = go_to_phase(bench, phase);
+            if let Some(failure) = trial(bench, length)? {
                 faults += 1;
                 if faults == TOO_MANY_FAULTS {
                     return Err(failure.into());
@@ -149,4 +146,12 @@ fn at_every_phase<O: Osal>(
         }
     }
     Err(Skip::Inconclusive.into())
+}
+
+/// Gives the length of the trial that begins there.
+pub(super) fn go_to_phase(bench: &mut Bench<'_, impl Osal>, phase: u64) -> u64 {
+    // Where waits end on a tick, so did the last trial.
+    bench.pause((bench.step() / PHASES).saturating_mul(phase));
+    let shortest = bench.at_least(MILLISECOND, 1);
+    shortest.saturating_add((shortest / PHASES).saturating_mul(phase * 7 % PHASES))
 }

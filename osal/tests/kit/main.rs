@@ -5,6 +5,7 @@ mod events;
 mod fixture;
 mod good_ports;
 mod rigs;
+mod sleeps;
 mod timers;
 mod timings;
 mod waits;

@@ -40,6 +40,22 @@
      (size_t)(agent_count) * MADSTACK_AGENT_WORDS + (size_t)(inbox) * MADSTACK_INBOX_WORDS +       \
      ((size_t)(rmpp_bytes) + 7) / 8)
 
+/// The same for `madstack_discover`, given the fields of its `madstack_subnet_config`.
+#define MADSTACK_SUBNET_WORDS(node_count, port_count)                                              \
+    (MADSTACK_SUBNET_BASE_WORDS + (size_t)(node_count) * MADSTACK_SUBNET_NODE_WORDS +              \
+     (size_t)(port_count) * MADSTACK_SUBNET_PORT_WORDS)
+
+/// The same for `madstack_manage`.
+#define MADSTACK_MANAGER_WORDS(node_count, port_count, switch_count)                               \
+    (MADSTACK_MANAGER_BASE_WORDS + (size_t)(node_count) * MADSTACK_MANAGER_NODE_WORDS +            \
+     (size_t)(port_count) * MADSTACK_MANAGER_PORT_WORDS +                                          \
+     (size_t)(switch_count) * MADSTACK_MANAGER_SWITCH_WORDS +                                      \
+     (size_t)(switch_count) * ((size_t)(port_count) / 64 + 1) * MADSTACK_MANAGER_BLOCK_WORDS)
+
+/// The same for `madstack_read_counters`.
+#define MADSTACK_COUNTER_WORDS(port_count)                                                         \
+    (MADSTACK_COUNTER_BASE_WORDS + (size_t)(port_count) * MADSTACK_COUNTER_PORT_WORDS)
+
 /// As a limit in ticks: block until the event is raised.
 #define MADSTACK_WAIT_FOREVER UINT64_MAX
 
@@ -49,23 +65,92 @@
 /// The length of a MAD.
 #define MADSTACK_MAD_BYTES 256
 
+/// The words of `uint64_t` that a serial link needs.
+#define MADSTACK_SERIAL_WORDS 144
+
+/// The words of `uint64_t` that an SMA needs.
+#define MADSTACK_SMA_WORDS 96
+
 /// A term of `MADSTACK_WORDS`: what every stack needs.
-#define MADSTACK_BASE_WORDS 512
+#define MADSTACK_BASE_WORDS 352
 
 /// A term of `MADSTACK_WORDS`: what a slot needs.
-#define MADSTACK_SLOT_WORDS 64
+#define MADSTACK_SLOT_WORDS 60
 
 /// A term of `MADSTACK_WORDS`: what an agent needs.
 #define MADSTACK_AGENT_WORDS 8
 
 /// A term of `MADSTACK_WORDS`: what an entry of the inbox needs.
-#define MADSTACK_INBOX_WORDS 48
+#define MADSTACK_INBOX_WORDS 42
 
 /// As the timeout of `madstack_run`: none.
 #define MADSTACK_RUN_FOREVER UINT32_MAX
 
 /// Room for every reason to drop a packet, present and future.
 #define MADSTACK_DROP_REASONS 32
+
+/// A term of `MADSTACK_SUBNET_WORDS`.
+#define MADSTACK_SUBNET_BASE_WORDS 48
+
+/// A term of `MADSTACK_SUBNET_WORDS`.
+#define MADSTACK_SUBNET_NODE_WORDS 36
+
+/// A term of `MADSTACK_SUBNET_WORDS`.
+#define MADSTACK_SUBNET_PORT_WORDS 20
+
+/// A term of `MADSTACK_MANAGER_WORDS`.
+#define MADSTACK_MANAGER_BASE_WORDS 576
+
+/// A term of `MADSTACK_MANAGER_WORDS`.
+#define MADSTACK_MANAGER_NODE_WORDS 56
+
+/// A term of `MADSTACK_MANAGER_WORDS`.
+#define MADSTACK_MANAGER_PORT_WORDS 28
+
+/// A term of `MADSTACK_MANAGER_WORDS`.
+#define MADSTACK_MANAGER_SWITCH_WORDS 48
+
+/// A term of `MADSTACK_MANAGER_WORDS`.
+#define MADSTACK_MANAGER_BLOCK_WORDS 10
+
+/// A term of `MADSTACK_COUNTER_WORDS`.
+#define MADSTACK_COUNTER_BASE_WORDS 32
+
+/// A term of `MADSTACK_COUNTER_WORDS`.
+#define MADSTACK_COUNTER_PORT_WORDS 60
+
+/// The length of a node record.
+#define MADSTACK_NODE_RECORD_BYTES 108
+
+/// Where its NodeInfo starts.
+#define MADSTACK_NODE_RECORD_INFO 4
+
+/// Where its 64 bytes of description start.
+#define MADSTACK_NODE_RECORD_DESCRIPTION 44
+
+/// In a mask: the node record's LID.
+#define MADSTACK_NODE_BY_LID 1
+
+/// In a mask: its node GUID.
+#define MADSTACK_NODE_BY_GUID 128
+
+/// The length of a path record.
+#define MADSTACK_PATH_RECORD_BYTES 64
+
+/// Where its destination GID starts. The source's follows.
+#define MADSTACK_PATH_RECORD_GIDS 8
+
+/// In a mask: both GIDs of the path record.
+#define MADSTACK_PATH_BY_GIDS 12
+
+/// In a mask: both its LIDs.
+#define MADSTACK_PATH_BY_LIDS 48
+
+/// The length of a member record, which starts with the group's GID and then the port's.
+#define MADSTACK_MEMBER_RECORD_BYTES 52
+
+/// The mask for joining or leaving a group: both GIDs, and the join state.
+#define MADSTACK_MEMBER_JOIN 65539
 
 /// What a call returns, and why a request failed. Errors are negative.
 enum madstack_status
@@ -123,6 +208,14 @@ enum madstack_status
     MADSTACK_E_ABORTED = -22,
     /// The peer aborted its RMPP transfer.
     MADSTACK_E_PEER_ABORTED = -23,
+    /// No reply came to any attempt.
+    MADSTACK_E_TIMED_OUT = -24,
+    /// The reply has an error status, or makes no sense.
+    MADSTACK_E_REFUSED = -25,
+    /// Part of the subnet could not be read, or is not up.
+    MADSTACK_E_INCOMPLETE = -26,
+    /// No check of the kit failed, but it could not check the counter's rate.
+    MADSTACK_E_UNPROVEN = -27,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -152,6 +245,27 @@ enum madstack_agent_flag
 typedef enum madstack_agent_flag madstack_agent_flag;
 #else
 typedef uint32_t madstack_agent_flag;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/// What became of one check of the kit.
+enum madstack_check_verdict
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    /// It ran and found nothing wrong.
+    MADSTACK_CHECK_PASSED = 0,
+    /// It proved nothing.
+    MADSTACK_CHECK_SKIPPED = 1,
+    /// The port is broken.
+    MADSTACK_CHECK_FAILED = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum madstack_check_verdict madstack_check_verdict;
+#else
+typedef uint32_t madstack_check_verdict;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -254,6 +368,29 @@ typedef uint32_t madstack_routing;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+/// What to ask of the SA.
+enum madstack_sa_method
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    /// Every record that matches. More than 200 bytes of them need an RMPP buffer.
+    MADSTACK_SA_TABLE = 0,
+    /// The one record that matches, if any does.
+    MADSTACK_SA_GET = 1,
+    /// Joins a group.
+    MADSTACK_SA_SET = 2,
+    /// Leaves one.
+    MADSTACK_SA_DELETE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum madstack_sa_method madstack_sa_method;
+#else
+typedef uint32_t madstack_sa_method;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 /// Options of a send.
 enum madstack_send_flag
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -349,6 +486,10 @@ typedef int32_t madstack_wakeup;
 /// The MAD layer of one port. It lives in the memory that `madstack_open` was given.
 typedef struct madstack madstack;
 
+/// What a sweep or a manager knows of a subnet. It lives in the memory that its call was given, and
+/// lasts until that is used again or its stack is closed. Its calls count as that stack's.
+typedef struct madstack_subnet madstack_subnet;
+
 /// An OS port: a counter, a timer to check it by, a bounded wait and a latched event. It reports
 /// facts and does no time arithmetic. Each stack needs an event of its own.
 typedef struct madstack_os {
@@ -410,6 +551,10 @@ typedef struct madstack_rig {
     int32_t (*has_woken)(void *context);
     /// The processor time that the calling thread has used.
     uint64_t (*processor_ns)(void *context);
+    /// Gets the name of each check and its `madstack_check_verdict`, once all have run.
+    void (*verdict)(void *context, const char *check, uint32_t verdict);
+    /// Optional: three places, for how many checks got each `madstack_check_verdict`.
+    uint32_t *counts;
 } madstack_rig;
 
 /// A packet's destination when it is sent, and its source when it is received. Numbers are in the
@@ -452,6 +597,55 @@ typedef struct madstack_packet {
     uint8_t mad[MADSTACK_MAD_BYTES];
 } madstack_packet;
 
+/// A UART, or any other stream of bytes. Neither callback may block.
+typedef struct madstack_uart {
+    /// `sizeof(madstack_uart)`.
+    uint32_t size;
+    /// How often to call `read`. Default: never, so call the OS's `wake` when bytes arrive.
+    uint32_t poll_ms;
+    /// Given to each callback.
+    void *context;
+    /// Copies up to `room` bytes that have arrived, and returns how many. A negative number is an error.
+    int32_t (*read)(void *context, uint8_t *bytes, size_t room);
+    /// Takes up to `count` bytes to send, and returns how many. The rest are offered again within 1 ms.
+    int32_t (*write)(void *context, const uint8_t *bytes, size_t count);
+} madstack_uart;
+
+/// One port of a driver. A callback must not wait for the network, or keep its packet pointer.
+typedef struct madstack_link {
+    /// `sizeof(madstack_link)`.
+    uint32_t size;
+    /// A `madstack_routing`.
+    uint32_t routing;
+    /// The number of an endpoint's port, or how many ports a switch has: 1 to 254. Default 1.
+    uint32_t port;
+    /// Given to each callback.
+    void *context;
+    /// Sends a packet, and returns a `madstack_transmit_result`. `madstack_complete` takes `token`.
+    int32_t (*transmit)(void *context, const struct madstack_packet *packet, uint64_t token);
+    /// The hook, which is optional. It has the first look at every MAD for this port, local SMPs
+    /// included, and returns a `madstack_verdict`. Its changes to `packet->mad` count only with
+    /// `MADSTACK_VERDICT_REPLY`.
+    int32_t (*process_mad)(void *context, struct madstack_packet *packet);
+    /// Null for a driver of your own. Calls such as `madstack_serial_open` put a link of the library's
+    /// here, which then sends in place of `transmit`, receives by itself, and comes after the hook.
+    void *built_in;
+} madstack_link;
+
+/// What an SMA says of its node.
+typedef struct madstack_node {
+    /// `sizeof(madstack_node)`.
+    uint32_t size;
+    /// The maker's 24-bit number.
+    uint32_t vendor_id;
+    /// The GUID of the node and of its port. It is not zero.
+    uint64_t guid;
+    /// Its name, in UTF-8, of which 64 bytes are kept. It may be null.
+    const char *description;
+    /// The maker's 16-bit number for the device.
+    uint32_t device_id;
+} madstack_node;
+
 /// A stack's capacities and settings. No count may exceed 65535.
 typedef struct madstack_config {
     /// `sizeof(madstack_config)`.
@@ -460,7 +654,7 @@ typedef struct madstack_config {
     uint32_t slot_count;
     /// How many of the slots are set aside for unsolicited MADs. Default: a quarter.
     uint32_t receive_queue;
-    /// How many agents there can be.
+    /// How many agents there can be. The blocking calls use one between them, and a manager three.
     uint32_t agent_count;
     /// How many packets and completions can wait for a poll. At least 1.
     uint32_t inbox;
@@ -482,24 +676,6 @@ typedef struct madstack_config {
     /// or a count of boots here, so that a late reply to the last boot's request matches nothing.
     uint32_t tid_seed;
 } madstack_config;
-
-/// One port of a driver. A callback must not wait for the network, or keep its packet pointer.
-typedef struct madstack_link {
-    /// `sizeof(madstack_link)`.
-    uint32_t size;
-    /// A `madstack_routing`.
-    uint32_t routing;
-    /// The number of an endpoint's port, or how many ports a switch has: 1 to 254. Default 1.
-    uint32_t port;
-    /// Given to each callback.
-    void *context;
-    /// Sends a packet, and returns a `madstack_transmit_result`. `madstack_complete` takes `token`.
-    int32_t (*transmit)(void *context, const struct madstack_packet *packet, uint64_t token);
-    /// The hook, which is optional. It has the first look at every MAD for this port, local SMPs
-    /// included, and returns a `madstack_verdict`. Its changes to `packet->mad` count only with
-    /// `MADSTACK_VERDICT_REPLY`.
-    int32_t (*process_mad)(void *context, struct madstack_packet *packet);
-} madstack_link;
 
 /// What an agent receives. Replies need no claim, so a client sets only `size`.
 typedef struct madstack_agent_config {
@@ -629,6 +805,125 @@ typedef struct madstack_outstanding {
     struct madstack_packet packet;
 } madstack_outstanding;
 
+/// How large a subnet may be, and how to ask it.
+typedef struct madstack_subnet_config {
+    /// `sizeof(madstack_subnet_config)`.
+    uint32_t size;
+    /// The most nodes. At least 1.
+    uint32_t node_count;
+    /// The most ports, cabled or not. A switch has one more than its sockets.
+    uint32_t port_count;
+    /// For a manager: how many of the nodes may be switches.
+    uint32_t switch_count;
+    /// How long to wait for each reply. Default 200.
+    uint32_t timeout_ms;
+    /// How many times to send each request, at most 65535. Default 10.
+    uint32_t attempts;
+    /// The management key to show, which a manager also gives to each port. Default: none.
+    uint64_t m_key;
+    /// For a manager: 0 to 15. Of several, the one with the highest becomes the master.
+    uint32_t priority;
+} madstack_subnet_config;
+
+/// Names a port. Its size is fixed.
+typedef struct madstack_end {
+    /// The GUID of its node. It is zero if there is no such port, or it is unknown.
+    uint64_t guid;
+    /// Its LID, or its switch's.
+    uint16_t lid;
+    /// Its number.
+    uint8_t port;
+    /// The node's name. It is safe to print: controls have become `?`.
+    char description[69];
+} madstack_end;
+
+/// One port of a subnet.
+typedef struct madstack_port {
+    /// The size of this struct in the library's release.
+    uint32_t size;
+    /// How many bytes of `route` count.
+    uint32_t hops;
+    /// Which it is.
+    struct madstack_end end;
+    /// The other end of its cable.
+    struct madstack_end peer;
+    /// The way to it, for `madstack_make_directed`.
+    uint8_t route[64];
+    /// Its node's NodeInfo, for the accessors of `madstack_fields.h`.
+    uint8_t node_info[64];
+    /// Its PortInfo, or zeros if that was not read.
+    uint8_t port_info[64];
+} madstack_port;
+
+/// The result of a manager's last sweep.
+typedef struct madstack_report {
+    /// `sizeof(madstack_report)`, which the caller sets.
+    uint32_t size;
+    /// How many sweeps have ended.
+    uint32_t sweeps;
+    /// The port GUID of the master, if that is another manager.
+    uint64_t other_master;
+    /// The nodes that answered.
+    uint32_t nodes;
+    /// The switches among them.
+    uint32_t switches;
+    /// The ports that have a link.
+    uint32_t linked_ports;
+    /// Those of them that are Active.
+    uint32_t active_ports;
+    /// How many things could not be read or written.
+    uint32_t failures;
+    /// The Sets that the sweep sent.
+    uint32_t writes;
+} madstack_report;
+
+/// One counter of one port.
+typedef struct madstack_port_counter {
+    /// The size of this struct in the library's release.
+    uint32_t size;
+    /// Non-zero if the port's counter is at its maximum, so that the truth may be more.
+    uint32_t is_full;
+    /// The total.
+    uint64_t value;
+    /// Whose it is.
+    struct madstack_end end;
+    /// What `perfquery` calls it, such as `SymbolErrorCounter`.
+    char name[32];
+} madstack_port_counter;
+
+/// Something that is wrong with a subnet. Each cause gives one.
+typedef struct madstack_finding {
+    /// The size of this struct in the library's release.
+    uint32_t size;
+    /// As `madstack health` names it, such as `errors` or `degraded_link`.
+    char kind[28];
+    /// The ends of the cable, or the two ports that clash.
+    struct madstack_end ends[2];
+    /// For `errors`, the first counter that is past its limit.
+    char counter[32];
+    /// Its total.
+    uint64_t value;
+} madstack_finding;
+
+/// A query of the SA. With only `size`, it asks for all records.
+typedef struct madstack_sa_query {
+    /// `sizeof(madstack_sa_query)`.
+    uint32_t size;
+    /// A `madstack_sa_method`.
+    uint32_t method;
+    /// The component mask: which fields of `record` count.
+    uint64_t mask;
+    /// A whole record, as on the wire. It may be null if the mask is zero.
+    const uint8_t *record;
+    /// How long to wait for each reply. Default 200.
+    uint32_t timeout_ms;
+    /// How many times to ask, at most 65535. Default 10.
+    uint32_t attempts;
+} madstack_sa_query;
+
+/// Gets a record, as on the wire, for the accessors of `madstack_fields.h`.
+typedef void (*madstack_record_visitor)(void *context, const uint8_t *record);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -638,12 +933,14 @@ extern "C" {
 /// Context: any.
 const char *madstack_strerror(int32_t status);
 
-/// Opens the OS port that the library was built with (Linux, QNX or FreeRTOS) in `memory`, which
-/// needs `MADSTACK_OS_WORDS`, and fills in `os`, whose `size` must be set. It serves one stack. A
+/// Opens the OS port that the library was built with (Linux, QNX, POSIX or FreeRTOS) in `memory`,
+/// which needs `MADSTACK_OS_WORDS`, and fills in `os`, whose `size` must be set. It serves one stack. A
 /// build with none gives `MADSTACK_E_UNSUPPORTED`.
 ///
 /// Context: thread.
-madstack_status madstack_os_open(void *memory, size_t bytes, struct madstack_os *os);
+madstack_status madstack_os_open(void *memory,
+                                 size_t bytes,
+                                 struct madstack_os *os);
 
 /// Releases what `madstack_os_open` took for `memory`. Close the stack that uses it first.
 ///
@@ -651,11 +948,12 @@ madstack_status madstack_os_open(void *memory, size_t bytes, struct madstack_os 
 madstack_status madstack_os_close(void *memory);
 
 /// Runs the conformance kit on an OS port, and prints a line for each check. `MADSTACK_E_KIT` means
-/// that one failed, and its line says what to fix. It takes a second or two, and no stack may use
-/// `os` meanwhile.
+/// that one failed, and its line says what to fix. `MADSTACK_E_UNPROVEN` means that none did, but that
+/// the counter's rate could not be checked. It takes a second or two, and no stack may use `os` meanwhile.
 ///
 /// Context: thread.
-madstack_status madstack_check_os(const struct madstack_os *os, const struct madstack_rig *rig);
+madstack_status madstack_check_os(const struct madstack_os *os,
+                                  const struct madstack_rig *rig);
 
 /// Fills `packet` with a directed-route SMP that leaves by each of the `hops` ports in `path`, at
 /// most 63. With no hops it is for the local port. Its data, from byte 64, is zero.
@@ -674,6 +972,25 @@ madstack_status madstack_make_directed(struct madstack_packet *packet,
 /// Context: any.
 madstack_status madstack_make_response(struct madstack_packet *packet, uint16_t status);
 
+/// Makes `link` carry packets over a UART, in frames with a checksum. `memory` needs
+/// `MADSTACK_SERIAL_WORDS`; leave it alone while the link is in use.
+///
+/// Context: thread.
+madstack_status madstack_serial_open(void *memory,
+                                     size_t bytes,
+                                     const struct madstack_uart *uart,
+                                     struct madstack_link *link);
+
+/// Adds a subnet management agent to `link`, for hardware that has none. A manager can then find the
+/// node, as an adapter with one port, and bring it up. The link must be port 1 of an endpoint.
+/// `memory` needs `MADSTACK_SMA_WORDS`; leave it alone while the link is in use.
+///
+/// Context: thread.
+madstack_status madstack_sma_open(void *memory,
+                                  size_t bytes,
+                                  const struct madstack_node *node,
+                                  struct madstack_link *link);
+
 /// Makes a stack in `memory`, which needs `MADSTACK_WORDS` and must not hold an open one. The three
 /// structs are copied. Leave the memory alone until the stack is closed.
 ///
@@ -685,8 +1002,8 @@ madstack_status madstack_open(void *memory,
                               const struct madstack_link *link,
                               struct madstack **stack);
 
-/// Closes a stack, once every send has ended and every event has been taken. Stop the driver's
-/// deliveries first. The handle is refused from then on, for as long as its memory is left alone.
+/// Closes a stack, once every send has ended and every event has been taken. Stop its manager
+/// and the driver's deliveries first. The handle is refused from then on, for as long as its memory is left alone.
 ///
 /// Context: owner.
 madstack_status madstack_close(struct madstack *stack);
@@ -750,7 +1067,7 @@ madstack_status madstack_poll(struct madstack *stack,
 madstack_status madstack_next_event(struct madstack *stack, struct madstack_event *event);
 
 /// Copies `bytes` bytes from `offset` in the message of the last event. The message is kept until
-/// the next `madstack_run` or `madstack_next_event`.
+/// the next `madstack_next_event` or call that can sleep; or, if a manager runs, the next poll.
 ///
 /// Context: owner.
 madstack_status madstack_read(struct madstack *stack, size_t offset, void *buffer, size_t bytes);
@@ -803,6 +1120,113 @@ madstack_status madstack_complete(struct madstack *stack, uint64_t token, int32_
 ///
 /// Context: any.
 madstack_status madstack_wake(struct madstack *stack);
+
+/// Sends a request, and runs the stack until it ends. Other events wait for `madstack_run`.
+///
+/// It gives `MADSTACK_OK` only for a reply with status 0, or a send that expected none. If the send
+/// was accepted, `event` has its end whatever the result, and `madstack_read` gives a long reply.
+///
+/// Context: owner.
+madstack_status madstack_call(struct madstack *stack,
+                              const struct madstack_request *request,
+                              struct madstack_event *event);
+
+/// Sweeps the subnet by directed route, and changes nothing in it. `memory` needs
+/// `MADSTACK_SUBNET_WORDS`. Other events wait for `madstack_run`.
+///
+/// `subnet` also gets what was found if the result is `MADSTACK_E_INCOMPLETE`, or is `MADSTACK_E_SIZE`
+/// because the subnet is larger than `config` says.
+///
+/// Context: owner.
+madstack_status madstack_discover(struct madstack *stack,
+                                  void *memory,
+                                  size_t bytes,
+                                  const struct madstack_subnet_config *config,
+                                  struct madstack_subnet **subnet);
+
+/// Shows each port to `visit`, node by node. If a manager is sweeping, this and the calls below run
+/// the stack until it has finished.
+///
+/// Context: owner.
+madstack_status madstack_list_ports(struct madstack_subnet *subnet,
+                                    void (*visit)(void *context, const struct madstack_port *port),
+                                    void *context);
+
+/// Starts a subnet manager and administrator, which works whenever the stack runs. A stack can have
+/// one. `memory` needs `MADSTACK_MANAGER_WORDS`; leave it alone until the manager is stopped.
+///
+/// It has a LID for each of `port_count`, 16 multicast groups and one more for each node, and eight
+/// memberships for each node. On a link with a built-in SMA it sets IsSM; otherwise the driver must.
+///
+/// Context: owner.
+madstack_status madstack_manage(struct madstack *stack,
+                                void *memory,
+                                size_t bytes,
+                                const struct madstack_subnet_config *config,
+                                struct madstack_subnet **subnet);
+
+/// Runs the stack until the manager has done what it can, and fills in `report`. It gives `MADSTACK_OK`
+/// if every linked port is Active, and otherwise `MADSTACK_E_INCOMPLETE`; or `MADSTACK_E_SIZE` if the
+/// subnet is too large, and so nothing was written. The manager goes on in each case.
+///
+/// Context: owner.
+madstack_status madstack_manage_wait(struct madstack_subnet *subnet,
+                                     struct madstack_report *report);
+
+/// Stops a manager. The fabric stays as it is.
+///
+/// Context: owner.
+madstack_status madstack_manage_stop(struct madstack_subnet *subnet);
+
+/// Reads the counters of every port that has a LID, and resets none. `memory` needs
+/// `MADSTACK_COUNTER_WORDS`, and is the subnet's from now on. Give the same again, and 64-bit totals go
+/// on across other programs' resets. `madstack_health` names the ports that could not be read.
+///
+/// Context: owner.
+madstack_status madstack_read_counters(struct madstack_subnet *subnet,
+                                       void *memory,
+                                       size_t bytes);
+
+/// Shows each counter of the last `madstack_read_counters` to `visit`.
+///
+/// Context: owner.
+madstack_status madstack_list_counters(struct madstack_subnet *subnet,
+                                       void (*visit)(void *context,
+                                                     const struct madstack_port_counter *counter),
+                                       void *context);
+
+/// Shows each finding to `visit`. It judges the last sweep and the last reading of the counters, if
+/// there has been one.
+///
+/// Context: owner.
+madstack_status madstack_health(struct madstack_subnet *subnet,
+                                void (*visit)(void *context, const struct madstack_finding *finding),
+                                void *context);
+
+/// Asks the SA for node records, and shows each to `visit`, which may be null. Other events wait for
+/// `madstack_run`. A port that no manager has found yet gives `MADSTACK_E_INCOMPLETE`.
+///
+/// Context: owner.
+madstack_status madstack_sa_nodes(struct madstack *stack,
+                                  const struct madstack_sa_query *query,
+                                  madstack_record_visitor visit,
+                                  void *context);
+
+/// The same for path records.
+///
+/// Context: owner.
+madstack_status madstack_sa_paths(struct madstack *stack,
+                                  const struct madstack_sa_query *query,
+                                  madstack_record_visitor visit,
+                                  void *context);
+
+/// The same for the members of multicast groups.
+///
+/// Context: owner.
+madstack_status madstack_sa_members(struct madstack *stack,
+                                    const struct madstack_sa_query *query,
+                                    madstack_record_visitor visit,
+                                    void *context);
 
 #ifdef __cplusplus
 }  // extern "C"

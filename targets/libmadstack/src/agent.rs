@@ -98,7 +98,7 @@ pub unsafe extern "C" fn madstack_register(
                 Out::new(agent)?,
             )
         };
-        let agent = handle.enter(|owned| Ok(owned.stack.register(config.parse()?)?))?;
+        let agent = handle.enter(|owned| Ok(owned.ib.stack.register(config.parse()?)?))?;
         out.write(agent.to_bits());
         Ok(())
     })
@@ -115,6 +115,6 @@ pub unsafe extern "C" fn madstack_unregister(
     status_of(|| {
         // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
-        handle.enter(|owned| Ok(owned.stack.unregister(AgentId::from_bits(agent))?))
+        handle.enter(|owned| Ok(owned.ib.stack.unregister(AgentId::from_bits(agent))?))
     })
 }

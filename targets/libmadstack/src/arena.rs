@@ -8,6 +8,21 @@ use crate::argument::checked;
 use crate::status::Result;
 use crate::status::madstack_status::MADSTACK_E_SIZE;
 
+pub(crate) const WORD: usize = size_of::<u64>();
+
+/// Whether a `T` fits in so many words. Callers compile such figures in, so it must fit for good.
+pub(crate) const fn fits<T>(words: usize) -> bool {
+    size_of::<T>() <= words * WORD
+}
+
+/// The sum of each count times its words.
+pub(crate) fn total(terms: &[(usize, usize)]) -> usize {
+    let add = |sum: usize, &(count, words): &(usize, usize)| {
+        sum.saturating_add(count.saturating_mul(words))
+    };
+    terms.iter().fold(0, add)
+}
+
 /// What is left of the memory. `'static` stands for "until the caller closes it".
 pub(crate) struct Arena(&'static mut [MaybeUninit<u8>]);
 
@@ -18,6 +33,13 @@ impl Arena {
         isize::try_from(bytes).or(Err(MADSTACK_E_SIZE))?;
         // SAFETY: the caller gives up these `bytes` bytes until it closes what is made in them.
         Ok(Self(unsafe { slice::from_raw_parts_mut(start, bytes) }))
+    }
+
+    /// Holds callers to the header's figure even if less would do, so that later releases can use it.
+    pub(crate) fn require(&self, words: usize) -> Result {
+        (self.0.len() / WORD >= words)
+            .then_some(())
+            .ok_or(MADSTACK_E_SIZE)
     }
 
     /// Room for one value.

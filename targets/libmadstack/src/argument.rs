@@ -2,9 +2,12 @@
 //!
 //! Structs are copied in and out, so Rust holds no reference to one while a callback runs.
 
+use core::ffi::{CStr, c_char};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 use core::slice;
+
+use mad_core::attr::drives_terminals;
 
 use crate::status::Result;
 use crate::status::madstack_status::*;
@@ -57,6 +60,29 @@ pub(crate) unsafe fn bytes<'a>(start: *const u8, length: usize) -> Result<&'a [u
     Ok(unsafe { slice::from_raw_parts(checked(start)?.as_ptr(), length) })
 }
 
+/// The caller's UTF-8 string, unless it is null.
+pub unsafe fn text<'a>(start: *const c_char) -> Result<Option<&'a str>> {
+    // SAFETY: the pointer is not null, so it is to a string that ends in a zero.
+    let text = (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }.to_str());
+    text.transpose().or(Err(MADSTACK_E_INVALID))
+}
+
+/// As much of `text` as fits, and a zero. What could drive a terminal becomes `?`.
+pub(crate) fn printable<const N: usize>(text: &str) -> [c_char; N] {
+    let (mut bytes, mut at) = ([0; N], 0);
+    for c in text
+        .chars()
+        .map(|c| if drives_terminals(c) { '?' } else { c })
+    {
+        let room = bytes
+            .get_mut(at..N - 1)
+            .and_then(|rest| rest.get_mut(..c.len_utf8()));
+        let Some(room) = room else { break };
+        at += c.encode_utf8(room).len();
+    }
+    bytes.map(|byte| byte as c_char)
+}
+
 /// Copies a struct whose size never changes, and for which any bytes are valid.
 pub(crate) unsafe fn read_fixed<T: Copy>(pointer: *const T) -> Result<T> {
     // SAFETY: the pointer is aligned and not null, so it points to a whole `T`.
@@ -96,10 +122,12 @@ unsafe fn measure<T: Growable>(pointer: *const T) -> Result<(NonNull<u8>, usize)
 }
 
 /// Where a result goes. It is checked before the call acts, so that a refusal loses nothing.
-pub(crate) struct Out<T>(NonNull<T>);
+#[derive(Debug)]
+pub struct Out<T>(NonNull<T>);
 
 impl<T> Out<T> {
-    pub(crate) unsafe fn new(pointer: *mut T) -> Result<Self> {
+    /// Checks the pointer.
+    pub unsafe fn new(pointer: *mut T) -> Result<Self> {
         checked(pointer).map(Self)
     }
 
@@ -111,20 +139,23 @@ impl<T> Out<T> {
             .transpose()
     }
 
-    pub(crate) fn write(self, value: T) {
+    /// Stores the result.
+    pub fn write(self, value: T) {
         // SAFETY: the maker of `self` vouched for the pointer.
         unsafe { self.0.write(value) }
     }
 }
 
 /// Where a struct goes, for a caller of any release.
-pub(crate) struct GrowableOut<T> {
+#[derive(Debug)]
+pub struct GrowableOut<T> {
     start: NonNull<T>,
     size: usize,
 }
 
 impl<T: Growable> GrowableOut<T> {
-    pub(crate) unsafe fn new(pointer: *mut T) -> Result<Self> {
+    /// Checks the pointer and the size.
+    pub unsafe fn new(pointer: *mut T) -> Result<Self> {
         // SAFETY: the pointer is null, or to a struct that starts with its size.
         let (start, size) = unsafe { measure(pointer) }?;
         let start = start.cast();
@@ -132,7 +163,7 @@ impl<T: Growable> GrowableOut<T> {
     }
 
     /// Stores as much as the caller has room for, zeroes the rest, and keeps the caller's `size`.
-    pub(crate) fn write(self, value: &T) {
+    pub fn write(self, value: &T) {
         let (start, known) = (self.start.cast::<u8>(), self.size.min(size_of::<T>()));
         // SAFETY: the caller has `size` bytes, aligned for `T` and so for its first field.
         unsafe {

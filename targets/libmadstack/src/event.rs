@@ -5,14 +5,15 @@ use core::time::Duration;
 
 use mad_core::wire::Packet;
 use mad_core::{Ended, Event, Message, Outcome};
-use mad_osal::ClockFault;
+use mad_osal::{ClockFault, Instant};
 
 use self::madstack_event_kind::*;
 use crate::agent::madstack_agent_id;
 use crate::argument::{self, Growable, GrowableOut, Out};
-use crate::handle::{Owned, madstack};
+use crate::handle::madstack;
 use crate::inspect::madstack_clock_health;
 use crate::os::{limit_to_c, wakeup_from_c};
+use crate::owned::Owned;
 use crate::packet::madstack_packet;
 use crate::request::madstack_request_id;
 use crate::status::madstack_status::*;
@@ -131,34 +132,36 @@ impl madstack_event {
 }
 
 impl Owned {
+    /// Keeps its message for `madstack_read`.
+    pub(crate) fn give(&mut self, event: Event) -> madstack_event {
+        let (event, message) = madstack_event::with_message(event);
+        self.last = Some(message);
+        event
+    }
+
     fn take_event(&mut self) -> Option<madstack_event> {
         self.last = None;
         // This also frees the buffer of the last message, so a poll can use it.
-        if let Some(event) = self.stack.next_event() {
-            let (event, message) = madstack_event::with_message(event);
-            self.last = Some(message);
-            return Some(event);
+        match self.ib.take_event() {
+            Some(event) => Some(self.give(event)),
+            None => self
+                .ib
+                .driver
+                .take_clock_fault()
+                .map(madstack_event::clock_fault),
         }
-        self.driver
-            .take_clock_fault()
-            .map(madstack_event::clock_fault)
     }
 
     fn run(&mut self, handle: &madstack, timeout: Option<Duration>) -> Option<madstack_event> {
         if let Some(event) = self.take_event() {
             return Some(event);
         }
-        let deadline = timeout.map(|timeout| self.driver.now().deadline(timeout));
-        loop {
-            let now = self.driver.poll(&mut self.stack);
-            let event = self.take_event();
-            let is_over = timeout == Some(Duration::ZERO)
-                || deadline.is_some_and(|deadline| now.has_reached(deadline));
-            if event.is_some() || handle.take_wake() || is_over {
-                return event;
-            }
-            self.driver.wait(&self.stack, deadline);
-        }
+        let deadline = timeout.map(|timeout| self.ib.driver.now().deadline(timeout));
+        self.run_until(deadline, |owned, is_late| {
+            let event = owned.take_event();
+            let is_over = is_late || timeout == Some(Duration::ZERO);
+            (event.is_some() || handle.take_wake() || is_over).then_some(event)
+        })
     }
 }
 
@@ -205,11 +208,14 @@ pub unsafe extern "C" fn madstack_poll(
     status_of(|| {
         // SAFETY: `stack` is null or a handle, and the result goes to null or to a place of its stated size.
         let (handle, out) = unsafe { (madstack::get(stack)?, Out::new(limit)?) };
-        out.write(handle.enter(|Owned { stack, driver, .. }| {
-            driver.waited(wakeup_from_c(wakeup));
-            driver.poll(stack);
-            let limit = limit_to_c(driver.plan_wait(stack, None));
-            Ok(if driver.has_clock_fault() { 0 } else { limit })
+        out.write(handle.enter(|owned| {
+            owned.ib.driver.waited(wakeup_from_c(wakeup));
+            let mut limit = owned.poll(None);
+            let ib = &mut owned.ib;
+            if ib.stack.has_events() || ib.driver.has_clock_fault() {
+                limit = ib.driver.plan_wait(&ib.stack, Some(Instant::ZERO));
+            }
+            Ok(limit_to_c(limit))
         })?);
         Ok(())
     })
@@ -228,7 +234,7 @@ pub unsafe extern "C" fn madstack_next_event(
 }
 
 /// Copies `bytes` bytes from `offset` in the message of the last event. The message is kept until
-/// the next `madstack_run` or `madstack_next_event`.
+/// the next `madstack_next_event` or call that can sleep; or, if a manager runs, the next poll.
 ///
 /// Context: owner.
 #[unsafe(no_mangle)]
@@ -242,10 +248,10 @@ pub unsafe extern "C" fn madstack_read(
         // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         let buffer = argument::checked(buffer.cast::<u8>())?.as_ptr();
-        handle.enter(|Owned { stack, last, .. }| {
+        handle.enter(|Owned { ib, last, .. }| {
             let whole = last
                 .as_ref()
-                .and_then(|last| stack.bytes(last).ok())
+                .and_then(|last| ib.stack.bytes(last).ok())
                 .ok_or(MADSTACK_E_STALE)?;
             let part = whole
                 .get(offset..)

@@ -7,19 +7,17 @@ use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use mad_core::share::{Inbox, InboxLink, InboxSlot};
-use mad_core::{Driver, Message, Stack};
+use mad_core::share::{Inbox, InboxSlot};
 use mad_osal::Wake;
 
 use crate::argument::checked;
 use crate::gate::{self, Gate};
-use crate::link::ForeignLink;
-use crate::os::{ForeignOs, ForeignWaker};
+use crate::os::ForeignWaker;
+use crate::owned::Owned;
 use crate::status::Result;
 use crate::status::madstack_status::*;
 
-pub(crate) type Deliveries = &'static mut [InboxSlot];
-pub(crate) type PortInbox = Inbox<Deliveries, ForeignWaker>;
+pub(crate) type PortInbox = Inbox<&'static mut [InboxSlot], ForeignWaker>;
 
 /// The MAD layer of one port. It lives in the memory that `madstack_open` was given.
 #[derive(Debug)]
@@ -31,14 +29,6 @@ pub struct madstack {
     waker: ForeignWaker,
     pub(crate) inbox: &'static PortInbox,
     owned: UnsafeCell<Owned>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Owned {
-    pub(crate) stack: Stack<'static>,
-    pub(crate) driver: Driver<ForeignOs, InboxLink<'static, ForeignLink, Deliveries, ForeignWaker>>,
-    /// The message of the event that was taken last.
-    pub(crate) last: Option<Message>,
 }
 
 /// What marks the memory at `address` as open. It is never zero, because that address is aligned.

@@ -10,7 +10,8 @@ use self::madstack_clock_health::*;
 use self::madstack_phase::*;
 use crate::agent::madstack_agent_id;
 use crate::argument::{Growable, GrowableOut};
-use crate::handle::{Owned, madstack};
+use crate::handle::madstack;
+use crate::owned::Owned;
 use crate::packet::madstack_packet;
 use crate::request::madstack_request_id;
 use crate::status::madstack_status::*;
@@ -92,7 +93,7 @@ unsafe impl Growable for madstack_counters {}
 
 impl madstack_counters {
     fn of(handle: &madstack, owned: &Owned) -> Self {
-        let (counters, clock) = (owned.stack.counters(), owned.driver.clock_health());
+        let (counters, clock) = (owned.ib.stack.counters(), owned.ib.driver.clock_health());
         let dropped = |at| {
             DropReason::ALL
                 .get(at)
@@ -227,8 +228,8 @@ pub unsafe extern "C" fn madstack_list_outstanding(
         // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         let visit = visit.ok_or(MADSTACK_E_NULL)?;
-        handle.enter(|Owned { stack, driver, .. }| {
-            for send in stack.outstanding(driver.now()) {
+        handle.enter(|Owned { ib, .. }| {
+            for send in ib.stack.outstanding(ib.driver.now()) {
                 // SAFETY: a callback, with its own context.
                 unsafe { visit(context, &send.into()) };
             }

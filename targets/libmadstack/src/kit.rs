@@ -4,16 +4,28 @@ use core::ffi::{c_char, c_void};
 use core::fmt::{self, Write};
 use core::time::Duration;
 
-use mad_osal::kit::{self, Check, Rig};
+use mad_osal::kit::{self, Check, Rig, Verdict};
 use mad_osal::{Instant, Now, Rate};
 
-use crate::argument::{self, Growable};
+use crate::argument::{self, Growable, Out};
 use crate::os::{ForeignOs, madstack_os};
 use crate::status::madstack_status::*;
 use crate::status::{madstack_status, status_of};
 
 /// Longer lines come in pieces.
 const LINE_BYTES: usize = 256;
+
+/// What became of one check of the kit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum madstack_check_verdict {
+    /// It ran and found nothing wrong.
+    MADSTACK_CHECK_PASSED = 0,
+    /// It proved nothing.
+    MADSTACK_CHECK_SKIPPED = 1,
+    /// The port is broken.
+    MADSTACK_CHECK_FAILED = 2,
+}
 
 /// What only the porter can give the kit. Every callback is optional, and a check that needs a
 /// missing one is skipped.
@@ -39,10 +51,17 @@ pub struct madstack_rig {
     pub has_woken: Option<unsafe extern "C" fn(context: *mut c_void) -> i32>,
     /// The processor time that the calling thread has used.
     pub processor_ns: Option<unsafe extern "C" fn(context: *mut c_void) -> u64>,
+    /// Gets the name of each check and its `madstack_check_verdict`, once all have run.
+    pub verdict:
+        Option<unsafe extern "C" fn(context: *mut c_void, check: *const c_char, verdict: u32)>,
+    /// Optional: three places, for how many checks got each `madstack_check_verdict`.
+    pub counts: *mut u32,
 }
 
 // SAFETY: it has only integers and nullable pointers.
-unsafe impl Growable for madstack_rig {}
+unsafe impl Growable for madstack_rig {
+    const FIRST_SIZE: usize = core::mem::offset_of!(Self, verdict);
+}
 
 struct ForeignRig(madstack_rig);
 
@@ -129,8 +148,8 @@ impl Write for Lines {
 }
 
 /// Runs the conformance kit on an OS port, and prints a line for each check. `MADSTACK_E_KIT` means
-/// that one failed, and its line says what to fix. It takes a second or two, and no stack may use
-/// `os` meanwhile.
+/// that one failed, and its line says what to fix. `MADSTACK_E_UNPROVEN` means that none did, but that
+/// the counter's rate could not be checked. It takes a second or two, and no stack may use `os` meanwhile.
 ///
 /// Context: thread.
 #[unsafe(no_mangle)]
@@ -144,8 +163,45 @@ pub unsafe extern "C" fn madstack_check_os(
         if rig.wake_later.is_some() && rig.has_woken.is_none() {
             return Err(MADSTACK_E_NULL);
         }
+        // SAFETY: `counts` is null or has three places.
+        let counts = unsafe { Out::optional(rig.counts.cast::<[u32; 3]>()) }?;
         let report = kit::check(&mut os, &mut ForeignRig(rig));
         Lines::print(rig.print, rig.context, &report);
-        report.passed().then_some(()).ok_or(MADSTACK_E_KIT)
+        let verdicts = || {
+            report
+                .iter()
+                .map(|(check, verdict)| (check, code_of(verdict) as u32))
+        };
+        if let Some(tell) = rig.verdict {
+            for (check, code) in verdicts() {
+                // SAFETY: a callback, with its own context and a string that ends in a zero.
+                unsafe {
+                    tell(
+                        rig.context,
+                        argument::printable::<32>(check.name()).as_ptr(),
+                        code,
+                    )
+                };
+            }
+        }
+        if let Some(counts) = counts {
+            counts.write(
+                [0, 1, 2]
+                    .map(|wanted| verdicts().filter(|&(_, code)| code == wanted).count() as u32),
+            );
+        }
+        report.passed().then_some(()).ok_or(MADSTACK_E_KIT)?;
+        report
+            .has_checked_rate()
+            .then_some(())
+            .ok_or(MADSTACK_E_UNPROVEN)
     })
+}
+
+fn code_of(verdict: Verdict) -> madstack_check_verdict {
+    match verdict {
+        Verdict::Passed => madstack_check_verdict::MADSTACK_CHECK_PASSED,
+        Verdict::Skipped(_) => madstack_check_verdict::MADSTACK_CHECK_SKIPPED,
+        Verdict::Failed(_) => madstack_check_verdict::MADSTACK_CHECK_FAILED,
+    }
 }

@@ -8,6 +8,9 @@
 //! - `os` and `link` are what the caller supplies, `native` is the built-in OS port, and `kit`
 //!   checks one.
 //! - `open` makes a stack in the caller's memory; `agent`, `request`, `event` and `inspect` use it.
+//! - `call`, `subnet`, `manager`, `health` and `sa` are the services. Each is reached only through its
+//!   own calls, so a linker leaves out those that a program does not use.
+//! - `serial` and `sma` are links that the library supplies.
 //! - `interrupt` has the calls that any context may make.
 //! - `argument` checks every pointer that C passes.
 //!
@@ -56,6 +59,10 @@ mod kit;
 mod packet;
 
 mod link;
+
+mod serial;
+mod sma;
+
 mod open;
 
 mod agent;
@@ -65,17 +72,28 @@ mod event;
 mod inspect;
 mod interrupt;
 
+mod call;
+
+mod subnet;
+
+mod manager;
+
+mod health;
+mod sa;
+
 mod arena;
 mod argument;
 mod gate;
 mod handle;
+mod owned;
 // A build that unwinds has `std`, whose panic handler would clash with this one.
 #[cfg(all(feature = "standalone", panic = "abort"))]
 mod standalone;
 
-pub use argument::{Growable, count, read as read_struct};
-pub use link::{ForeignLink, completion, madstack_link};
+pub use argument::{Growable, GrowableOut, Out, count, read as read_struct, text};
+pub use link::{BuiltIn, BuiltInLink, ForeignLink, LinkOut, completion, madstack_link};
 #[cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx"))]
 pub use native::backend as built_in;
+pub use os::{Exported, madstack_os};
 pub use packet::{madstack_packet, read as read_packet};
 pub use status::{Result, madstack_status, status_of};

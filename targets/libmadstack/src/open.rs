@@ -5,37 +5,36 @@ use core::time::Duration;
 
 use mad_core::rmpp::{self, SliceBuffers};
 use mad_core::share::InboxSlot;
-use mad_core::{AgentSlot, Config, Driver, Slot, Stack};
+use mad_core::{AgentSlot, Config, Driver, Interface, Slot, Stack};
 use mad_osal::{Now, Osal};
 
-use crate::arena::Arena;
+use crate::arena::{Arena, WORD, fits};
 use crate::argument::{self, Growable, Out, count};
-use crate::handle::{Owned, PortInbox, madstack};
+use crate::handle::{PortInbox, madstack};
 use crate::link::{ForeignLink, madstack_link};
 use crate::os::{ForeignOs, madstack_os};
+use crate::owned::Owned;
 use crate::status::madstack_status::*;
 use crate::status::{Result, madstack_status, status_of};
 
 /// A term of `MADSTACK_WORDS`: what every stack needs.
-pub const MADSTACK_BASE_WORDS: usize = 512;
+pub const MADSTACK_BASE_WORDS: usize = 352;
 /// A term of `MADSTACK_WORDS`: what a slot needs.
-pub const MADSTACK_SLOT_WORDS: usize = 64;
+pub const MADSTACK_SLOT_WORDS: usize = 60;
 /// A term of `MADSTACK_WORDS`: what an agent needs.
 pub const MADSTACK_AGENT_WORDS: usize = 8;
 /// A term of `MADSTACK_WORDS`: what an entry of the inbox needs.
-pub const MADSTACK_INBOX_WORDS: usize = 48;
+pub const MADSTACK_INBOX_WORDS: usize = 42;
 
-const WORD: usize = size_of::<u64>();
 const MOST_RMPP_BUFFERS: u32 = 64;
 
-// Callers compile the terms in, so these values must fit for good.
 const _: () = {
-    let padding = 8 * align_of::<u128>();
-    let base = size_of::<(madstack, PortInbox, SliceBuffers<'_>)>() + padding;
-    assert!(base <= MADSTACK_BASE_WORDS * WORD);
-    assert!(size_of::<Slot>() <= MADSTACK_SLOT_WORDS * WORD);
-    assert!(size_of::<AgentSlot>() <= MADSTACK_AGENT_WORDS * WORD);
-    assert!(size_of::<InboxSlot>() <= MADSTACK_INBOX_WORDS * WORD);
+    assert!(fits::<(madstack, PortInbox, SliceBuffers<'_>)>(
+        MADSTACK_BASE_WORDS - 8
+    ));
+    assert!(fits::<Slot>(MADSTACK_SLOT_WORDS));
+    assert!(fits::<AgentSlot>(MADSTACK_AGENT_WORDS));
+    assert!(fits::<InboxSlot>(MADSTACK_INBOX_WORDS));
 };
 
 /// A stack's capacities and settings. No count may exceed 65535.
@@ -48,7 +47,7 @@ pub struct madstack_config {
     pub slot_count: u32,
     /// How many of the slots are set aside for unsolicited MADs. Default: a quarter.
     pub receive_queue: u32,
-    /// How many agents there can be.
+    /// How many agents there can be. The blocking calls use one between them, and a manager three.
     pub agent_count: u32,
     /// How many packets and completions can wait for a poll. At least 1.
     pub inbox: u32,
@@ -160,18 +159,15 @@ pub unsafe extern "C" fn madstack_open(
         let inbox: &PortInbox = arena.reserve()?.write(PortInbox::new(deliveries));
         let waker = os.waker();
         let mut driver = Driver::new(os, inbox.feed(link, waker));
-        let owned = Owned {
-            stack: config.make_stack(&mut arena, driver.now())?,
-            driver,
-            last: None,
-        };
+        let stack = config.make_stack(&mut arena, driver.now())?;
+        let owned = Owned::new(Interface::of_parts(stack, driver));
         out.write(madstack::place(place, inbox, waker, owned));
         Ok(())
     })
 }
 
-/// Closes a stack, once every send has ended and every event has been taken. Stop the driver's
-/// deliveries first. The handle is refused from then on, for as long as its memory is left alone.
+/// Closes a stack, once every send has ended and every event has been taken. Stop its manager
+/// and the driver's deliveries first. The handle is refused from then on, for as long as its memory is left alone.
 ///
 /// Context: owner.
 #[unsafe(no_mangle)]
@@ -180,7 +176,7 @@ pub unsafe extern "C" fn madstack_close(stack: *mut madstack) -> madstack_status
         // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         handle.enter(|owned| {
-            if owned.stack.is_idle() {
+            if owned.ib.stack.is_idle() && owned.manager().0.is_none() {
                 handle.unseal();
                 Ok(())
             } else {

@@ -1,6 +1,7 @@
-//! An operating system written in C.
+//! An operating system written in C, and one in Rust as C sees it.
 
 use core::ffi::c_void;
+use core::time::Duration;
 
 use mad_osal::{ClockSpec, Osal, Rate, Stamp, Ticks, Wait, Wake, Wakeup, Width};
 
@@ -17,7 +18,6 @@ pub const MADSTACK_WAIT_FOREVER: u64 = u64::MAX;
 #[repr(i32)]
 pub enum madstack_wakeup {
     /// For any other reason, such as a signal. If in doubt, say this.
-    #[allow(dead_code, reason = "only a built-in port returns it")]
     MADSTACK_WAKEUP_SPURIOUS = 0,
     /// The event was raised, and is now clear again.
     MADSTACK_WAKEUP_EVENT = 1,
@@ -179,5 +179,75 @@ impl Wake for ForeignWaker {
     fn wake(&self) {
         // SAFETY: a callback, with its own context.
         unsafe { (self.wake)(self.context) }
+    }
+}
+
+/// A port behind C's callbacks. `wake` runs during `wait`, so each borrows one field and never the whole.
+#[derive(Debug)]
+pub struct Exported<O: Osal> {
+    os: O,
+    waker: O::Waker,
+}
+
+impl<O: Osal> Exported<O> {
+    /// Its clocks must count at whole numbers of hertz.
+    pub fn new(os: O) -> Self {
+        Self {
+            waker: os.waker(),
+            os,
+        }
+    }
+
+    /// The port for C, which may use it for as long as `self` stays in place, untouched.
+    pub fn describe(&mut self) -> madstack_os {
+        let (clock, timer) = (self.os.clock(), self.os.timer());
+        let hertz = |spec: ClockSpec| spec.rate().ticks_within(Duration::from_secs(1)).0;
+        madstack_os {
+            size: 0,
+            counter_bits: clock.width().bits().into(),
+            rate_ticks: hertz(clock),
+            rate_seconds: 1,
+            step: clock.step().0,
+            context: core::ptr::from_mut(self).cast(),
+            ticks: Some(Self::ticks),
+            wait: Some(Self::wait),
+            wake: Some(Self::wake),
+            timer_ticks: timer.and(Some(Self::timer_ticks)),
+            timer_bits: timer.map_or(0, |timer| timer.width().bits().into()),
+            timer_rate_seconds: 1,
+            timer_rate_ticks: timer.map_or(0, hertz),
+            timer_step: timer.map_or(0, |timer| timer.step().0),
+        }
+    }
+
+    unsafe extern "C" fn ticks(this: *mut c_void) -> u64 {
+        // SAFETY: the context is what `describe` gave, and only the stack's owner calls this.
+        unsafe { (*this.cast::<Self>()).os.ticks().0 }
+    }
+
+    unsafe extern "C" fn timer_ticks(this: *mut c_void) -> u64 {
+        // SAFETY: the context is what `describe` gave, and only the stack's owner calls this.
+        unsafe { (*this.cast::<Self>()).os.timer_ticks().0 }
+    }
+
+    unsafe extern "C" fn wait(this: *mut c_void, limit: u64) -> i32 {
+        // SAFETY: the context is what `describe` gave, and only the stack's owner calls this.
+        let os = unsafe { &mut (*this.cast::<Self>()).os };
+        let longest = os.clock().longest_wait();
+        let wakeup = os.wait(match limit {
+            0 => Wait::Poll,
+            MADSTACK_WAIT_FOREVER => Wait::Forever,
+            ticks => Wait::For(Ticks(ticks).min(longest)),
+        });
+        (match wakeup {
+            Wakeup::Event => MADSTACK_WAKEUP_EVENT,
+            Wakeup::Elapsed if Ticks(limit) <= longest => MADSTACK_WAKEUP_ELAPSED,
+            Wakeup::Elapsed | Wakeup::Spurious => MADSTACK_WAKEUP_SPURIOUS,
+        }) as i32
+    }
+
+    unsafe extern "C" fn wake(this: *mut c_void) {
+        // SAFETY: the context is what `describe` gave, and a waker is for every context.
+        unsafe { (*this.cast::<Self>()).waker.wake() }
     }
 }

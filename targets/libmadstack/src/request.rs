@@ -3,7 +3,7 @@
 use core::ffi::c_void;
 
 use mad_core::wire::Packet;
-use mad_core::{AgentId, Request, RequestId, Retries};
+use mad_core::{AgentId, Request, RequestId, Retries, Stack};
 
 use self::madstack_send_flag::*;
 use crate::agent::madstack_agent_id;
@@ -73,6 +73,18 @@ impl madstack_request {
         (!contradicts).then_some(()).ok_or(MADSTACK_E_INVALID)
     }
 
+    pub(crate) unsafe fn send(&self, stack: &mut Stack<'_>, agent: AgentId) -> Result<RequestId> {
+        // SAFETY: the request points to a whole packet, and to as much data as it says. No callback
+        // runs while the data is borrowed.
+        let (packet, data) = unsafe {
+            (
+                packet::read(self.packet)?,
+                argument::bytes(self.data.cast(), self.data_bytes)?,
+            )
+        };
+        Ok(stack.send(agent, self.parse(&packet, data)?)?)
+    }
+
     fn parse<'a>(&self, packet: &'a Packet, data: &'a [u8]) -> Result<Request<'a>> {
         self.check()?;
         let mut request = Request::new(packet.peer, &packet.mad)
@@ -118,15 +130,10 @@ pub unsafe extern "C" fn madstack_send(
                 Out::optional(id)?,
             )
         };
-        // SAFETY: the request points to a whole packet, and to as much data as it says. No callback runs while the data is borrowed.
-        let (packet, data) = unsafe {
-            (
-                packet::read(request.packet)?,
-                argument::bytes(request.data.cast(), request.data_bytes)?,
-            )
-        };
-        let (agent, request) = (AgentId::from_bits(agent), request.parse(&packet, data)?);
-        let id = handle.enter(|owned| Ok(owned.stack.send(agent, request)?))?;
+        // SAFETY: the request points to a whole packet, and to as much data as it says.
+        let id = handle.enter(|owned| unsafe {
+            request.send(&mut owned.ib.stack, AgentId::from_bits(agent))
+        })?;
         if let Some(out) = out {
             out.write(id.to_bits());
         }
@@ -145,7 +152,7 @@ pub unsafe extern "C" fn madstack_cancel(
     status_of(|| {
         // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
-        handle.enter(|owned| Ok(owned.stack.cancel(RequestId::from_bits(id))?))
+        handle.enter(|owned| Ok(owned.ib.stack.cancel(RequestId::from_bits(id))?))
     })
 }
 
@@ -163,6 +170,6 @@ pub unsafe extern "C" fn madstack_modify(
         // SAFETY: `stack` is null, or a handle whose memory is still in place.
         let handle = unsafe { madstack::get(stack) }?;
         let timeout = millis(timeout_ms).ok_or(MADSTACK_E_INVALID)?;
-        handle.enter(|owned| Ok(owned.stack.modify(RequestId::from_bits(id), timeout)?))
+        handle.enter(|owned| Ok(owned.ib.stack.modify(RequestId::from_bits(id), timeout)?))
     })
 }

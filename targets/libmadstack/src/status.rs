@@ -4,7 +4,7 @@ use core::ffi::{CStr, c_char};
 
 use mad_core::link::LinkError;
 use mad_core::share::InboxFull;
-use mad_core::{Failure, RegisterError, SendError, UnknownAgent, UnknownRequest};
+use mad_core::{Failure, Outcome, RegisterError, SendError, UnknownAgent, UnknownRequest};
 
 use self::madstack_status::*;
 
@@ -62,6 +62,14 @@ pub enum madstack_status {
     MADSTACK_E_ABORTED = -22,
     /// The peer aborted its RMPP transfer.
     MADSTACK_E_PEER_ABORTED = -23,
+    /// No reply came to any attempt.
+    MADSTACK_E_TIMED_OUT = -24,
+    /// The reply has an error status, or makes no sense.
+    MADSTACK_E_REFUSED = -25,
+    /// Part of the subnet could not be read, or is not up.
+    MADSTACK_E_INCOMPLETE = -26,
+    /// No check of the kit failed, but it could not check the counter's rate.
+    MADSTACK_E_UNPROVEN = -27,
 }
 
 /// A value, or the code for the caller.
@@ -99,6 +107,10 @@ const TEXTS: &[(madstack_status, &CStr)] = &[
     (MADSTACK_E_UNDELIVERED, c"the local port's hook failed, or nobody there takes it"),
     (MADSTACK_E_ABORTED, c"the RMPP transfer was aborted"),
     (MADSTACK_E_PEER_ABORTED, c"the peer aborted the RMPP transfer"),
+    (MADSTACK_E_TIMED_OUT, c"no reply came"),
+    (MADSTACK_E_REFUSED, c"the reply has an error status, or makes no sense"),
+    (MADSTACK_E_INCOMPLETE, c"part of the subnet could not be read, or is not up: madstack_health says which"),
+    (MADSTACK_E_UNPROVEN, c"the kit could not check the counter's rate: give the rig a reference_ns"),
 ];
 
 /// Describes a `madstack_status`. The text is static, and never null.
@@ -120,6 +132,17 @@ pub(crate) fn explain(failure: Failure) -> (madstack_status, i32) {
         Failure::Aborted(status) => (MADSTACK_E_ABORTED, status.0.into()),
         Failure::PeerAborted(status) => (MADSTACK_E_PEER_ABORTED, status.0.into()),
         _ => (MADSTACK_E_DRIVER, 0),
+    }
+}
+
+impl From<Outcome> for madstack_status {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Answered | Outcome::Sent => MADSTACK_OK,
+            Outcome::TimedOut => MADSTACK_E_TIMED_OUT,
+            Outcome::Cancelled => MADSTACK_E_STALE,
+            Outcome::Failed(failure) => explain(failure).0,
+        }
     }
 }
 

@@ -77,7 +77,7 @@ impl Client {
 }
 
 struct Served {
-    server: Server<VirtualOs>,
+    server: mad_umad_server::NetworkServer<VirtualOs>,
     /// It is always readable, so each run of the server is one turn of its loop.
     stop: (Notifier, Notifier),
 }

@@ -178,9 +178,9 @@ static void structs_have_the_sizes_of_the_first_release(void)
     EQUAL(sizeof(madstack_event), 352);
     EQUAL(sizeof(madstack_counters), 360);
     EQUAL(sizeof(madstack_outstanding), 352);
-    EQUAL(sizeof(madstack_link), wide ? 40 : 24);
     EQUAL(sizeof(madstack_request), wide ? 48 : 40);
-    EQUAL(sizeof(madstack_rig), wide ? 64 : 36);
+    EQUAL(offsetof(madstack_link, built_in), wide ? 40 : 24);
+    EQUAL(offsetof(madstack_rig, verdict), wide ? 64 : 36);
 }
 
 static void structs_that_have_grown_are_still_taken_at_their_first_size(void)
@@ -189,6 +189,7 @@ static void structs_that_have_grown_are_still_taken_at_their_first_size(void)
     f.config.size = 40, f.os.size = sizeof(void *) == 8 ? 64 : 48;
     /* An older caller has something else where the newer fields would be. */
     memset((char *)&f.os + f.os.size, 0xff, sizeof f.os - f.os.size);
+    f.link.size = offsetof(madstack_link, built_in), f.link.built_in = &f;
     start(&f);
     ask(&f, smp(1));
     expect(&f, MADSTACK_EVENT_TIMED_OUT);
@@ -197,7 +198,7 @@ static void structs_that_have_grown_are_still_taken_at_their_first_size(void)
 
 static void every_status_has_its_own_text(void)
 {
-    for (int a = MADSTACK_E_PEER_ABORTED - 1; a <= MADSTACK_NO_EVENT; a++)
+    for (int a = MADSTACK_E_UNPROVEN - 1; a <= MADSTACK_NO_EVENT; a++)
         for (int b = a + 1; b <= MADSTACK_NO_EVENT; b++)
             CHECK(strcmp(madstack_strerror(a), madstack_strerror(b)));
 }

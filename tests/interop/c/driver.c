@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -140,6 +141,60 @@ static void a_callback_that_calls_libibumad_gets_an_error(void)
     EQUAL(umad_unregister(spare_port, spare_agent), 0);
 }
 
+static void *look_at_a_port(void *unused)
+{
+    umad_port_t port;
+    DEADLOCKS(umad_get_port(NULL, 1, &port));
+    return unused;
+}
+
+static void wait_for_another_thread(void)
+{
+    pthread_t thread;
+    inside = NULL;
+    CHECK(pthread_create(&thread, NULL, look_at_a_port, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void a_callback_that_waits_for_another_threads_call_goes_on(void)
+{
+    inside = wait_for_another_thread;
+    EQUAL(status_of_a_request_on(1), 0);
+    CHECK(inside == NULL);
+}
+
+static void ask_from_inside(void) { inside = NULL, look_at_a_port(NULL); }
+
+static void *serve(void *path) { return OK(madstack_driver_serve(path, 0)), NULL; }
+
+/* This is on the fast path in a build for Linux. The child is the server's own client. */
+static void a_served_port_answers_and_its_callbacks_cannot_call_it(void)
+{
+    char folder[] = "/tmp/driver-XXXXXX", path[64];
+    pthread_t server;
+    umad_port_t port;
+    int status;
+    CHECK(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/port", folder);
+    EQUAL(madstack_driver_serve(NULL, 0), MADSTACK_E_NULL);
+    EQUAL(madstack_driver_serve(path, 01000), MADSTACK_E_INVALID);
+    EQUAL(madstack_driver_serve(path, 0), MADSTACK_E_CLAIMED);
+    fflush(NULL);
+    if (fork() == 0) {
+        const int before = starts;
+        EQUAL(pthread_create(&server, NULL, serve, path), 0);
+        while (*(volatile int *)&starts < before + 2)
+            usleep(1000);
+        EQUAL(status_of_a_request_on(1), 0);
+        inside = ask_from_inside;
+        EQUAL(umad_get_port(NULL, 2, &port), 0);
+        CHECK(port.base_lid == 20 && inside == NULL);
+        umad_release_port(&port);
+        madstack_driver_stop();
+        exit(pthread_join(server, NULL));
+    }
+    CHECK(wait(&status) > 0 && status == 0 && rmdir(folder) == 0);
+}
+
 static void close_the_spare_port(void) { inside = NULL, EQUAL(umad_close_port(spare_port), 0); }
 
 static void a_callback_can_close_a_port(void)
@@ -173,7 +228,9 @@ int main(void)
     RUN(programs_see_each_port_as_described);
     RUN(replies_and_failed_completions_reach_the_program);
     RUN(a_callback_that_calls_libibumad_gets_an_error);
+    RUN(a_callback_that_waits_for_another_threads_call_goes_on);
     RUN(a_callback_can_close_a_port);
+    RUN(a_served_port_answers_and_its_callbacks_cannot_call_it);
     RUN(a_child_starts_the_driver_again_and_its_lost_request_times_out);
     return 0;
 }

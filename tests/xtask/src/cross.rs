@@ -14,6 +14,12 @@ pub(crate) const QNX: [Target; 3] = [
     qnx("x86_64-pc-nto-qnx710"),
     qnx("aarch64-unknown-nto-qnx800"),
 ];
+/// Systems that have only the POSIX port.
+pub(crate) const POSIX: [Target; 3] = [
+    compiled("aarch64-wrs-vxworks"),
+    compiled("armv7-rtems-eabihf"),
+    compiled("thumbv7em-nuttx-eabihf"),
+];
 const POWERPC: Target = Target {
     triple: "powerpc-unknown-linux-gnu",
     crates: "std,test",
@@ -30,10 +36,17 @@ const MICROCONTROLLER_BACKENDS: [&str; 7] = [
     "--package=mad-os-bare-metal",
     "--package=mad-os-freertos",
 ];
-const QNX_BACKENDS: [&str; 3] = [
+const QNX_BACKENDS: [&str; 4] = [
     "--package=mad-c",
+    "--package=mad-umad-server",
     "--package=mad-link-serial",
     "--package=mad-os-qnx",
+];
+
+const POSIX_BACKENDS: [&str; 3] = [
+    "--features=mad-c/standalone,mad-c/posix",
+    "--package=mad-c",
+    "--package=mad-os-posix",
 ];
 
 const fn compiled(triple: &'static str) -> Target {
@@ -61,13 +74,14 @@ const fn board(triple: &'static str) -> Target {
 }
 
 pub(crate) fn build_all(sh: &Shell) -> Result<()> {
-    sysroot::prepare(&[[CORTEX_M0, CORTEX_M4, RISCV32], QNX].concat())?;
+    sysroot::prepare(&[[CORTEX_M0, CORTEX_M4, RISCV32], QNX, POSIX].concat())?;
     build_and_lint(
         sh,
         &[CORTEX_M0, CORTEX_M4, RISCV32],
         &MICROCONTROLLER_BACKENDS,
     )?;
     build_and_lint(sh, &QNX, &QNX_BACKENDS)?;
+    build_and_lint(sh, &POSIX, &POSIX_BACKENDS)?;
     firmware::build_and_lint(sh)
 }
 

@@ -7,18 +7,20 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use xshell::{Shell, cmd};
 
-use crate::c_libraries::{self, Options};
+use crate::c_libraries::{self, Options, package};
+use crate::cross::CORTEX_M4;
 use crate::places;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const DOC: &str = "share/doc/madstack";
 
 /// From the top of the checkout, and the name that each takes in [`DOC`].
-const DOCUMENTS: [(&str, &str); 6] = [
+const DOCUMENTS: [(&str, &str); 7] = [
     ("LICENSE-APACHE", "LICENSE-APACHE"),
     ("LICENSE-MIT", "LICENSE-MIT"),
     ("README.md", "README.md"),
     ("docs", "docs"),
+    ("targets/libmadstack/examples/box", "examples/box"),
     ("targets/libmadstack/examples/port", "examples/port"),
     (
         "targets/libmadstack/driver/examples/ibsim",
@@ -27,7 +29,10 @@ const DOCUMENTS: [(&str, &str); 6] = [
 ];
 
 /// What `cargo xtask c-libraries` makes, and the folder that each goes in.
-const C_FILES: [(&str, &str); 6] = [
+const C_FILES: [(&str, &str); 9] = [
+    ("libmadstack-sim.a", "lib"),
+    ("madstack_fields.h", "include"),
+    ("madstack_sim.h", "include"),
     ("libmadstack.a", "lib"),
     ("libmadstack-driver.a", "lib"),
     ("madstack.h", "include"),
@@ -36,22 +41,9 @@ const C_FILES: [(&str, &str); 6] = [
     ("exports.map", "share/madstack"),
 ];
 
-const PKG_CONFIG: &str = concat!(
-    "prefix=${pcfiledir}/../..
-
-Name: madstack
-Description: A portable InfiniBand management datagram (MAD) stack
-Version: ",
-    env!("CARGO_PKG_VERSION"),
-    "
-Cflags: -I${prefix}/include
-Libs: -L${prefix}/lib -lmadstack -pthread
-"
-);
-
 #[derive(Debug, Args)]
 pub(crate) struct Dist {
-    /// Take the command and libibumad from a debug build, which is quicker to make
+    /// Take what runs on the host from a debug build, which is quicker to make
     #[arg(long)]
     debug: bool,
 }
@@ -65,7 +57,7 @@ impl Dist {
         let prefix = places::fresh_dir(sh, dist.join(&name))?;
 
         self.add_command(sh, &prefix)?;
-        add_static_libraries(sh, &prefix)?;
+        add_static_libraries(sh, &prefix, self.debug)?;
         add_manual(sh, &prefix)?;
         add_documents(sh, &prefix.join(DOC))?;
 
@@ -86,13 +78,30 @@ impl Dist {
     }
 }
 
-fn add_static_libraries(sh: &Shell, prefix: &Path) -> Result<()> {
+fn add_static_libraries(sh: &Shell, prefix: &Path, debug: bool) -> Result<()> {
     let built = places::fresh_dir(sh, prefix.with_file_name("c-libraries"))?;
-    c_libraries::build(sh, &Options::default(), &built)?;
+    c_libraries::build(
+        sh,
+        &Options {
+            debug,
+            ..Options::default()
+        },
+        &built,
+    )?;
     for (file, folder) in C_FILES {
         sh.copy_file(built.join(file), sh.create_dir(prefix.join(folder))?)?;
     }
-    Ok(sh.write_file(prefix.join("lib/pkgconfig/madstack.pc"), PKG_CONFIG)?)
+    package::describe(sh, prefix, "-linux", package::PREFIX)?;
+    let firmware = Options {
+        target: Some(CORTEX_M4),
+        freertos: true,
+        ..Options::default()
+    };
+    c_libraries::build(
+        sh,
+        &firmware,
+        &prefix.join("lib/madstack/cortex-m4f-freertos"),
+    )
 }
 
 /// One of the command's tests writes the man pages and completions.
@@ -115,7 +124,7 @@ fn add_documents(sh: &Shell, doc: &Path) -> Result<()> {
     for (source, name) in DOCUMENTS {
         cmd!(
             sh,
-            "cp --recursive --no-target-directory {source} {doc}/{name}"
+            "cp --recursive --dereference --no-target-directory {source} {doc}/{name}"
         )
         .quiet()
         .run()?;

@@ -15,12 +15,16 @@ use crate::sysroot::{self, Target};
 pub(crate) enum Image {
     /// Cortex-M4 with no OS
     CortexM4,
+    /// Cortex-M4 under Embassy
+    Embassy,
     /// Cortex-M4 under FreeRTOS
     Freertos,
     /// Cortex-M4 as the subnet manager
     Manager,
     /// 32-bit RISC-V with no OS
     Riscv32,
+    /// Cortex-M4 under RTIC
+    Rtic,
 }
 
 impl Image {
@@ -28,6 +32,8 @@ impl Image {
     fn parts(self) -> (&'static str, Target, &'static str) {
         match self {
             Self::CortexM4 => ("cortex-m4", CORTEX_M4, "mps2"),
+            Self::Embassy => ("embassy", CORTEX_M4, "mps2"),
+            Self::Rtic => ("on-rtic", CORTEX_M4, "mps2"),
             Self::Freertos => ("freertos", CORTEX_M4, "mps2"),
             Self::Manager => ("manager", CORTEX_M4, "mps2"),
             Self::Riscv32 => ("riscv32", RISCV32, "virt"),
@@ -85,11 +91,15 @@ pub(crate) fn run(sh: &Shell, image: Image, serve: bool) -> Result<()> {
     sh.cmd(host.join("mad-qemu"))
         .arg(board)
         .arg(program(package, target))
-        .arg(format!("madstack on {package}"))
+        .arg(format!("madstack on {}", package.trim_start_matches("on-")))
         .arg(host.join("madstack"))
         .args((image == Image::Freertos).then_some("--wraps"))
-        // Its tick is both its counter and its timer.
-        .args((image == Image::Freertos).then_some("--no-timer"))
+        .arg(match image {
+            // Its tick is both its counter and its timer.
+            Image::Freertos => "--skips=4",
+            Image::Embassy | Image::Rtic => "--skips=10",
+            _ => "--skips=0",
+        })
         .args((image == Image::Manager).then_some("--manages"))
         .args(serve.then_some("--serve"))
         .run()?;

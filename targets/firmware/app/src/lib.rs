@@ -6,6 +6,7 @@
 
 #![no_std]
 
+mod asynchronous;
 mod register;
 mod rig;
 mod sweep;
@@ -23,6 +24,7 @@ use semihosting::experimental::env;
 use semihosting::process::exit;
 use static_cell::ConstStaticCell;
 
+pub use asynchronous::{deliver, run_async};
 pub use register::Register;
 pub use rig::Instruments;
 pub use uart::Uart;

@@ -5,8 +5,8 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use core::time::Duration;
 
 use critical_section::Mutex;
-use mad_osal::kit::{self, Check, Rig};
-use mad_osal::{ClockSpec, Instant, Now, Osal, Stamp, Ticks, Timebase};
+use mad_osal::kit::{self, Check, Report, Rig};
+use mad_osal::{AsyncOsal, ClockSpec, Instant, Now, Osal, Stamp, Ticks, Timebase};
 
 static HAS_WOKEN: AtomicBool = AtomicBool::new(false);
 static HALTED: Mutex<Cell<Ticks>> = Mutex::new(Cell::new(Ticks(0)));
@@ -40,14 +40,24 @@ impl Instruments {
 
     /// Runs the kit on `os`, and ends the program if it fails.
     pub fn check(&self, os: &mut impl Osal) {
-        let mut rig = BoardRig {
+        judge(kit::check(os, &mut self.rig()));
+    }
+
+    pub(crate) async fn check_async(&self, port: &mut impl AsyncOsal) {
+        judge(kit::check_async(port, &mut self.rig()).await);
+    }
+
+    fn rig(&self) -> BoardRig<'_> {
+        BoardRig {
             instruments: self,
             time: Timebase::starting_at(self.clock, (self.read)()),
-        };
-        let report = kit::check(os, &mut rig);
-        defmt::info!("{}", defmt::Display2Format(&report));
-        defmt::assert!(report.passed(), "the port failed the kit");
+        }
     }
+}
+
+fn judge(report: Report) {
+    defmt::info!("{}", defmt::Display2Format(&report));
+    defmt::assert!(report.passed(), "the port failed the kit");
 }
 
 struct BoardRig<'a> {

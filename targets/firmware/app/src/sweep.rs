@@ -14,11 +14,15 @@ const RETRIES: Retries = Retries(500);
 static NODES: ConstStaticCell<[NodeSlot; 16]> = ConstStaticCell::new([NodeSlot::EMPTY; _]);
 static PORTS: ConstStaticCell<[PortSlot; 64]> = ConstStaticCell::new([PortSlot::EMPTY; _]);
 
-pub(crate) fn run(stack: &mut Stack<'_>, mut next_event: impl FnMut(&mut Stack<'_>) -> Event) {
+pub(crate) fn start(stack: &mut Stack<'_>) -> Discovery<'static> {
     let agent = defmt::unwrap!(stack.register(AgentConfig::client()));
-    let mut sweep = Discovery::new(agent, NODES.take(), PORTS.take())
+    Discovery::new(agent, NODES.take(), PORTS.take())
         .timeout(TIMEOUT)
-        .retries(RETRIES);
+        .retries(RETRIES)
+}
+
+pub(crate) fn run(stack: &mut Stack<'_>, mut next_event: impl FnMut(&mut Stack<'_>) -> Event) {
+    let mut sweep = start(stack);
     loop {
         defmt::unwrap!(sweep.advance(stack));
         if sweep.is_finished() {
@@ -26,6 +30,10 @@ pub(crate) fn run(stack: &mut Stack<'_>, mut next_event: impl FnMut(&mut Stack<'
         }
         sweep.handle(&next_event(stack));
     }
+    log(&sweep, stack);
+}
+
+pub(crate) fn log(sweep: &Discovery<'_>, stack: &Stack<'_>) {
     for (near, far) in sweep.links() {
         let (from, to) = (name(near.node()), name(far.node()));
         defmt::info!(

@@ -4,6 +4,9 @@
 
 #![no_std]
 
+#[cfg(feature = "embassy")]
+mod time_driver;
+
 use app::{Instruments, Register, Uart};
 use cortex_m::interrupt::InterruptNumber;
 use cortex_m::peripheral::NVIC;
@@ -40,6 +43,13 @@ const DUAL_TIMER_RUN_32_BITS: u32 = 0x82;
 
 /// The rate of the core and of every timer.
 pub const HERTZ: u32 = 25_000_000;
+/// Describes each of the counters.
+pub const CLOCK: ClockSpec = match ClockSpec::hertz(Width::U32, HERTZ as u64) {
+    Ok(clock) => clock,
+    Err(_) => unreachable!(),
+};
+/// How many bits of an interrupt's priority count.
+pub const NVIC_PRIO_BITS: u8 = 3;
 const BAUD_RATE: u32 = 115_200;
 /// Low enough for a handler to call FreeRTOS.
 const PRIORITY: u8 = 0x80;
@@ -60,10 +70,7 @@ pub const KIT_TIMER: Timer = Timer {
 
 /// The kit's reference is the dual timer, which counts down.
 pub const INSTRUMENTS: Instruments = Instruments {
-    clock: match ClockSpec::hertz(Width::U32, HERTZ as u64) {
-        Ok(clock) => clock,
-        Err(_) => unreachable!(),
-    },
+    clock: CLOCK,
     read: || Stamp((!DUAL_TIMER_VALUE.get()).into()),
     interrupt_after: |ticks| KIT_TIMER.start(ticks),
 };
@@ -72,7 +79,7 @@ pub const INSTRUMENTS: Instruments = Instruments {
 pub fn init() {
     DUAL_TIMER_LOAD.set(u32::MAX);
     DUAL_TIMER_CONTROL.set(DUAL_TIMER_RUN_32_BITS);
-    for interrupt in [Interrupt::Uart0Rx, Interrupt::Timer0, Interrupt::Timer1] {
+    for interrupt in [Interrupt::UART0_RX, Interrupt::TIMER0, Interrupt::TIMER1] {
         // SAFETY: no critical section is open yet, and none relies on these masks or priorities.
         unsafe {
             cortex_m::Peripherals::steal()
@@ -141,12 +148,21 @@ impl Timer {
     }
 }
 
+/// The board's interrupts.
 #[derive(Clone, Copy)]
-enum Interrupt {
-    Uart0Rx = 0,
-    Timer0 = 8,
-    Timer1 = 9,
+#[expect(
+    non_camel_case_types,
+    missing_docs,
+    reason = "they have their handlers' names"
+)]
+pub enum Interrupt {
+    UART0_RX = 0,
+    TIMER0 = 8,
+    TIMER1 = 9,
 }
+
+/// RTIC looks for this name.
+pub use Interrupt as interrupt;
 
 // SAFETY: each variant is a distinct interrupt of this board.
 unsafe impl InterruptNumber for Interrupt {
@@ -165,9 +181,9 @@ unsafe extern "C" {
 #[unsafe(no_mangle)]
 static __INTERRUPTS: [Option<unsafe extern "C" fn()>; 10] = {
     let mut table: [Option<unsafe extern "C" fn()>; _] = [None; _];
-    table[Interrupt::Uart0Rx as usize] = Some(UART0_RX);
-    table[Interrupt::Timer0 as usize] = Some(TIMER0);
-    table[Interrupt::Timer1 as usize] = Some(TIMER1);
+    table[Interrupt::UART0_RX as usize] = Some(UART0_RX);
+    table[Interrupt::TIMER0 as usize] = Some(TIMER0);
+    table[Interrupt::TIMER1 as usize] = Some(TIMER1);
     table
 };
 

@@ -7,7 +7,8 @@
  *
  * Callbacks come from the program's threads and from the library's own, one at a time. They may
  * deliver and complete. If they call libibumad to send, receive, register or look at a port, that
- * fails with EDEADLK. They must not wait for another thread's libibumad call.
+ * fails with EDEADLK. If they wait for another thread's libibumad call, that call fails: with EDEADLK
+ * after 5 s or, in a process that serves, with EIO after 30 s.
  */
 
 #ifndef MADSTACK_DRIVER_H
@@ -73,6 +74,24 @@ madstack_status madstack_driver_deliver(uint32_t port, const madstack_packet *pa
 ///
 /// Context: thread, or a callback.
 madstack_status madstack_driver_complete(uint32_t port, uint64_t token, int32_t error);
+
+/// Starts the registered ports, and serves them at the Unix socket `path` until `madstack_driver_stop`.
+/// Programs reach them through the drop-in libibumad, with `MADSTACK_SOCKET` set to that path.
+///
+/// Only those who may write to a file with this `mode` can connect: 0 means 0600, the same user. Only
+/// that user can be the subnet manager. The cause of an error goes to stderr.
+///
+/// A process serves once, and before it has used libibumad itself; otherwise, or if another server has
+/// the path, the result is `MADSTACK_E_CLAIMED`. Callbacks come from this thread.
+///
+/// Context: thread.
+madstack_status madstack_driver_serve(const char *path,
+                                      uint32_t mode);
+
+/// Makes `madstack_driver_serve` return, now or as soon as it is called. Its clients get `EIO`.
+///
+/// Context: any, and unlike the rest of this library, a signal handler too.
+void madstack_driver_stop(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1,13 +1,26 @@
 //! The registered ports, as the engine sees them: one device.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::Duration;
 
 use mad_core::link::Link;
 use mad_umad_engine::{Device, DeviceId, Error, PortId, Ports};
+use mad_umad_server::Served;
 
-use crate::os::Waker;
 use crate::port::Port;
-use crate::reentry::in_driver;
+
+/// No callback may wait for the network, so one that takes this long is stuck.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+struct Calling<F>(F);
+
+impl<F: Fn()> Wake for Calling<F> {
+    fn wake(self: Arc<Self>) {
+        (self.0)();
+    }
+}
 
 pub(crate) struct Adapter {
     /// Wakes the engine's thread.
@@ -16,14 +29,14 @@ pub(crate) struct Adapter {
 }
 
 impl Adapter {
-    pub(crate) fn new(waker: Waker) -> Self {
-        let started = BTreeSet::new();
+    pub(crate) fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
+        let (waker, started) = (Arc::new(Calling(wake)).into(), BTreeSet::new());
         Self { waker, started }
     }
 
-    fn start(&mut self, port: &Port) -> Result<(), Error> {
+    pub(crate) fn start(&mut self, port: &Port) -> Result<(), Error> {
         if !self.started.contains(&port.number.0) {
-            in_driver(|| port.start())?;
+            port.start()?;
             self.started.insert(port.number.0);
         }
         Ok(())
@@ -47,10 +60,7 @@ impl Ports for Adapter {
 
     fn describe(&mut self, _: DeviceId) -> Result<Device, Error> {
         let (nodes, ports): (Vec<_>, _) = Port::all()
-            .map(|port| {
-                self.start(port)
-                    .and_then(|()| in_driver(|| port.describe()))
-            })
+            .map(|port| self.start(port).and_then(|()| port.describe()))
             .collect::<Result<_, _>>()?;
         Ok(Device::new(nodes.first().ok_or_else(no_ports)?, ports))
     }
@@ -63,13 +73,19 @@ impl Ports for Adapter {
 
     fn with_link(&mut self, id: PortId, work: &mut dyn FnMut(&mut dyn Link)) {
         if let Some(port) = registered(id) {
-            in_driver(|| work(&mut port.inbox.feed(port.link, Clone::clone(&self.waker))));
+            work(&mut port.inbox.feed(port.link, self.waker.clone()));
         }
     }
 
     fn set_is_sm(&mut self, id: PortId, is_sm: bool) {
         if let Some(port) = registered(id) {
-            in_driver(|| port.set_is_sm(is_sm));
+            port.set_is_sm(is_sm);
         }
     }
+
+    fn patience(&self) -> Option<Duration> {
+        Some(PATIENCE)
+    }
 }
+
+impl<O> Served<O> for Adapter {}

@@ -2,10 +2,10 @@
 //!
 //! The driver registers its ports and delivers what it receives. They become the
 //! [`Ports`](mad_umad_engine::Ports) of an engine in the program's own process, beneath the same
-//! libibumad functions that `madstack run` uses. The archive has all of `libmadstack.a` too.
+//! libibumad functions that `madstack run` uses; or of a server, for many programs. The archive has all of `libmadstack.a` too.
 //!
-//! The crate has no Rust interface. `include/madstack_driver.h` is generated from the module
-//! `calls`, which keeps the safety contract of [`mad_c`]. `examples/ibsim` is a whole driver in C.
+//! The crate has no Rust interface. `include/madstack_driver.h` is generated from the modules
+//! `calls` and `serve`, which keep the safety contract of [`mad_c`]. `examples/ibsim` is a whole driver in C.
 //! This calls one function as C would:
 //!
 //! ```
@@ -28,5 +28,5 @@ mod adapter;
 mod calls;
 mod os;
 mod port;
-mod reentry;
+mod serve;
 mod transport;

@@ -22,5 +22,3 @@ cfg_if::cfg_if! {
         }
     }
 }
-
-pub(crate) type Waker = <Os as mad_osal::Osal>::Waker;

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::io;
+use std::task::Waker;
 
 use mad_c::madstack_status::*;
 use mad_c::{ForeignLink, Result, count};
@@ -14,7 +15,6 @@ use mad_umad_engine::{Error, PortAttributes};
 use once_cell::race::OnceBox;
 
 use crate::calls::{madstack_driver, madstack_port_attributes};
-use crate::os::Waker;
 
 const DEFAULT_INBOX: u16 = 1024;
 
@@ -32,7 +32,7 @@ pub(crate) struct Port {
 
 // SAFETY: the header tells drivers that callbacks come from any thread.
 unsafe impl Send for Port {}
-// SAFETY: only the engine makes callbacks, under its lock, and the inbox is made for sharing.
+// SAFETY: only the engine makes callbacks, one at a time, and the inbox is made for sharing.
 unsafe impl Sync for Port {}
 
 impl Port {

@@ -9,12 +9,11 @@ use std::{env, fs, process};
 
 use critical_section::RestoreState;
 use mad_core::Config;
-use mad_osal::Osal;
+use mad_osal::{Osal, Wake};
 use mad_umad_engine::{Device, Engine, Error, Host, InProcess, PortFile, Transport, lock};
 
 use crate::adapter::Adapter;
 use crate::os::{self, Os};
-use crate::reentry::{self, Guarded};
 
 struct Driven(InProcess<Os, Adapter>);
 
@@ -55,7 +54,8 @@ unsafe extern "C" fn leave_section() {
 
 fn start() -> Result<Box<dyn Transport>, Error> {
     let sleeper = os::open()?;
-    let engine = Engine::new(Adapter::new(sleeper.waker()), Config::default());
+    let waker = sleeper.waker();
+    let engine = Engine::new(Adapter::new(move || waker.wake()), Config::default());
     let host = Host::new(os::open()?, engine, env::temp_dir());
     let started = madstack_umad::with_signals_blocked(|| InProcess::start(host, sleeper, None));
     Ok(Box::new(Driven(started?)))
@@ -71,24 +71,18 @@ extern "C" fn remove_issm_folder() {
     }
 }
 
-impl Driven {
-    fn engine(&self) -> Result<&InProcess<Os, Adapter>, Error> {
-        reentry::refuse().map(|()| &self.0)
-    }
-}
-
 impl Transport for Driven {
     fn device(&self) -> Result<Device, Error> {
-        self.engine()?.device()
+        self.0.device()
     }
 
     fn issm_path(&self, port: u8) -> Result<PathBuf, Error> {
-        let path = self.engine()?.issm_path(port)?;
+        let path = self.0.issm_path(port)?;
         *lock(&ISSM_FOLDER) = path.parent().map(|folder| (folder.into(), process::id()));
         Ok(path)
     }
 
     fn open(&self, port: u8) -> Result<Box<dyn PortFile>, Error> {
-        Ok(Box::new(Guarded::new(self.engine()?.open(port)?)))
+        self.0.open(port)
     }
 }

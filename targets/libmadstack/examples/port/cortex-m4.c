@@ -3,7 +3,8 @@
  * -DBUILT_IN it uses the library's FreeRTOS port instead, and main() must run in a task.
  *
  *     arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard --specs=rdimon.specs -I DIR \
- *         main.c cortex-m4.c DIR/libmadstack.a -Wl,--section-start=.vectors=0
+ *         main.c cortex-m4.c DIR/libmadstack.a \
+ *         -Wl,--gc-sections,--section-start=.vectors=0,--undefined=vectors
  *     qemu-system-arm -M mps2-an386 -nographic -semihosting -icount 6,sleep=off -kernel a.out
  */
 #include <stdlib.h>
@@ -137,7 +138,7 @@ static void reset(void)
     _start();
 }
 
-__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {
+__attribute__((section(".vectors"))) void (*const vectors[])(void) = {
     (void (*)(void))0x20400000, reset, abort, abort, [11] = SVCall, [14] = PendSV, SysTick,
     [16 + ADAPTER_IRQ] = on_adapter_interrupt, [16 + ALARM_IRQ] = on_alarm,
     [16 + KIT_IRQ] = on_kit_timer};

@@ -1,7 +1,7 @@
 /*
  * Checks a port, and then asks a make-believe switch about its ports through a lossy adapter.
  *
- *     cc -I DIR main.c posix.c DIR/libmadstack.a -pthread
+ *     cc -I DIR main.c posix.c DIR/libmadstack.a -pthread -Wl,--gc-sections
  *
  * Add -DFROZEN_TICKS to see what a dead counter does.
  */

@@ -157,7 +157,12 @@ static uint64_t processor_ns(void *port) { return (void)port, read_clock(CLOCK_T
 
 static void on_signal(int number) { (void)number, on_adapter_interrupt(); }
 
+/* The library's own POSIX port must not be woken from a signal handler. */
+#ifdef NO_SIGNALS
+void board_raise_adapter_interrupt(void) { on_adapter_interrupt(); }
+#else
 void board_raise_adapter_interrupt(void) { raise(SIGUSR1); }
+#endif
 
 void board_start(madstack_os *os, madstack_rig *rig)
 {

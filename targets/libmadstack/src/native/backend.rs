@@ -1,7 +1,22 @@
 //! The built-in OS port: this system's kernel objects, and the port that borrows them.
 
 cfg_if::cfg_if! {
-    if #[cfg(target_os = "linux")] {
+    if #[cfg(feature = "posix")] {
+        /// The kernel objects of one port.
+        pub type Objects = mad_os_posix::Event;
+        /// The port.
+        pub type Os = mad_os_posix::PosixOs;
+
+        /// Creates the objects, unless the system refuses.
+        pub fn open_objects() -> Option<Objects> {
+            Some(Objects::new())
+        }
+
+        /// Makes a port of them.
+        pub fn open_os(objects: &'static Objects) -> Option<Os> {
+            Os::new(objects).ok()
+        }
+    } else if #[cfg(target_os = "linux")] {
         /// The kernel objects of one port.
         pub type Objects = mad_os_linux::EventFd;
         /// The port.

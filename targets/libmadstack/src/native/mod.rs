@@ -6,7 +6,7 @@ use crate::os::madstack_os;
 use crate::status::{madstack_status, status_of};
 
 cfg_if::cfg_if! {
-    if #[cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx", feature = "freertos"))] {
+    if #[cfg(any(target_os = "linux", target_os = "nto", target_os = "qnx", feature = "freertos", feature = "posix"))] {
         pub mod backend;
         mod resident;
         use resident::{close, open};
@@ -20,8 +20,8 @@ cfg_if::cfg_if! {
 #[allow(dead_code, reason = "the header has it even if the target has no port")]
 pub const MADSTACK_OS_WORDS: usize = 64;
 
-/// Opens the OS port that the library was built with (Linux, QNX or FreeRTOS) in `memory`, which
-/// needs `MADSTACK_OS_WORDS`, and fills in `os`, whose `size` must be set. It serves one stack. A
+/// Opens the OS port that the library was built with (Linux, QNX, POSIX or FreeRTOS) in `memory`,
+/// which needs `MADSTACK_OS_WORDS`, and fills in `os`, whose `size` must be set. It serves one stack. A
 /// build with none gives `MADSTACK_E_UNSUPPORTED`.
 ///
 /// Context: thread.

@@ -21,6 +21,8 @@ pub(crate) struct OsOption {
 pub(crate) enum OsChoice {
     /// The monotonic clock, ppoll and an eventfd
     Linux,
+    /// The monotonic clock and a condition variable, as on any POSIX system
+    Posix,
     /// The QNX backend, on a model of Neutrino's kernel calls
     QnxModel,
     /// The bare-metal backend, on linux-embedded-hal
@@ -33,6 +35,7 @@ impl OsChoice {
     pub(crate) fn open(self) -> Result<AnyOs> {
         Ok(match self {
             Self::Linux => AnyOs::watching(mad_os_linux::LinuxOs::new()?, |os, fd| os.watch(fd)),
+            Self::Posix => AnyOs::new(mad_os_posix::PosixOs::new(Box::leak(Box::default()))?),
             Self::QnxModel => AnyOs::new(mad_os_qnx::model::open()?),
             Self::BareMetal => AnyOs::new(mad_os_bare_metal::hosted::open()?),
             Self::Virtual => AnyOs::new(VirtualOs::default()),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::os::fd::AsFd;
 
-use mad_umad_server::Server;
+use mad_umad_server::NetworkServer;
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::time::{
     Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
@@ -29,7 +29,7 @@ const TURN: Itimerspec = Itimerspec {
 
 /// Asks them to end, and serves them while they do. A subnet manager would otherwise outlive its
 /// fabric for ever.
-pub(super) fn end(server: &mut Server<AnyOs>) -> io::Result<()> {
+pub(super) fn end(server: &mut NetworkServer<AnyOs>) -> io::Result<()> {
     let leftovers: HashSet<_> = clients(server)
         .filter(|&pid| process::is_descendant(pid))
         .collect();
@@ -48,7 +48,7 @@ pub(super) fn end(server: &mut Server<AnyOs>) -> io::Result<()> {
     Ok(())
 }
 
-fn clients(server: &Server<AnyOs>) -> impl Iterator<Item = Pid> {
+fn clients(server: &NetworkServer<AnyOs>) -> impl Iterator<Item = Pid> {
     server
         .clients()
         .filter_map(|pid| Pid::from_raw(pid.cast_signed()))

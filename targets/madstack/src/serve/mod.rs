@@ -20,7 +20,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::value_parser;
-use mad_umad_server::{Backend, Connection, Listener, SOCKET_VARIABLE, Server, Settings};
+use mad_umad_server::{
+    Backend, Connection, Listener, NetworkServer, SOCKET_VARIABLE, Server, Settings,
+};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::backend::SignalDelivery;
@@ -85,7 +87,7 @@ impl ServeArgs {
             self.socket.display()
         ));
         serve_until(&mut server, &signals)?;
-        console::check_capture(server.finish_capture().err()).map(|()| ExitCode::SUCCESS)
+        console::check_capture(server.ports().finish_capture().err()).map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -106,7 +108,7 @@ impl ServedOptions {
         Ok(settings)
     }
 
-    fn start(&self, socket: &Path, settings: &Settings) -> Result<Server<AnyOs>> {
+    fn start(&self, socket: &Path, settings: &Settings) -> Result<NetworkServer<AnyOs>> {
         let backend = match &self.fabric.link {
             None => simulate(settings)?,
             Some(LinkChoice::Ibsim(name)) => {
@@ -127,7 +129,9 @@ impl ServedOptions {
             board::add(host.engine.beneath(), option)
                 .with_context(|| format!("--serial {option}"))?;
         }
-        Ok(Server::new(listener, host, AnyOs::watch)?)
+        Ok(Server::new(listener, host, |os, source| {
+            os.inner_mut().watch(source)
+        })?)
     }
 }
 
@@ -161,7 +165,7 @@ fn catch(signals: &[i32]) -> io::Result<Signals> {
     Ok(caught)
 }
 
-fn serve_until(server: &mut Server<AnyOs>, signals: &Signals) -> Result<()> {
+fn serve_until(server: &mut NetworkServer<AnyOs>, signals: &Signals) -> Result<()> {
     server
         .run(signals.get_read().as_fd(), console::warn)
         .map_err(|error| Failure(format!("the server failed: {error}")).into())

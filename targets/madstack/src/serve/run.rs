@@ -107,7 +107,7 @@ impl RunArgs {
             serve_until(&mut server, signals)
         });
         leftovers::end(&mut server).unwrap_or_else(console::warn);
-        with_capture(status, server.finish_capture().err())
+        with_capture(status, server.ports().finish_capture().err())
     }
 
     fn has_server_options(&self) -> bool {

@@ -1,5 +1,7 @@
 //! The ports beneath the engine.
 
+use std::time::Duration;
+
 use mad_core::attr::{NodeInfo, PortInfo};
 use mad_core::link::Link;
 use mad_core::wire::PortNumber;
@@ -38,6 +40,12 @@ pub trait Ports {
 
     /// Sets or clears IsSM in the port's capabilities.
     fn set_is_sm(&mut self, port: PortId, is_sm: bool);
+
+    /// For ports that run other people's code, which may itself call libibumad or wait for a thread
+    /// that does: how long a call waits for them before it fails.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
 
     /// Does the work that belongs to no one link. It is called before the stacks are polled.
     fn poll(&mut self, now: Now) {

@@ -12,6 +12,7 @@ use std::{fmt, io, mem, thread};
 
 use mad_osal::{Instant, Now, Osal, Wait, Wake};
 
+use crate::turns::Turns;
 use crate::{
     Device, Error, FileId, Header, Host, Look, Notifier, PortFile, Ports, Registration, Transport,
     lock,
@@ -30,7 +31,9 @@ pub struct InProcess<O, P> {
 }
 
 struct Shared<O, P> {
-    state: Mutex<State<O, P>>,
+    state: Turns<State<O, P>>,
+    /// Files that were dropped when there was no turn to close them in.
+    dropped: Mutex<Vec<FileId>>,
     wake_timer: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -70,26 +73,33 @@ where
     /// The thread waits on `sleeper`, a second instance of the host's OS, so that others can read
     /// the clock meanwhile. A link that gets packets in the background raises its event.
     pub fn start(
-        host: Host<O, P>,
+        mut host: Host<O, P>,
         mut sleeper: impl Osal<Waker: 'static> + Send + 'static,
         node: Option<String>,
     ) -> io::Result<Self> {
         let waker = sleeper.waker();
+        let patience = host.engine.beneath().patience();
+        let state = State {
+            host,
+            listeners: Vec::new(),
+            timer: Timer::Now,
+            is_polled: false,
+        };
         let shared = Arc::new(Shared {
-            state: Mutex::new(State {
-                host,
-                listeners: Vec::new(),
-                timer: Timer::Now,
-                is_polled: false,
-            }),
+            state: Turns::new(state, patience),
+            dropped: Mutex::default(),
             wake_timer: Box::new(move || waker.wake()),
         });
         let weak = Arc::downgrade(&shared);
         let timer = move || {
             let mut wakeup = sleeper.wait(Wait::Poll);
             while let Some(shared) = weak.upgrade() {
-                let mut state = lock(&shared.state);
+                let Ok(mut state) = shared.state.take() else {
+                    continue;
+                };
                 state.host.wait_loop.waited(wakeup);
+                let dropped = mem::take(&mut *lock(&shared.dropped));
+                dropped.into_iter().for_each(|file| state.close(file));
                 let wait = state.keep_time();
                 drop(state);
                 drop(shared);
@@ -102,8 +112,11 @@ where
         Ok(Self { shared, node })
     }
 
-    fn with_host<R>(&self, work: impl FnOnce(&mut Host<O, P>) -> R) -> R {
-        let mut state = lock(&self.shared.state);
+    fn with_host<R>(
+        &self,
+        work: impl FnOnce(&mut Host<O, P>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let mut state = self.shared.state.take()?;
         state.poll();
         let result = work(&mut state.host);
         self.shared.before_sleep(&mut state);
@@ -117,7 +130,7 @@ impl<O: Osal, P: Ports> State<O, P> {
         for listener in &mut self.listeners {
             if listener.is_cleared && self.host.engine.peek(listener.file).is_some() {
                 listener.is_cleared = false;
-                // The other end lives as long as this one.
+                // If the other end has gone, its file is about to be closed.
                 let _ = listener.notifier.notify();
             }
         }
@@ -140,6 +153,11 @@ impl<O: Osal, P: Ports> State<O, P> {
             deadline
         };
         self.host.wait_loop.plan(deadline)
+    }
+
+    fn close(&mut self, file: FileId) {
+        self.listeners.retain(|listener| listener.file != file);
+        self.host.close(file);
     }
 
     fn listener(&mut self, file: FileId) -> Option<&mut Listener> {
@@ -198,7 +216,7 @@ where
 
     fn open(&self, port: u8) -> Result<Box<dyn PortFile>, Error> {
         let (ours, theirs) = Notifier::pair()?;
-        let mut state = lock(&self.shared.state);
+        let mut state = self.shared.state.take()?;
         let port = state.host.engine.find(self.node.as_deref(), port)?;
         let id = state.host.engine.open(port)?;
         state.listeners.push(Listener {
@@ -230,20 +248,22 @@ struct LocalFile<O: Osal, P: Ports> {
 
 impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
     fn register(&self, registration: &Registration) -> Result<u32, Error> {
-        lock(&self.shared.state)
+        self.shared
+            .state
+            .take()?
             .host
             .engine
             .register(self.id, registration)
     }
 
     fn unregister(&self, agent: u32) -> Result<(), Error> {
-        let mut state = lock(&self.shared.state);
+        let mut state = self.shared.state.take()?;
         self.shared.wake_timer_now(&mut state);
         state.host.unregister(self.id, agent)
     }
 
     fn send(&self, header: &Header, message: &[u8]) -> Result<(), Error> {
-        let mut state = lock(&self.shared.state);
+        let mut state = self.shared.state.take()?;
         state.host.engine.send(self.id, header, message)?;
         // A program with replies to read will be back, and then one poll serves many requests.
         let is_pipelined = header.timeout_ms != 0 && state.host.engine.peek(self.id).is_some();
@@ -258,7 +278,7 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
     }
 
     fn receive(&self, look: Look<'_>) -> Result<bool, Error> {
-        let mut state = lock(&self.shared.state);
+        let mut state = self.shared.state.take()?;
         if state.host.engine.peek(self.id).is_none() {
             state.poll();
             self.shared.before_return(&mut state);
@@ -274,7 +294,9 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
 
     fn spin_wait(&self) -> bool {
         for _ in 0..SPIN_POLLS {
-            let mut state = lock(&self.shared.state);
+            let Ok(mut state) = self.shared.state.take() else {
+                break;
+            };
             let now = state.poll();
             if state.host.engine.peek(self.id).is_some() {
                 return true;
@@ -287,7 +309,7 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
     }
 
     fn clear_ready(&self) -> Result<bool, Error> {
-        let mut state = lock(&self.shared.state);
+        let mut state = self.shared.state.take()?;
         if state.host.engine.peek(self.id).is_some() {
             return Ok(false);
         }
@@ -307,9 +329,15 @@ impl<O: Osal + Send, P: Ports + Send> PortFile for LocalFile<O, P> {
 
 impl<O: Osal, P: Ports> Drop for LocalFile<O, P> {
     fn drop(&mut self) {
-        let mut state = lock(&self.shared.state);
-        state.listeners.retain(|listener| listener.file != self.id);
-        state.host.close(self.id);
-        self.shared.wake_timer_now(&mut state);
+        match self.shared.state.take() {
+            Ok(mut state) => {
+                state.close(self.id);
+                self.shared.wake_timer_now(&mut state);
+            }
+            Err(_) => {
+                lock(&self.shared.dropped).push(self.id);
+                (self.shared.wake_timer)();
+            }
+        }
     }
 }

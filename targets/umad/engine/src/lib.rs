@@ -76,6 +76,7 @@ mod registration;
 mod report;
 mod request_key;
 mod transport;
+mod turns;
 
 pub use device::{Device, DeviceId, PortAttributes, PortId, Ports};
 pub use engine::Engine;

@@ -1,11 +1,11 @@
 //! A drop-in `libibumad.so.3`: unmodified OpenSM and infiniband-diags run on it.
 //!
-//! **The C interface is the stable one.** The two Rust functions are internal to madstack, for
+//! **The C interface is the stable one.** The Rust functions are internal to madstack, for
 //! `mad-c-driver`, and any release may change them.
 //!
 //! The exported functions are in `c/exports.c`, and each calls the function of its name here.
-//! They work through one [`Transport`]. With the feature `hosted`, the environment chooses it, as
-//! `madstack run` arranges. Otherwise [`install`] gives it.
+//! They work through one [`Transport`]. The environment chooses it, as `madstack run` arranges,
+//! unless [`install`] gives it.
 //!
 //! ```
 //! use mad_os_linux::LinuxOs;
@@ -56,4 +56,4 @@ mod transport;
 mod waiting;
 
 pub use signals::with_signals_blocked;
-pub use transport::{Start, install};
+pub use transport::{Start, install, install_remote};

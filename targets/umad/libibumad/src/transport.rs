@@ -1,8 +1,12 @@
 //! The process's one transport.
 
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use mad_umad_engine::{Error, Transport, lock};
+use mad_umad_server::{NODE_VARIABLE, Remote, SOCKET_VARIABLE};
 
 /// Makes a transport. It is called at a process's first use of libibumad, and so again in a child,
 /// which has none of its parent's threads.
@@ -10,12 +14,15 @@ pub type Start = fn() -> Result<Box<dyn Transport>, Error>;
 
 pub(crate) struct Choice {
     start: Start,
+    /// This process's own server, which comes before `start`.
+    socket: Option<PathBuf>,
     started: Option<Result<&'static dyn Transport, Error>>,
 }
 
 // A `Mutex` is sound on QNX, where a contended `OnceLock` or `LazyLock` panics.
 pub(crate) static CHOICE: Mutex<Choice> = Mutex::new(Choice {
     start: start_by_default,
+    socket: None,
     started: None,
 });
 
@@ -28,7 +35,13 @@ pub fn install(start: Start) {
 
 pub(crate) fn get() -> Result<&'static dyn Transport, Error> {
     let choice = &mut *lock(&CHOICE);
-    let start = || (choice.start)().map(|transport| &*Box::leak(transport));
+    let start = || {
+        let transport = match &choice.socket {
+            Some(socket) => Box::new(Remote::new(socket, None)),
+            None => (choice.start)()?,
+        };
+        Ok(&*Box::leak(transport))
+    };
     choice.started.get_or_insert_with(start).clone()
 }
 
@@ -39,46 +52,51 @@ impl Choice {
     }
 }
 
+/// Has every libibumad call in this process go to the server at `socket`, unless some have gone
+/// elsewhere already. Says whether it did.
+pub fn install_remote(socket: &Path) -> bool {
+    let mut choice = lock(&CHOICE);
+    let is_free = choice.socket.is_some() || !matches!(choice.started, Some(Ok(_)));
+    if is_free {
+        (choice.socket, choice.started) = (Some(socket.into()), None);
+    }
+    is_free
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn no_device(cause: String) -> Error {
+    Error::new(libc::ENODEV, cause)
+}
+
 fn start_by_default() -> Result<Box<dyn Transport>, Error> {
+    let node = variable(NODE_VARIABLE).map(|node| node.to_string_lossy().into_owned());
     #[cfg(all(feature = "hosted", target_os = "linux"))]
-    return hosted::from_environment();
-    #[cfg(not(all(feature = "hosted", target_os = "linux")))]
-    Err(Error::new(libc::ENODEV, "no driver has registered a port"))
+    if let Some(settings) = variable(mad_umad_server::IN_PROCESS_VARIABLE) {
+        return simulate(settings.as_encoded_bytes(), node)
+            .map_err(|error| no_device(error.to_string()));
+    }
+    let advice = || {
+        format!(
+            "start this program with `madstack run`, or set {SOCKET_VARIABLE} to a server's socket"
+        )
+    };
+    let socket = variable(SOCKET_VARIABLE).ok_or_else(|| no_device(advice()))?;
+    Ok(Box::new(Remote::new(socket, node)))
 }
 
 #[cfg(all(feature = "hosted", target_os = "linux"))]
-mod hosted {
-    use std::env;
-
+fn simulate(settings: &[u8], node: Option<String>) -> Result<Box<dyn Transport>, Error> {
     use mad_os_linux::LinuxOs;
-    use mad_umad_engine::{Error, InProcess, Transport};
-    use mad_umad_server::{IN_PROCESS_VARIABLE, NODE_VARIABLE, Remote, SOCKET_VARIABLE, Settings};
+    use mad_umad_engine::InProcess;
+    use mad_umad_server::{IN_PROCESS_VARIABLE, Settings};
 
-    pub(super) fn from_environment() -> Result<Box<dyn Transport>, Error> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let node = variable(NODE_VARIABLE).map(|node| node.to_string_lossy().into_owned());
-        if let Some(settings) = variable(IN_PROCESS_VARIABLE) {
-            let settings = serde_json::from_slice(settings.as_encoded_bytes());
-            let settings =
-                settings.map_err(|e| no_device(format!("{IN_PROCESS_VARIABLE}: {e}")))?;
-            return in_process(&settings, node).map_err(|error| no_device(error.to_string()));
-        }
-        let socket = variable(SOCKET_VARIABLE).ok_or_else(|| {
-            no_device(format!(
-                "start this program with `madstack run`, or set {SOCKET_VARIABLE}"
-            ))
-        })?;
-        Ok(Box::new(Remote::new(socket, node)))
-    }
-
-    fn in_process(settings: &Settings, node: Option<String>) -> Result<Box<dyn Transport>, Error> {
-        let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
-        let sleeper = LinuxOs::new()?;
-        let started = crate::with_signals_blocked(|| InProcess::start(host, sleeper, node));
-        Ok(Box::new(started?))
-    }
-
-    fn no_device(cause: String) -> Error {
-        Error::new(libc::ENODEV, cause)
-    }
+    let settings: Settings = serde_json::from_slice(settings)
+        .map_err(|e| no_device(format!("{IN_PROCESS_VARIABLE}: {e}")))?;
+    let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
+    let sleeper = LinuxOs::new()?;
+    let started = crate::with_signals_blocked(|| InProcess::start(host, sleeper, node));
+    Ok(Box::new(started?))
 }

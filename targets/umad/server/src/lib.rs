@@ -3,13 +3,14 @@
 //! **This crate is internal to madstack, and any release may change it** or its protocol. Use
 //! `madstack serve` and `madstack run`: their options, JSON and environment variables are stable.
 //!
-//! - A [`Network`] is a simulated fabric or another [`Backend`], with faults and a capture.
-//! - A [`Server`] is one thread that owns a network and a stack for each port in use.
-//! - [`Remote`] is the way to it for libibumad, [`SocketLink`] for another stack, and
+//! - A [`Server`] is one thread that owns some [`Served`] ports, and a stack for each that is in use.
+//! - A `Network` is such ports: a simulated fabric or another `Backend`, with faults and a capture.
+//! - [`Remote`] is the way to a server for libibumad, [`SocketLink`] for another stack, and
 //!   [`Connection`] for `status` and `fault`.
 //!
-//! Calls that need an answer go over a Unix socket. Single MADs go through two rings in shared
-//! memory, and need no system call while both sides are awake.
+//! Calls that need an answer go over a Unix socket. On Linux, single MADs go through two rings in
+//! shared memory, and need no system call while both sides are awake. A portable server uses only
+//! sockets and `poll`, and there every MAD is a call.
 //!
 //! ```
 //! use mad_os_linux::LinuxOs;
@@ -21,7 +22,9 @@
 //! let socket = directory.path().join("socket");
 //! let settings = Settings::default();
 //! let host = settings.host(settings.simulate()?, LinuxOs::new()?, LinuxOs::new()?)?;
-//! let mut server = Server::new(Listener::bind(&socket)?, host, |os, source| os.watch(source))?;
+//! let mut server = Server::new(Listener::bind(&socket)?, host, |os, source| {
+//!     os.inner_mut().watch(source)
+//! })?;
 //!
 //! let (running, finished) = Notifier::pair()?;
 //! let client = std::thread::spawn(move || {
@@ -33,26 +36,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![cfg(target_os = "linux")]
+#![cfg(unix)]
 
 mod client;
+mod control;
+#[cfg(all(feature = "simulator", target_os = "linux"))]
 mod network;
 #[doc(hidden)] // Public for the fuzzer.
 pub mod protocol;
+#[cfg(target_os = "linux")]
 mod ring;
 mod server;
-mod settings;
 mod socket;
+#[cfg(target_os = "linux")]
 mod spin;
 
 pub use client::{Connection, Remote, SocketLink};
-pub use network::{Backend, Change, Line, Network, NetworkHost, Status};
+pub use control::{Change, Served, Status};
+#[cfg(all(feature = "simulator", target_os = "linux"))]
+pub use network::{
+    Backend, Line, Network, NetworkHost, NetworkServer, OVERWRITES_FABRIC, Settings,
+};
 pub use server::{Listener, Server};
-pub use settings::{OVERWRITES_FABRIC, Settings};
 
 /// The variable that names the server's socket.
 pub const SOCKET_VARIABLE: &str = "MADSTACK_SOCKET";
 /// The variable that names the node at which a process is attached.
 pub const NODE_VARIABLE: &str = "MADSTACK_NODE";
-/// The variable that holds the [`Settings`], as JSON, of a process that has a fabric of its own.
+/// The variable that holds the `Settings`, as JSON, of a process that has a fabric of its own.
 pub const IN_PROCESS_VARIABLE: &str = "MADSTACK_IN_PROCESS";

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::Change;
 
 /// It changes whenever a frame, a call or the shared memory does.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 const MAGIC: [u8; 4] = *b"MADS";
 const PREFIX_LEN: usize = 16;
@@ -27,8 +27,15 @@ pub enum Call {
     Device { node: Option<String> },
     /// Gives the path of a port's issm file.
     IssmPath { node: Option<String>, port: u8 },
-    /// Makes this connection an open file. The shared memory and the notifier come with the answer.
+    /// Makes this connection an open file. The shared memory and the notifier come with the answer,
+    /// unless that is a number for [`Notify`](Self::Notify).
     Open { node: Option<String>, port: u8 },
+    /// Makes this connection the notifier of a file that has no shared memory.
+    Notify(u64),
+    /// Gives as its body the [`Header`] and the whole of such a file's oldest message, if it has one.
+    Receive,
+    /// Says whether such a file has a message. Its notifier is rung now if so, and otherwise for the next.
+    Watch,
     /// Gives the id of a new agent.
     Register(Registration),
     /// Removes an agent.

@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+use std::cell::Cell;
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
@@ -24,6 +25,8 @@ use tempfile::TempDir;
 const MAX_UNFINISHED: usize = 65_536;
 const AN_HOUR_MS: u32 = 3_600_000;
 
+thread_local!(static IS_PORTABLE: Cell<bool> = const { Cell::new(false) });
+
 struct Served {
     running: Option<(Notifier, JoinHandle<()>)>,
     folder: TempDir,
@@ -31,6 +34,7 @@ struct Served {
 
 impl Served {
     fn start() -> Self {
+        let is_portable = IS_PORTABLE.get();
         let folder = TempDir::new().unwrap();
         let listener = Listener::bind(&folder.path().join("socket")).unwrap();
         let (running, stop) = Notifier::pair().unwrap();
@@ -39,8 +43,13 @@ impl Served {
             let host = settings
                 .host(settings.simulate().unwrap(), os(), os())
                 .unwrap();
-            let mut server = Server::new(listener, host, |os, source| os.watch(source)).unwrap();
-            server.run(stop.as_fd(), drop).unwrap();
+            let (_ringer, bell) = Notifier::pair().unwrap();
+            let server = if is_portable {
+                Server::portable(listener, host, bell)
+            } else {
+                Server::new(listener, host, |os, source| os.inner_mut().watch(source))
+            };
+            server.unwrap().run(stop.as_fd(), drop).unwrap();
         });
         Self {
             running: Some((running, thread)),
@@ -275,4 +284,15 @@ fn the_socket_link_passes_the_kit() {
         kit::check(&mut os, &mut link, &mut resources, switch.request(&get)),
         Ok(())
     );
+}
+
+#[test]
+fn the_portable_server_does_the_same() {
+    IS_PORTABLE.set(true);
+    rubbish_is_answered_with_its_cause_and_ends_only_that_connection();
+    clients_that_stall_in_a_call_or_never_take_answers_hold_nobody_up();
+    a_client_that_goes_loses_its_own_requests_and_no_others();
+    a_server_that_has_gone_is_an_error_in_every_call();
+    a_packet_meets_the_faults_once_in_each_direction();
+    the_socket_link_passes_the_kit();
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use mad_interop::{run, workspace_root};
 use tempfile::TempDir;
@@ -11,19 +12,6 @@ pub(crate) const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Wconversion", "-We
 
 /// Runs `cargo xtask c-libraries` with `options`, and gives the folder that it filled.
 pub(crate) fn libraries(options: &str) -> PathBuf {
-    build(options, &[])
-}
-
-/// Like [`libraries`], but much quicker, for archives that will not be run.
-pub(crate) fn unoptimised_libraries(options: &str) -> PathBuf {
-    let profile = [
-        ("CARGO_PROFILE_C_LIBRARY_OPT_LEVEL", "0"),
-        ("CARGO_PROFILE_C_LIBRARY_LTO", "false"),
-    ];
-    build(options, &profile)
-}
-
-fn build(options: &str, variables: &[(&str, &str)]) -> PathBuf {
     let name = format!("for-tests{}", options.replace(' ', ""));
     let tests = std::env::current_exe().expect("the test has a path");
     let out = tests.with_file_name(name);
@@ -33,12 +21,28 @@ fn build(options: &str, variables: &[(&str, &str)]) -> PathBuf {
         .args(["xtask", "c-libraries", "--out"])
         .arg(&out)
         .args(options.split_whitespace())
-        .envs(variables.iter().copied())
         .output()
         .expect("cargo runs");
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "cannot build:\n{errors}");
     out
+}
+
+pub(crate) static HOST: LazyLock<PathBuf> = LazyLock::new(|| libraries("--only stack"));
+pub(crate) static SIM: LazyLock<PathBuf> = LazyLock::new(|| libraries("--only sim --debug"));
+pub(crate) static FREERTOS: LazyLock<PathBuf> =
+    LazyLock::new(|| libraries("--target thumbv7em-none-eabihf --freertos"));
+
+/// The kernel that the firmware uses.
+pub(crate) fn freertos_kernel() -> PathBuf {
+    let metadata = run(Command::new(env!("CARGO"))
+        .current_dir(workspace_root().join("targets/firmware"))
+        .args(["metadata", "--format-version=1"]))
+    .json();
+    let mut packages = metadata["packages"].as_array().unwrap().iter();
+    let package = packages.find(|package| package["name"] == "freertos-next");
+    PathBuf::from(package.unwrap()["manifest_path"].as_str().unwrap())
+        .with_file_name("FreeRTOS-Kernel")
 }
 
 /// A linked file, which goes when this is dropped.
@@ -75,7 +79,7 @@ pub(crate) fn compiler(program: &str, libraries: &Path, words: &str) -> Command 
     let mut compiler = Command::new(program);
     compiler
         .args(WARNINGS)
-        .args(["-g", "-O1", "-I"])
+        .args(["-g", "-O1", "-Wl,--gc-sections", "-I"])
         .arg(libraries);
     compiler.args(words.split_whitespace());
     compiler

@@ -1,18 +1,21 @@
 //! Runs the tests in `c/`, which use `libmadstack.a` through its header.
 
-use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
-use crate::build::{Linked, compiler, libraries, valgrind};
+use crate::build::{HOST, Linked, SIM, compiler, valgrind};
 use mad_interop::run;
-
-static HOST: LazyLock<PathBuf> = LazyLock::new(|| libraries("--only stack"));
 
 fn link(name: &str) -> Linked {
     let words = format!("-std=c11 -pthread tests/interop/c/{name}.c");
+    let (folder, archive) = if name == "services" {
+        (&SIM, "libmadstack-sim.a")
+    } else {
+        (&HOST, "libmadstack.a")
+    };
     Linked::new(
-        compiler("cc", &HOST, &words).arg(HOST.join("libmadstack.a")),
+        compiler("cc", folder, &words)
+            .arg(folder.join(archive))
+            .arg("-lm"),
         "test",
     )
 }
@@ -42,6 +45,11 @@ fn agents_serve_requests_and_tables() {
 }
 
 #[test]
+fn the_services_work_on_a_simulated_fabric() {
+    passes("services");
+}
+
+#[test]
 fn other_contexts_deliver_during_a_poll() {
     passes("interrupts");
 }
@@ -60,7 +68,7 @@ fn the_lock_works_where_a_mutex_must_be_made_at_run_time() {
 #[test]
 #[ignore = "needs valgrind"]
 fn the_tests_are_clean_under_valgrind() {
-    for name in ["arguments", "handles", "requests", "serving"] {
+    for name in ["arguments", "handles", "requests", "serving", "services"] {
         run(&mut valgrind(&link(name))).success();
     }
 }

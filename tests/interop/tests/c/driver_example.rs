@@ -2,24 +2,25 @@
 //! The driver's hardware is a running ibsim, whose own clients judge the result.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::build::{Linked, compiler, libraries};
-use mad_interop::{Ibsim, OPENSM, Running, active_ports, confine, run};
+use mad_interop::{Ibsim, OPENSM, Running, active_ports, confine, madstack, run, wait_for};
 use mad_topology::Topology;
 
 const EXAMPLE: &str = "targets/libmadstack/driver/examples/ibsim";
 const ADAPTERS: usize = 7;
 
-static MODEL: LazyLock<PathBuf> = LazyLock::new(|| libraries("--only driver --qnx-model"));
+static MODEL: LazyLock<PathBuf> = LazyLock::new(|| libraries("--only driver --qnx-model --debug"));
 
 /// A compiler that links `words` with the driver's library.
 fn linker(words: &str) -> Command {
     let mut linker = compiler("cc", &MODEL, words);
     linker.args(["exports.c", "libmadstack-driver.a"].map(|file| MODEL.join(file)));
-    linker.args(["-pthread", "-Wl,--gc-sections"]);
+    linker.args(["-pthread", "-lm"]);
     linker
 }
 
@@ -164,4 +165,81 @@ fn a_driver_that_cannot_start_is_named() {
 fn a_drivers_bad_arguments_and_failures_get_an_error_code() {
     let test = Linked::new(&mut linker("tests/interop/c/driver.c"), "test");
     run(&mut Command::new(test.path())).success();
+}
+
+#[test]
+#[ignore = "needs opensm, ibsim and infiniband-diags"]
+fn a_served_port_carries_opensm_the_diagnostics_and_the_command_at_once() {
+    let bench = Bench::start();
+    let program = Linked::new(
+        &mut linker(&format!(
+            "{EXAMPLE}/serve.c {EXAMPLE}/driver.c {EXAMPLE}/ibsim.c"
+        )),
+        "serve",
+    );
+    let socket = program.folder().join("port");
+    let serve = format!("{} {}", program.path().display(), socket.display());
+    let server = Running::spawn(bench.driven(0, &serve).env("DRIVER_DROP", "11"));
+    let status = || {
+        run(&mut madstack(&format!(
+            "status --format json --socket {}",
+            socket.display()
+        )))
+    };
+    wait_for("the server", || {
+        status().stdout.contains("ports").then_some(())
+    });
+    assert_eq!(
+        socket.metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    run(&mut bench.driven(0, &serve)).exited(1);
+
+    // With no driver in it, the archive is the drop-in of a system that has no other.
+    let script = format!(
+        "-Wl,-soname,libibumad.so.3,--version-script={}",
+        MODEL.join("exports.map").display()
+    );
+    let drop_in = Linked::new(linker("-shared -fPIC").arg(script), "libibumad.so.3");
+    let portable = |words: &str| {
+        let mut command = bench.driven(0, words);
+        command
+            .env("LD_LIBRARY_PATH", drop_in.folder())
+            .env("MADSTACK_SOCKET", &socket);
+        command
+    };
+    let ordinary = |words: &str| {
+        madstack(&format!(
+            "run --link socket:{} -- {words}",
+            socket.display()
+        ))
+    };
+
+    let mut opensm = Running::spawn(&mut portable(OPENSM));
+    opensm.wait_for("every port is Active", |_| {
+        (bench.active_ports() == 2 * ADAPTERS).then_some(())
+    });
+    let asking = ["saquery -t 20000 NR", "perfquery -t 20000 2 1"]
+        .map(|words| Running::spawn(&mut ordinary(words)));
+    let [records, counters] = asking.map(|program| program.finish().success());
+    assert_eq!(records.matches("NodeRecord dump").count(), ADAPTERS + 1);
+    assert!(counters.contains("SymbolErrorCounter"), "{counters}");
+    let swept = run(&mut madstack(&format!(
+        "discover --timeout 500 --retries 20 --link socket:{}",
+        socket.display()
+    )))
+    .success();
+    assert!(swept.contains("8 nodes"), "{swept}");
+    assert!(status().json()["ports"][0]["agents"].as_u64() >= Some(3));
+    assert!(server.output().matches("driver: dropped").count() >= 5);
+
+    let is_sm = || bench.stock("smpquery -D portinfo 0,1,1").contains("IsSM\n");
+    assert!(is_sm());
+    opensm.signal("KILL");
+    wait_for("its agents and its claim to go", || {
+        (status().json()["ports"][0]["agents"] == 0 && !is_sm()).then_some(())
+    });
+    server.signal("TERM");
+    server.finish().success();
+    assert!(!socket.exists());
 }

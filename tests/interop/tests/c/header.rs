@@ -8,10 +8,13 @@ use crate::build::WARNINGS;
 use mad_interop::{run, workspace_root};
 
 /// Each crate under `targets`, and its header.
-const HEADERS: [(&str, &str); 2] = [
+const HEADERS: [(&str, &str); 3] = [
+    ("libmadstack/sim", "madstack_sim.h"),
     ("libmadstack", "madstack.h"),
     ("libmadstack/driver", "madstack_driver.h"),
 ];
+
+const FIELDS: &str = "madstack_fields.h";
 
 fn folder(name: &str) -> PathBuf {
     workspace_root().join("targets").join(name)
@@ -29,16 +32,20 @@ fn generate(name: &str) -> String {
 #[test]
 fn the_headers_match_the_code() {
     for (name, header) in HEADERS {
-        let (path, generated) = (folder(name).join("include").join(header), generate(name));
-        if env::var_os("MADSTACK_BLESS").is_some() {
-            fs::write(&path, &generated).unwrap();
-        }
-        let is_current = fs::read_to_string(path).unwrap() == generated;
-        assert!(
-            is_current,
-            "{header} is stale: run this with MADSTACK_BLESS=1"
-        );
+        check_current(name, header, &generate(name));
     }
+    check_current("libmadstack", FIELDS, &crate::fields::generate());
+}
+
+fn check_current(name: &str, header: &str, generated: &str) {
+    let path = folder(name).join("include").join(header);
+    if env::var_os("MADSTACK_BLESS").is_some() {
+        fs::write(&path, generated).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == generated,
+        "{header} is stale: run this with MADSTACK_BLESS=1"
+    );
 }
 
 #[test]
@@ -62,7 +69,7 @@ fn every_call_names_its_context() {
 }
 
 fn compile_each(options: &str) {
-    for (name, header) in HEADERS {
+    for (name, header) in HEADERS.into_iter().chain([("libmadstack", FIELDS)]) {
         let mut compiler = Command::new("cc");
         compiler
             .args(["-fsyntax-only", "-pedantic"])

@@ -2,9 +2,11 @@
 
 #![cfg(target_os = "linux")]
 
+mod box_example;
 mod build;
 mod contract;
 mod driver_example;
+mod fields;
 mod header;
 mod port_example;
 mod qnx;

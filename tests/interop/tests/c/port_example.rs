@@ -4,15 +4,13 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::build::{Linked, compiler, libraries, valgrind};
-use mad_interop::{Finished, run, workspace_root};
+use crate::build::{FREERTOS, HOST, Linked, compiler, freertos_kernel, libraries, valgrind};
+use mad_interop::{Finished, run};
 
-const EXAMPLE: &str = "targets/libmadstack/examples/port";
+pub(crate) const EXAMPLE: &str = "targets/libmadstack/examples/port";
 const CORTEX_M4: &str = "--target thumbv7em-none-eabihf";
-const ARM_FLAGS: &str =
-    "-mcpu=cortex-m4 -mfloat-abi=hard --specs=rdimon.specs -Wl,--section-start=.vectors=0";
+const ARM_FLAGS: &str = "-mcpu=cortex-m4 -mfloat-abi=hard --specs=rdimon.specs -Wl,--section-start=.vectors=0,--undefined=vectors";
 
-static HOST: LazyLock<PathBuf> = LazyLock::new(|| libraries("--only stack"));
 static BARE_METAL: LazyLock<PathBuf> = LazyLock::new(|| libraries(CORTEX_M4));
 
 fn for_host(defines: &str) -> Linked {
@@ -55,7 +53,7 @@ fn assert_requests_ended(output: &str) {
 }
 
 #[track_caller]
-fn assert_sound(finished: Finished) -> String {
+pub(crate) fn assert_sound(finished: Finished) -> String {
     let output = finished.success();
     print!("{output}");
     for check in ["ticks-advance", "event-during-wait", "endless-wait"] {
@@ -116,26 +114,14 @@ fn a_cortex_m4_survives_a_constant_counter() {
     assert_frozen(under_qemu(&mut arm_compiler(&BARE_METAL, "-DFROZEN_TICKS")));
 }
 
-/// The kernel that the firmware uses.
-fn freertos_kernel() -> PathBuf {
-    let metadata = run(Command::new(env!("CARGO"))
-        .current_dir(workspace_root().join("targets/firmware"))
-        .args(["metadata", "--format-version=1"]))
-    .json();
-    let mut packages = metadata["packages"].as_array().unwrap().iter();
-    let package = packages.find(|package| package["name"] == "freertos-next");
-    PathBuf::from(package.unwrap()["manifest_path"].as_str().unwrap())
-        .with_file_name("FreeRTOS-Kernel")
-}
-
 #[test]
 #[ignore = "needs arm-none-eabi-gcc and qemu-system-arm"]
 fn the_built_in_freertos_port_passes_the_kit_and_survives_loss() {
-    let libraries = libraries(&format!("{CORTEX_M4} --freertos"));
+    let libraries = &*FREERTOS;
     let (kernel, port) = (freertos_kernel(), "portable/GCC/ARM_CM4F");
     let extras = "-DBUILT_IN -Wno-conversion -Itargets/firmware/freertos/c -Wl,--wrap=main \
                   tests/interop/c/freertos.c";
-    let mut compiler = arm_compiler(&libraries, extras);
+    let mut compiler = arm_compiler(libraries, extras);
     for folder in ["include", port] {
         compiler.arg("-I").arg(kernel.join(folder));
     }
@@ -145,4 +131,19 @@ fn the_built_in_freertos_port_passes_the_kit_and_survives_loss() {
         libraries.join("mad_freertos.c"),
     ]);
     assert_sound(under_qemu(&mut compiler));
+}
+
+#[test]
+#[ignore = "needs musl-gcc and rust-src"]
+fn the_built_in_posix_port_passes_the_kit_on_musl() {
+    let libraries = libraries(&format!(
+        "--only stack --debug --posix --target {}-unknown-linux-musl",
+        std::env::consts::ARCH
+    ));
+    let words = format!("-static -DBUILT_IN -DNO_SIGNALS {EXAMPLE}/main.c {EXAMPLE}/posix.c");
+    let linked = Linked::new(
+        compiler("musl-gcc", &libraries, &words).arg(libraries.join("libmadstack.a")),
+        "port",
+    );
+    assert_has_timer(&assert_sound(run(&mut Command::new(linked.path()))));
 }

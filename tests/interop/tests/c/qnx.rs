@@ -1,10 +1,12 @@
-//! The archives for QNX. Linking them needs QNX's own tools, so this reads their symbols.
+//! The archives for QNX. Linking them needs QNX's own tools, so this reads their symbols, and runs one
+//! on a shim.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::build::unoptimised_libraries;
+use crate::build::{Linked, compiler, libraries};
+use crate::port_example::{EXAMPLE, assert_sound};
 use mad_interop::run;
 
 /// The names that an archive defines, and those that it leaves to the linker.
@@ -24,11 +26,11 @@ fn symbols(archive: &Path) -> [BTreeSet<String>; 2] {
     [defined, needed]
 }
 
-fn both_libraries_build(target: &str) {
-    let folder = unoptimised_libraries(&format!("--target {target}"));
+fn both_libraries_build(target: &str) -> PathBuf {
+    let folder = libraries(&format!("--debug --target {target}"));
     for (archive, call) in [
         ("libmadstack.a", "madstack_open"),
-        ("libmadstack-driver.a", "madstack_driver_register"),
+        ("libmadstack-driver.a", "madstack_driver_serve"),
     ] {
         let [defined, needed] = symbols(&folder.join(archive));
         assert!(defined.contains(call), "{archive}");
@@ -38,6 +40,7 @@ fn both_libraries_build(target: &str) {
             assert_eq!(needed.iter().find(|name| name.contains(linux)), None);
         }
     }
+    folder
 }
 
 #[test]
@@ -48,8 +51,30 @@ fn both_libraries_build_for_qnx_7_1_on_aarch64() {
 
 #[test]
 #[ignore = "needs rust-src"]
-fn both_libraries_build_for_qnx_7_1_on_x86_64() {
-    both_libraries_build("x86_64-pc-nto-qnx710");
+fn both_libraries_build_for_qnx_7_1_on_x86_64_and_one_passes_the_kit_on_a_shim() {
+    let folder = both_libraries_build("x86_64-pc-nto-qnx710");
+    // Their arguments are smaller on QNX, and Linux's would overrun them.
+    let renamed = [
+        "sigfillset",
+        "pthread_sigmask",
+        "pthread_mutex_init",
+        "pthread_mutex_lock",
+        "pthread_mutex_unlock",
+    ];
+    let mut objcopy = Command::new("objcopy");
+    objcopy.args(renamed.map(|name| format!("--redefine-sym={name}=qnx_{name}")));
+    run(objcopy
+        .args(["libmadstack.a", "shimmed.a"])
+        .current_dir(&folder))
+    .success();
+    let words = format!(
+        "-pthread -DBUILT_IN {EXAMPLE}/main.c {EXAMPLE}/posix.c tests/interop/c/neutrino.c"
+    );
+    let linked = Linked::new(
+        compiler("cc", &folder, &words).arg(folder.join("shimmed.a")),
+        "port",
+    );
+    assert!(assert_sound(run(&mut Command::new(linked.path()))).contains("passed   timer-rate"));
 }
 
 #[test]
@@ -72,6 +97,7 @@ fn no_code_for_qnx_uses_a_lazy_cell_of_the_standard_library() {
         "targets/libmadstack",
         "targets/umad/engine",
         "targets/umad/libibumad",
+        "targets/umad/server/src",
     ]);
     assert_eq!(run(&mut search).exited(1).stdout, "");
 }

@@ -2,22 +2,25 @@
 
 mod depth;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
+use crate::c_libraries::{self, Options};
 use crate::cross::CORTEX_M4;
-use crate::firmware;
+use crate::{firmware, places};
 
 const KIB: u64 = 1024;
 const LARGEST: usize = 12;
 
-const FLASH: Limit = Limit::new("flash", 21 * KIB);
+const FLASH: Limit = Limit::new("flash", 22 * KIB);
 const RAM: Limit = Limit::new("RAM", 9 * KIB / 2);
 const STACK: Limit = Limit::new("stack", KIB);
 const MANAGER_FLASH: Limit = Limit::new("flash", 64 * KIB);
 const MANAGER_RAM: Limit = Limit::new("RAM", 32 * KIB);
+const C_FLASH: Limit = Limit::new("flash", 38 * KIB);
+const C_RAM: Limit = Limit::new("RAM", 15 * KIB / 2);
 const FULL_FLASH: Limit = Limit::new("flash", 124 * KIB);
 
 /// A size in bytes, which keeps the image from growing unnoticed.
@@ -69,6 +72,28 @@ pub(crate) fn report(sh: &Shell) -> Result<()> {
     println!("With every feature:");
     fits &= FULL_FLASH.admits(flash_and_ram(&image)?.0);
     print_largest(&image)?;
+
+    let options = Options {
+        target: Some(CORTEX_M4),
+        ..Options::default()
+    };
+    let libraries = places::target_dir().join("c-libraries/size");
+    c_libraries::build(sh, &options, &libraries)?;
+    println!("In C, transactions and directed routes, 8 slots:");
+    let image = link_c(sh, &libraries, "-DMINIMAL")?;
+    let (flash, ram) = flash_and_ram(&image)?;
+    fits &= C_FLASH.admits(flash) & C_RAM.admits(ram);
+    print_largest(&image)?;
+    for (what, define) in [
+        ("a manager for 32 nodes", "-DMANAGER"),
+        (
+            "that, counters, health, an SMA and the serial link",
+            "-DBOX",
+        ),
+    ] {
+        let (flash, ram) = flash_and_ram(&link_c(sh, &libraries, define)?)?;
+        println!("With {what}: {flash} bytes of flash and {ram} of RAM");
+    }
     ensure!(fits, "the firmware has outgrown a limit");
     Ok(())
 }
@@ -79,6 +104,16 @@ fn build(sh: &Shell, program: &str, features: &str) -> Result<()> {
         .args(["--quiet", "--bin", program, "--features", features])
         .run()?;
     Ok(())
+}
+
+fn link_c(sh: &Shell, libraries: &Path, define: &str) -> Result<PathBuf> {
+    let image = libraries.join("size");
+    cmd!(sh, "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard -Os -Wall -Werror --specs=nano.specs -nostartfiles")
+        .args(["-Wl,--gc-sections,--entry=main,-z,noexecstack", define, "tests/xtask/src/size/program.c", "-I"])
+        .args([libraries, &libraries.join("libmadstack.a"), "-o".as_ref(), &image])
+        .quiet()
+        .run()?;
+    Ok(image)
 }
 
 fn binutil(tool: &str, options: &[&str], image: &Path) -> Result<String> {

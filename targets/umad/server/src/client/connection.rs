@@ -1,19 +1,17 @@
 //! Calls over the socket.
 
-use std::io::{IoSliceMut, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, ErrorKind, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
-use mad_umad_engine::Error;
-use rustix::io::retry_on_intr;
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use mad_umad_engine::{Error, Notifier};
 use serde::de::DeserializeOwned;
 
 use crate::protocol::{self, Call};
+use crate::server::IS_SERVING;
 use crate::socket::connect;
 use crate::{Change, Status};
 
@@ -28,6 +26,10 @@ pub struct Connection(UnixStream);
 pub(super) struct Answer<T> {
     pub(super) value: T,
     pub(super) body: Vec<u8>,
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only Linux passes any")
+    )]
     pub(super) descriptors: Vec<OwnedFd>,
 }
 
@@ -60,6 +62,12 @@ impl Connection {
         call: &Call,
         body: &[&[u8]],
     ) -> Result<Answer<T>, Error> {
+        if IS_SERVING.get() {
+            return Err(Error::new(
+                libc::EDEADLK,
+                "a driver's callback must not call libibumad",
+            ));
+        }
         let frame = protocol::encode(call, body).map_err(|e| Error::invalid(e.to_string()))?;
         let sent = self.0.write_all(&frame).map_err(|_| server_gone());
         let answer = sent.and_then(|()| self.receive::<Result<T, Error>>());
@@ -73,9 +81,13 @@ impl Connection {
     }
 
     fn receive<T: DeserializeOwned>(&self) -> Result<Answer<T>, Error> {
-        let (mut input, mut descriptors) = (Vec::new(), Vec::new());
+        let (mut input, mut descriptors, mut chunk) = (Vec::new(), Vec::new(), [0; 16 << 10]);
         loop {
-            self.read(&mut input, &mut descriptors)?;
+            match self.read(&mut chunk, &mut descriptors) {
+                Ok(len @ 1..) => input.extend_from_slice(&chunk[..len]),
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                _ => return Err(server_gone()),
+            }
             if let Some(frame) = protocol::parse(&input)? {
                 return Ok(Answer {
                     value: frame.head,
@@ -86,24 +98,36 @@ impl Connection {
         }
     }
 
-    fn read(&self, input: &mut Vec<u8>, descriptors: &mut Vec<OwnedFd>) -> Result<(), Error> {
-        let mut chunk = [0; 16 << 10];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    #[cfg(target_os = "linux")]
+    fn read(&self, chunk: &mut [u8], descriptors: &mut Vec<OwnedFd>) -> io::Result<usize> {
+        use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+
+        let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut extra = RecvAncillaryBuffer::new(&mut space);
-        let buffers = &mut [IoSliceMut::new(&mut chunk)];
-        let read = retry_on_intr(|| recvmsg(&self.0, buffers, &mut extra, RecvFlags::CMSG_CLOEXEC));
-        let len = read
-            .ok()
-            .map(|read| read.bytes)
-            .filter(|&len| len > 0)
-            .ok_or_else(server_gone)?;
-        input.extend_from_slice(&chunk[..len]);
+        let read = recvmsg(
+            &self.0,
+            &mut [io::IoSliceMut::new(chunk)],
+            &mut extra,
+            RecvFlags::CMSG_CLOEXEC,
+        )?;
         for message in extra.drain() {
             if let RecvAncillaryMessage::ScmRights(received) = message {
                 descriptors.extend(received);
             }
         }
-        Ok(())
+        Ok(read.bytes)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn read(&self, chunk: &mut [u8], _: &mut Vec<OwnedFd>) -> io::Result<usize> {
+        io::Read::read(&mut &self.0, chunk)
+    }
+
+    /// Makes it the notifier of the file that has this token.
+    pub(super) fn into_notifier(mut self, token: u64) -> Result<Notifier, Error> {
+        self.call::<()>(&Call::Notify(token))?;
+        self.0.set_nonblocking(true)?;
+        Ok(OwnedFd::from(self.0).into())
     }
 }
 

@@ -1,16 +1,18 @@
 //! The ways to a server.
 
+mod called;
 mod connection;
-mod file;
 mod link;
+#[cfg(target_os = "linux")]
+mod shared;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use mad_umad_engine::{Device, Error, PortFile, Transport};
 
+use self::called::CalledFile;
 pub use self::connection::Connection;
-use self::file::RemoteFile;
 pub use self::link::SocketLink;
 use crate::protocol::Call;
 
@@ -42,7 +44,23 @@ impl Transport for Remote {
     }
 
     fn open(&self, port: u8) -> Result<Box<dyn PortFile>, Error> {
-        let (connection, node) = (Connection::new(&self.socket)?, self.node.clone());
-        Ok(Box::new(RemoteFile::open(connection, node, port)?))
+        let (mut connection, node) = (Connection::new(&self.socket)?, self.node.clone());
+        let answer = connection.exchange::<Option<u64>>(&Call::Open { node, port }, &[])?;
+        match answer.value {
+            Some(token) => {
+                let notifier = Connection::new(&self.socket)?.into_notifier(token)?;
+                Ok(Box::new(CalledFile::new(connection, notifier)))
+            }
+            #[cfg(target_os = "linux")]
+            None => Ok(Box::new(shared::SharedFile::new(
+                connection,
+                answer.descriptors,
+            )?)),
+            #[cfg(not(target_os = "linux"))]
+            None => Err(Error::new(
+                libc::EPROTO,
+                "the server wants Linux's shared memory",
+            )),
+        }
     }
 }

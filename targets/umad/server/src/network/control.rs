@@ -1,90 +1,39 @@
 //! Changing a network's faults, and reporting on it.
 
 use std::collections::BTreeMap;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use mad_core::wire::Guid;
 use mad_faults::{Fault, FaultKind, PortName};
 use mad_link_sim::Fabric;
-use mad_osal::{InjectedFault, Osal};
+use mad_osal::{FaultyClock, InjectedFault, Osal};
 use mad_topology::End;
-use mad_umad_engine::{Error, PortReport};
-use serde::{Deserialize, Serialize};
+use mad_umad_engine::Error;
 
 use super::{Network, NetworkHost, invalid};
+use crate::{Change, Served, Status};
 
-/// What `madstack fault` asks for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Change {
-    /// Adds a fault, given as `KIND=VALUE`.
-    Set(String),
-    /// Ends the faults of one kind, or of all. Cables stay as they are.
-    Clear(Option<String>),
-    /// Pulls the cable at `NODE:PORT`, or at the usual port of an adapter `NODE`.
-    Pull(String),
-    /// Puts such a cable back.
-    Restore(String),
-    /// Joins two such ports.
-    Connect(String, String),
-    /// Replaces a node with one that has this GUID.
-    SetGuid(String, u64),
-    /// Turns a node off.
-    PowerOff(String),
-    /// Turns it on.
-    PowerOn(String),
-    /// Does both.
-    Reboot(String),
-}
+impl<O: Osal> Served<FaultyClock<O>> for Network<O> {
+    fn source(&self) -> Option<BorrowedFd<'_>> {
+        self.backend
+            .source()
+            .or(self.lines.as_ref().map(OwnedFd::as_fd))
+    }
 
-/// What `madstack status` shows. Scripts rely on these names.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Status {
-    /// Each port that has a stack.
-    pub ports: Vec<PortReport>,
-    /// `sound`, `frozen`, `backward` or `jump`: what the stacks make of their clock now.
-    pub clock: String,
-    /// How many times the clock has lost their trust.
-    pub clock_faults: u32,
-    /// The faults in force, as `KIND=VALUE`.
-    pub faults: Vec<String>,
-    /// One end of each cable that is pulled, as `NODE:PORT`.
-    pub pulled: Vec<String>,
-    /// Each cable that has been added, as its two `NODE:PORT`s.
-    pub connected: Vec<[String; 2]>,
-    /// The nodes that are off.
-    pub powered_off: Vec<String>,
-    /// The nodes that have been replaced, each with its new GUID.
-    pub replaced: BTreeMap<String, String>,
-    /// The ports that a Set has disabled, as `NODE:PORT`.
-    pub disabled: Vec<String>,
-    /// The ports that a Set has limited, as `NODE:PORT:RATE`.
-    pub slowed: Vec<String>,
-    /// What the faults have done.
-    pub injected: BTreeMap<String, u64>,
-    /// Packets that the simulated fabric dropped, by reason.
-    pub fabric_dropped: BTreeMap<String, u64>,
+    fn add_status(&mut self, status: &mut Status) {
+        status.faults = self.faults().map(|fault| fault.to_string()).collect();
+        status.injected = self.injected();
+        if let Some(fabric) = self.backend.simulated() {
+            status.add(fabric);
+        }
+    }
+
+    fn change(host: &mut NetworkHost<O>, change: &Change) -> Result<(), Error> {
+        change.apply(host)
+    }
 }
 
 impl Status {
-    pub(crate) fn of<O: Osal>(host: &mut NetworkHost<O>) -> Self {
-        let (now, health) = (host.poll(), host.wait_loop.clock_health());
-        let ports = host.engine.report(now);
-        let network = host.engine.beneath();
-        let mut status = Self {
-            ports,
-            clock: health.fault.map_or("sound", |fault| fault.name()).into(),
-            clock_faults: health.faults,
-            faults: network.faults().map(|fault| fault.to_string()).collect(),
-            injected: network.injected(),
-            ..Self::default()
-        };
-        if let Some(fabric) = network.backend.simulated() {
-            status.add(fabric);
-        }
-        status
-    }
-
     fn add(&mut self, fabric: &Fabric) {
         let topology = fabric.topology();
         let name = |node| topology.name_of(node).to_owned();
@@ -113,7 +62,7 @@ impl Status {
 }
 
 impl Change {
-    pub(crate) fn apply<O: Osal>(&self, host: &mut NetworkHost<O>) -> Result<(), Error> {
+    fn apply<O: Osal>(&self, host: &mut NetworkHost<O>) -> Result<(), Error> {
         // What starts now must not count from the last poll, which may be long past.
         host.poll();
         let network = host.engine.beneath();
@@ -202,12 +151,6 @@ impl<O: Osal> Network<O> {
         if let Some(fabric) = self.backend.simulated() {
             fabric.clear_faults(kind);
         }
-    }
-
-    pub(super) fn fabric(&mut self) -> Result<&mut Fabric, Error> {
-        self.backend
-            .simulated()
-            .ok_or_else(|| Error::invalid("that acts on simulated nodes, and this is a link"))
     }
 
     fn faults(&self) -> impl Iterator<Item = Fault<'static>> {

@@ -3,11 +3,12 @@
 mod board;
 mod capture;
 mod control;
+mod settings;
 mod simulated;
 mod wire;
 
 use std::fmt;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{BorrowedFd, OwnedFd};
 
 use mad_core::link::Link;
 use mad_core::wire::Lid;
@@ -19,7 +20,7 @@ use mad_umad_engine::{Device, DeviceId, Error, Host, PortId, Ports};
 use self::board::Board;
 pub use self::board::Line;
 pub(crate) use self::capture::CaptureSink;
-pub use self::control::{Change, Status};
+pub use self::settings::{OVERWRITES_FABRIC, Settings};
 pub(crate) use self::simulated::Simulated;
 use self::wire::Wire;
 
@@ -29,7 +30,10 @@ const HELD: usize = 1024;
 /// An engine on a [`Network`], with a clock that can be broken.
 pub type NetworkHost<O> = Host<FaultyClock<O>, Network<O>>;
 
-/// Ports that can be served.
+/// A server of such an engine.
+pub type NetworkServer<O> = crate::Server<FaultyClock<O>, Network<O>>;
+
+/// What lies beneath a network.
 pub trait Backend: Ports + Send {
     /// What is readable when any of its links has packets.
     fn source(&self) -> Option<BorrowedFd<'_>> {
@@ -86,10 +90,11 @@ impl<O: Osal> Network<O> {
         }
     }
 
-    pub(crate) fn source(&self) -> Option<BorrowedFd<'_>> {
+    /// The fabric, if it is simulated.
+    pub fn fabric(&mut self) -> Result<&mut Fabric, Error> {
         self.backend
-            .source()
-            .or(self.lines.as_ref().map(OwnedFd::as_fd))
+            .simulated()
+            .ok_or_else(|| Error::invalid("that acts on simulated nodes, and this is a link"))
     }
 
     /// Ends the capture, and fails if that is not whole.

@@ -1,14 +1,14 @@
 //! The socket that clients connect to.
 
+use std::fs::Permissions;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::Mode;
-use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::socket::connect;
 
@@ -16,7 +16,7 @@ const BACKLOG: i32 = 1024;
 /// A socket that nobody listens on refuses at once.
 const GLANCE: Duration = Duration::from_millis(1);
 
-/// A socket that only its user can connect to. Dropping it removes it.
+/// A socket that only permitted users can connect to. Dropping it removes it.
 #[derive(Debug)]
 pub struct Listener {
     socket: UnixListener,
@@ -26,28 +26,37 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Listens at `path`. It replaces a socket that nobody listens on, and nothing else.
+    /// Listens at `path`, for this user only. It replaces a socket that nobody listens on, and nothing else.
     pub fn bind(path: &Path) -> io::Result<Self> {
+        Self::bind_for(path, 0o600)
+    }
+
+    /// The same, for those who may write to a file with this mode.
+    pub fn bind_for(path: &Path, mode: u32) -> io::Result<Self> {
         if is_abandoned(path) {
             std::fs::remove_file(path)?;
         }
-        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-        let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
-        // The file takes the socket's mode, so it is never open to others.
-        rustix::fs::fchmod(&socket, Mode::RUSR | Mode::WUSR)?;
-        net::bind(&socket, &SocketAddrUnix::new(path)?)?;
-        net::listen(&socket, BACKLOG)?;
-        Ok(Self {
-            socket: socket.into(),
+        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+        socket.set_nonblocking(true)?;
+        socket.bind(&SockAddr::unix(path)?)?;
+        let listener = Self {
+            socket: OwnedFd::from(socket).into(),
             path: path.into(),
             file: identity(path),
-        })
+        };
+        // Nobody can connect before it listens, so it is never open to others.
+        std::fs::set_permissions(path, Permissions::from_mode(mode))?;
+        socket2::SockRef::from(&listener.socket).listen(BACKLOG)?;
+        Ok(listener)
     }
 
-    /// The next connection that waits, if there is a descriptor for it.
-    pub(super) fn accept(&self) -> Option<UnixStream> {
-        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-        net::accept_with(&self.socket, flags).ok().map(Into::into)
+    /// The next connection that waits. It fails if there is no descriptor for it.
+    pub(super) fn accept(&self) -> io::Result<Option<UnixStream>> {
+        match self.socket.accept() {
+            Ok((socket, _)) => socket.set_nonblocking(true).map(|()| Some(socket)),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 }
 

@@ -1,108 +1,93 @@
-//! The server's end of a client's rings.
+//! The server's end of a client's file.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Arc;
+use mad_umad_engine::{Engine, Error, FileId, Notifier, Ports};
 
-use mad_umad_engine::{Engine, Error, FileId, Message, Notifier, PortId, Ports};
-
-use crate::ring::{CAPACITY, Reader, Rings, Towards, Writer};
+#[cfg(target_os = "linux")]
+use super::shared::Shared;
 
 #[derive(Debug)]
-pub(super) struct OpenFile {
-    pub(super) id: FileId,
-    pub(super) notifier: Notifier,
-    sends: Reader,
-    messages: Writer,
-    /// A long message whose start is in the ring. No other follows it until it is fetched.
-    pub(super) unfetched: Option<Message>,
+pub(super) enum OpenFile {
+    #[cfg(target_os = "linux")]
+    Shared(Box<Shared>),
+    Called(Called),
 }
 
-/// What the client needs for its end.
-pub(super) struct Handles {
-    memory: OwnedFd,
-    notifier: Notifier,
+/// A file whose every message crosses in a call.
+#[derive(Debug)]
+pub(super) struct Called {
+    id: FileId,
+    /// What the client's second connection shows, to become the notifier.
+    pub(super) token: u64,
+    pub(super) notifier: Option<Notifier>,
+    pub(super) is_watched: bool,
 }
 
-impl Handles {
-    pub(super) fn descriptors(&self) -> [BorrowedFd<'_>; 2] {
-        [self.memory.as_fd(), self.notifier.as_fd()]
+impl Called {
+    pub(super) fn new(id: FileId, token: u64) -> Self {
+        Self {
+            id,
+            token,
+            notifier: None,
+            is_watched: true,
+        }
+    }
+
+    /// Rings the notifier if that is due, and says whether there is a message.
+    pub(super) fn announce(&mut self, engine: &Engine<impl Ports>) -> Result<bool, Error> {
+        let has_message = engine.peek(self.id).is_some();
+        if let Some(notifier) = self
+            .notifier
+            .as_ref()
+            .filter(|_| has_message && self.is_watched)
+        {
+            notifier.notify()?;
+            self.is_watched = false;
+        }
+        Ok(has_message)
     }
 }
 
 impl OpenFile {
-    pub(super) fn open(
-        engine: &mut Engine<impl Ports>,
-        port: PortId,
-    ) -> Result<(Self, Handles), Error> {
-        let (memory, (ours, theirs)) = (Rings::create()?, Notifier::pair()?);
-        let rings = Rings::map(&memory)?;
-        let file = Self {
-            id: engine.open(port)?,
-            notifier: ours,
-            sends: Reader::new(Arc::clone(&rings), Towards::Server),
-            messages: Writer::new(rings, Towards::Client),
-            unfetched: None,
-        };
-        file.messages.assume_reader_waits();
-        Ok((
-            file,
-            Handles {
-                memory,
-                notifier: theirs,
-            },
-        ))
-    }
-
-    /// Gives the engine what the client has sent, and says whether there was anything.
-    ///
-    /// It takes one ring's worth at most, and none while the client leaves too much unread.
-    pub(super) fn take_sends(&mut self, engine: &mut Engine<impl Ports>) -> Result<bool, Error> {
-        let mut taken = 0;
-        while taken < CAPACITY
-            && engine.can_send(self.id)
-            && let Some(record) = self.sends.peek()?
-        {
-            let message = record
-                .message()
-                .ok_or_else(|| Error::invalid("a record is too long"))?;
-            engine.send_accepted(self.id, &record.header, message);
-            self.sends.pop();
-            taken += 1;
+    pub(super) fn id(&self) -> FileId {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Shared(file) => file.id,
+            Self::Called(file) => file.id,
         }
-        Ok(taken > 0)
     }
 
-    /// Gives the client what the engine has for it, and says whether there was anything.
+    /// The notifier, if the client rings it too.
+    pub(super) fn bell(&self) -> Option<&Notifier> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Shared(file) => Some(&file.notifier),
+            Self::Called(_) => None,
+        }
+    }
+
+    pub(super) fn called(&mut self) -> Option<&mut Called> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Shared(_) => None,
+            Self::Called(file) => Some(file),
+        }
+    }
+
+    /// Says whether shared memory had anything for the engine.
+    pub(super) fn take_sends(&mut self, _engine: &mut Engine<impl Ports>) -> Result<bool, Error> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Shared(file) => file.take_sends(_engine),
+            Self::Called(_) => Ok(false),
+        }
+    }
+
+    /// Says whether the engine had anything for shared memory.
     pub(super) fn give_messages(&mut self, engine: &mut Engine<impl Ports>) -> Result<bool, Error> {
-        let mut given = false;
-        while self.can_give(engine)
-            && let Some(message) = engine.take(self.id)
-        {
-            self.messages.push(message.record());
-            if message.record().message().is_none() {
-                self.unfetched = Some(message);
-            }
-            given = true;
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Shared(file) => file.give_messages(engine),
+            Self::Called(file) => file.announce(engine).map(|_| false),
         }
-        if self.messages.must_notify() {
-            self.notifier.notify()?;
-        }
-        Ok(given)
-    }
-
-    pub(super) fn has_work(&self, engine: &Engine<impl Ports>) -> bool {
-        (!self.sends.is_empty() && engine.can_send(self.id)) || self.can_give(engine)
-    }
-
-    /// Has the client ring when it makes work. Look for work again afterwards.
-    pub(super) fn ask_for_notice(&self, engine: &Engine<impl Ports>) {
-        self.sends.wait_for_records();
-        if engine.peek(self.id).is_some() {
-            self.messages.wait_for_room();
-        }
-    }
-
-    fn can_give(&self, engine: &Engine<impl Ports>) -> bool {
-        engine.peek(self.id).is_some() && self.unfetched.is_none() && self.messages.has_room()
     }
 }

@@ -1,18 +1,16 @@
 //! One connection: its calls and their answers.
 
-use std::io::{self, ErrorKind, IoSlice, Read, Write};
-use std::mem::{self, MaybeUninit};
-use std::os::fd::AsRawFd;
+use std::io::{self, ErrorKind, Read, Write};
+use std::mem;
 use std::os::unix::net::UnixStream;
 
 use mad_osal::Osal;
-use mad_umad_engine::{Error, Header};
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use mad_umad_engine::{Engine, Error, Header, Host, PortId, Ports};
 use serde::Serialize;
 
-use super::open_file::{Handles, OpenFile};
+use super::open_file::{Called, OpenFile};
 use crate::protocol::{self, Call};
-use crate::{NetworkHost, Status};
+use crate::{Served, Status};
 
 /// The most that one connection is read at a time, so that others get their turn.
 const READ_LEN: u64 = 256 << 10;
@@ -22,6 +20,10 @@ const READ_LEN: u64 = 256 << 10;
 pub(super) struct Session {
     pub(super) socket: UnixStream,
     pub(super) file: Option<OpenFile>,
+    /// Names its file, if that is to have no shared memory.
+    token: Option<u64>,
+    /// The file that it has asked to be the notifier of.
+    pub(super) notifies: Option<u64>,
     input: Vec<u8>,
     /// An answer on its way. Nothing is read until it has gone.
     output: Vec<u8>,
@@ -29,9 +31,11 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) fn new(socket: UnixStream) -> Self {
+    pub(super) fn new(socket: UnixStream, token: Option<u64>) -> Self {
         Self {
             socket,
+            token,
+            notifies: None,
             file: None,
             input: Vec::new(),
             output: Vec::new(),
@@ -40,8 +44,11 @@ impl Session {
     }
 
     /// The process that connected, if it has an id in our namespace.
+    #[cfg(target_os = "linux")]
     #[expect(unsafe_code, reason = "rustix assumes that the id is never 0")]
     pub(super) fn process(&self) -> Option<u32> {
+        use std::os::fd::AsRawFd;
+
         let mut peer = libc::ucred {
             pid: 0,
             uid: 0,
@@ -59,7 +66,10 @@ impl Session {
     }
 
     /// Goes on with the socket as far as it can without waiting.
-    pub(super) fn serve<O: Osal>(&mut self, host: &mut NetworkHost<O>) -> Result<(), Error> {
+    pub(super) fn serve<O: Osal, P: Served<O>>(
+        &mut self,
+        host: &mut Host<O, P>,
+    ) -> Result<(), Error> {
         if self.is_writing() {
             return self.flush();
         }
@@ -106,11 +116,11 @@ impl Session {
     }
 
     /// The frame that answers `call`, or what is left to write of it.
-    fn answer<O: Osal>(
+    fn answer<O: Osal, P: Served<O>>(
         &mut self,
         call: Call,
         body: &[u8],
-        host: &mut NetworkHost<O>,
+        host: &mut Host<O, P>,
     ) -> Result<Vec<u8>, Error> {
         match call {
             Call::Device { node } => {
@@ -126,20 +136,43 @@ impl Session {
             }
             Call::Open { node, port } => {
                 let port = host.engine.find(node.as_deref(), port)?;
-                let (file, handles) = OpenFile::open(&mut host.engine, port)?;
-                self.file = Some(file);
-                self.hand_over(&handles)
+                self.open(&mut host.engine, port)
+            }
+            Call::Notify(token) if self.file.is_none() => {
+                self.notifies = Some(token);
+                success(())
+            }
+            Call::Notify(_) => Err(Error::invalid("a file cannot be a notifier")),
+            Call::Receive => {
+                self.called()?.announce(&host.engine)?;
+                let file = self.caught_up(&mut host.engine)?.id();
+                let message = host.engine.take(file);
+                let parts = message.as_ref().map(|message| {
+                    [
+                        bytemuck::bytes_of(&message.record().header),
+                        message.bytes(),
+                    ]
+                });
+                Ok(protocol::encode(
+                    &Ok::<(), Error>(()),
+                    &parts.unwrap_or_default(),
+                )?)
+            }
+            Call::Watch => {
+                let file = self.called()?;
+                file.is_watched = true;
+                success(file.announce(&host.engine)?)
             }
             Call::Register(registration) => {
-                let file = self.caught_up(host)?.id;
+                let file = self.caught_up(&mut host.engine)?.id();
                 success(host.engine.register(file, &registration)?)
             }
             Call::Unregister(agent) => {
-                let file = self.caught_up(host)?.id;
+                let file = self.caught_up(&mut host.engine)?.id();
                 success(host.unregister(file, agent)?)
             }
             Call::Send => {
-                let file = self.caught_up(host)?.id;
+                let file = self.caught_up(&mut host.engine)?.id();
                 let (header, message) = body
                     .split_at_checked(Header::LEN)
                     .ok_or_else(|| Error::invalid("the header is cut short"))?;
@@ -149,40 +182,47 @@ impl Session {
                 )
             }
             Call::Fetch => {
-                let message = self
-                    .caught_up(host)?
-                    .unfetched
-                    .take()
-                    .ok_or_else(|| Error::invalid("no long message waits"))?;
+                let message: Option<mad_umad_engine::Message> =
+                    match self.caught_up(&mut host.engine)? {
+                        #[cfg(target_os = "linux")]
+                        OpenFile::Shared(file) => file.unfetched.take(),
+                        OpenFile::Called(_) => None,
+                    };
+                let message = message.ok_or_else(|| Error::invalid("no long message waits"))?;
                 Ok(protocol::encode(&Ok::<(), Error>(()), &[message.bytes()])?)
             }
             Call::Status => success(Status::of(host)),
-            Call::Change(change) => success(change.apply(host)?),
+            Call::Change(change) => success(P::change(host, &change)?),
         }
     }
 
+    fn open(&mut self, engine: &mut Engine<impl Ports>, port: PortId) -> Result<Vec<u8>, Error> {
+        #[cfg(target_os = "linux")]
+        if self.token.is_none() {
+            let (file, handles) = super::shared::Shared::open(engine, port)?;
+            self.file = Some(OpenFile::Shared(file.into()));
+            return handles.send(&self.socket, success(())?);
+        }
+        self.file = Some(OpenFile::Called(Called::new(
+            engine.open(port)?,
+            self.token.unwrap_or(0),
+        )));
+        success(self.token)
+    }
+
     /// The file, after the sends that the client made before this call.
-    fn caught_up<O: Osal>(&mut self, host: &mut NetworkHost<O>) -> Result<&mut OpenFile, Error> {
+    fn caught_up(&mut self, engine: &mut Engine<impl Ports>) -> Result<&mut OpenFile, Error> {
         let file = self
             .file
             .as_mut()
             .ok_or_else(|| Error::invalid("no file is open"))?;
-        file.take_sends(&mut host.engine)?;
+        file.take_sends(engine)?;
         Ok(file)
     }
 
-    fn hand_over(&self, handles: &Handles) -> Result<Vec<u8>, Error> {
-        let (mut answer, descriptors) = (success(())?, handles.descriptors());
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
-        let mut extra = SendAncillaryBuffer::new(&mut space);
-        extra.push(SendAncillaryMessage::ScmRights(&descriptors));
-        let sent = sendmsg(
-            &self.socket,
-            &[IoSlice::new(&answer)],
-            &mut extra,
-            SendFlags::NOSIGNAL,
-        )?;
-        Ok(answer.split_off(sent))
+    pub(super) fn called(&mut self) -> Result<&mut Called, Error> {
+        let file = self.file.as_mut().and_then(OpenFile::called);
+        file.ok_or_else(|| Error::invalid("no such file is open"))
     }
 }
 

@@ -26,9 +26,9 @@ struct Run {
     /// Require the image to time a request across the wrap of its ticks
     #[arg(long)]
     wraps: bool,
-    /// Expect the kit to skip its checks of the timer, since the port has none
+    /// How many of the kit's checks do not apply to its port
     #[arg(long)]
-    no_timer: bool,
+    skips: u8,
     /// The image is a subnet manager
     #[arg(long)]
     manages: bool,
@@ -81,8 +81,7 @@ impl Run {
         println!("{}: the conformance kit", self.name);
         let (machine, _uart) = Machine::boot(self.board, &self.image, "kit", Time::Counted)?;
         let log = machine.finish()?;
-        let skipped = if self.no_timer { 4 } else { 0 };
-        let total = format!(" passed, {skipped} skipped, 0 failed");
+        let total = format!(" passed, {} skipped, 0 failed", self.skips);
         let is_clean = |line: &String| line.ends_with(&total);
         ensure!(log.iter().any(is_clean), "not every check of the kit ran");
         Ok(())

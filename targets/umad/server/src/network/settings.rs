@@ -10,8 +10,8 @@ use mad_topology::Topology;
 use mad_umad_engine::{Engine, Error, Host};
 use serde::{Deserialize, Serialize};
 
-use crate::network::{CaptureSink, Simulated, invalid};
-use crate::{Backend, Network, NetworkHost, ring};
+use super::{Backend, CaptureSink, Network, NetworkHost, Simulated, invalid};
+use crate::ring;
 
 /// Why a capture must not go to a topology file.
 pub const OVERWRITES_FABRIC: &str = "the fabric is read from that file, so choose another";

@@ -1,7 +1,7 @@
-//! The client's end of an open file.
+//! The client's end of a file that has shared memory.
 
 use std::collections::HashSet;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -18,7 +18,7 @@ use crate::spin::Spin;
 
 /// A send that the server is sure to accept goes into the ring, and the caller does not wait. Any
 /// other is a call, so that the server alone decides what to refuse.
-pub(super) struct RemoteFile {
+pub(super) struct SharedFile {
     connection: Mutex<Connection>,
     notifier: Notifier,
     sending: Mutex<Sending>,
@@ -41,15 +41,9 @@ struct Receiving {
     fetched: Option<Vec<u8>>,
 }
 
-impl RemoteFile {
-    pub(super) fn open(
-        mut connection: Connection,
-        node: Option<String>,
-        port: u8,
-    ) -> Result<Self, Error> {
-        let answer = connection.exchange::<()>(&Call::Open { node, port }, &[])?;
-        let [memory, notifier] = answer
-            .descriptors
+impl SharedFile {
+    pub(super) fn new(connection: Connection, descriptors: Vec<OwnedFd>) -> Result<Self, Error> {
+        let [memory, notifier] = descriptors
             .try_into()
             .map_err(|_| Error::new(libc::EMFILE, "the process has no descriptors left"))?;
         let rings = Rings::map(memory)?;
@@ -98,7 +92,7 @@ fn is_plain(header: &Header, message: &[u8]) -> bool {
     })
 }
 
-impl PortFile for RemoteFile {
+impl PortFile for SharedFile {
     fn register(&self, registration: &Registration) -> Result<u32, Error> {
         let mut sending = lock(&self.sending);
         let agent = lock(&self.connection).call(&Call::Register(*registration))?;

@@ -1,5 +1,7 @@
 //! Builds the static libraries for C programs.
 
+pub(crate) mod package;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -7,35 +9,41 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use xshell::{Shell, cmd};
 
-use crate::cross::{CORTEX_M0, CORTEX_M4, QNX, RISCV32};
+use crate::cross::{CORTEX_M0, CORTEX_M4, POSIX, QNX, RISCV32};
 use crate::places;
 use crate::sysroot::{self, Target};
-
-const PROFILE: &str = "c-library";
 
 /// Which build of the libraries to make.
 #[derive(Clone, Debug, Default, Args)]
 pub(crate) struct Options {
     /// Build for this Rust target instead of the host
     #[arg(long, value_name = "TRIPLE", value_parser = target_named)]
-    target: Option<Target>,
+    pub(crate) target: Option<Target>,
     /// Make FreeRTOS the built-in port
     #[arg(long, requires = "target")]
-    freertos: bool,
+    pub(crate) freertos: bool,
+    /// Make the POSIX port the built-in one, as it is on systems that have no other
+    #[arg(long, conflicts_with = "freertos")]
+    pub(crate) posix: bool,
+    /// Do not optimise, which is much quicker
+    #[arg(long)]
+    pub(crate) debug: bool,
     /// Put libmadstack-driver.a on the QNX backend and a model kernel, to try it on the host
     #[arg(long, conflicts_with = "target")]
-    qnx_model: bool,
+    pub(crate) qnx_model: bool,
     /// Build one library, and not all that the target can have
     #[arg(long, value_name = "LIBRARY")]
-    only: Option<Kind>,
+    pub(crate) only: Option<Kind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Kind {
+pub(crate) enum Kind {
     /// libmadstack.a
     Stack,
     /// libmadstack-driver.a
     Driver,
+    /// libmadstack-sim.a
+    Sim,
 }
 
 struct Library {
@@ -50,12 +58,29 @@ const STACK: Library = Library {
     package: "mad-c",
     features: "standalone",
     archive: "libmadstack.a",
-    files: &["targets/libmadstack/include/madstack.h"],
+    files: &[],
+};
+
+const HEADERS: [&str; 2] = [
+    "targets/libmadstack/include/madstack.h",
+    "targets/libmadstack/include/madstack_fields.h",
+];
+
+const STACK_ON_POSIX: Library = Library {
+    features: "standalone,posix",
+    ..STACK
+};
+
+const SIM: Library = Library {
+    package: "mad-c-sim",
+    features: "",
+    archive: "libmadstack-sim.a",
+    files: &["targets/libmadstack/sim/include/madstack_sim.h"],
 };
 
 const STACK_ON_FREERTOS: Library = Library {
     features: "standalone,freertos",
-    files: &[STACK.files[0], "backends/os-freertos/c/mad_freertos.c"],
+    files: &["backends/os-freertos/c/mad_freertos.c"],
     ..STACK
 };
 
@@ -64,7 +89,6 @@ const DRIVER: Library = Library {
     features: "",
     archive: "libmadstack-driver.a",
     files: &[
-        STACK.files[0],
         "targets/libmadstack/driver/include/madstack_driver.h",
         "targets/umad/libibumad/c/exports.c",
         "targets/umad/libibumad/c/exports.map",
@@ -76,16 +100,23 @@ const DRIVER_ON_QNX_MODEL: Library = Library {
     ..DRIVER
 };
 
+fn has_driver_library(triple: &str) -> bool {
+    triple.contains("-linux") || triple.contains("-qnx")
+}
+
 fn target_named(triple: &str) -> Result<Target> {
-    let mut known = [CORTEX_M0, CORTEX_M4, RISCV32].into_iter().chain(QNX);
+    let mut known = [CORTEX_M0, CORTEX_M4, RISCV32]
+        .into_iter()
+        .chain(QNX)
+        .chain(POSIX);
     Ok(known
         .find(|target| target.triple == triple)
         .unwrap_or_else(|| Target {
             triple: triple.to_owned().leak(),
-            crates: if triple.contains("-none") {
-                "core"
-            } else {
+            crates: if has_driver_library(triple) {
                 "std,panic_abort"
+            } else {
+                "core"
             },
             runs: true,
         }))
@@ -101,56 +132,76 @@ pub(crate) fn run(sh: &Shell, options: &Options, out: Option<PathBuf>) -> Result
     Ok(())
 }
 
-/// Puts the archives, and the headers and sources that go with them, in `out`.
+/// Puts the archives in `out`, with their headers, their sources and the files for CMake and pkg-config.
 pub(crate) fn build(sh: &Shell, options: &Options, out: &Path) -> Result<()> {
-    let Options {
-        target,
-        freertos,
-        qnx_model,
-        only,
-    } = *options;
-    let is_posix = target.is_none_or(|t| t.triple.contains("-linux") || t.triple.contains("-qnx"));
+    let triple = options.target.map_or("-linux", |target| target.triple);
+    let (is_bare, has_driver) = (triple.contains("-none"), has_driver_library(triple));
     ensure!(
-        !(freertos && is_posix),
+        is_bare || !options.freertos,
         "--freertos needs a target with no OS of its own"
     );
     ensure!(
-        is_posix || only != Some(Kind::Driver),
-        "libmadstack-driver.a needs Linux or QNX"
+        !is_bare || !options.posix,
+        "--posix needs a target with an OS"
     );
-    if only != Some(Kind::Driver) {
-        let stack = if freertos { STACK_ON_FREERTOS } else { STACK };
-        stack.build(sh, target, out)?;
+    let stack = if options.freertos {
+        STACK_ON_FREERTOS
+    } else if options.posix || !is_bare && !has_driver {
+        STACK_ON_POSIX
+    } else {
+        STACK
+    };
+    let driver = if options.qnx_model {
+        DRIVER_ON_QNX_MODEL
+    } else {
+        DRIVER
+    };
+    let profile = if options.debug {
+        "c-library-debug"
+    } else if is_bare {
+        "c-library-small"
+    } else {
+        "c-library"
+    };
+    for (kind, library, is_possible) in [
+        (Kind::Stack, stack, true),
+        (Kind::Driver, driver, has_driver),
+        (Kind::Sim, SIM, triple.contains("-linux")),
+    ] {
+        ensure!(
+            is_possible || options.only != Some(kind),
+            "{triple} cannot have {}",
+            library.archive
+        );
+        if is_possible && options.only.is_none_or(|only| only == kind) {
+            library.build(sh, (options.target, profile), out)?;
+        }
     }
-    if is_posix && only != Some(Kind::Stack) {
-        let driver = if qnx_model {
-            DRIVER_ON_QNX_MODEL
-        } else {
-            DRIVER
-        };
-        driver.build(sh, target, out)?;
-    }
-    Ok(())
+    package::describe(sh, out, triple, package::FLAT)
 }
 
 impl Library {
-    fn build(&self, sh: &Shell, target: Option<Target>, out: &Path) -> Result<()> {
+    fn build(
+        &self,
+        sh: &Shell,
+        (target, profile): (Option<Target>, &str),
+        out: &Path,
+    ) -> Result<()> {
         let cargo = sysroot::cargo(sh, "rustc", target.as_slice())?;
+        let triple = target.map_or("", |target| target.triple);
+        let folder = sh.create_dir(places::target_dir().join(triple).join(profile))?;
         // Another run, with other features, would replace the archive before it was copied.
-        sh.create_dir(places::target_dir())?;
-        let lock = File::create(places::target_dir().join("c-libraries.lock"))?;
+        let lock = File::create(folder.join("c-libraries.lock"))?;
         lock.lock()?;
         cargo
             .args(without_linker(sh, target)?)
             .args(["--package", self.package, "--features", self.features])
-            .args(["--profile", PROFILE, "--crate-type", "staticlib"])
+            .args(["--profile", profile, "--crate-type", "staticlib"])
             .args(["--", "--print=native-static-libs"])
             .run()?;
-        let triple = target.map_or("", |target| target.triple);
         let name = format!("lib{}.a", self.package.replace('-', "_"));
-        let built = places::target_dir().join(triple).join(PROFILE).join(name);
-        sh.copy_file(built, sh.create_dir(out)?.join(self.archive))?;
-        for file in self.files {
+        sh.copy_file(folder.join(name), sh.create_dir(out)?.join(self.archive))?;
+        for file in HEADERS.iter().chain(self.files) {
             sh.copy_file(file, out)?;
         }
         Ok(())

@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.21)
+project(box C)
+find_package(madstack 0.1 REQUIRED)
+add_executable(box box.c)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  target_sources(box PRIVATE host.c)
+  target_link_libraries(box madstack::sim)
+  enable_testing()
+  add_test(NAME box COMMAND box)
+  set_tests_properties(box PROPERTIES PASS_REGULAR_EXPRESSION
+    "^8 nodes, 14 of 14 [^(]*.an adapter reboots[^(]*14 of 14 ports Active\n.a cable[^(]*errors: switch1.3. ca3.1.")
+else()
+  set(FREERTOS_KERNEL "" CACHE PATH "A checkout of FreeRTOS-Kernel")
+  set(port ${FREERTOS_KERNEL}/portable/GCC/ARM_CM4F)
+  target_sources(box PRIVATE mps2.c ${port}/port.c
+    ${FREERTOS_KERNEL}/tasks.c ${FREERTOS_KERNEL}/list.c ${FREERTOS_KERNEL}/queue.c)
+  target_include_directories(box PRIVATE . ${FREERTOS_KERNEL}/include ${port})
+  set_source_files_properties(box.c PROPERTIES COMPILE_DEFINITIONS main=box_main)
+  target_link_options(box PRIVATE --specs=rdimon.specs -Wl,--section-start=.vectors=0,--undefined=vectors)
+  target_link_libraries(box madstack::madstack)
+endif()

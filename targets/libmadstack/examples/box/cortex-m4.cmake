@@ -1,0 +1,5 @@
+# A toolchain file for a Cortex-M4F.
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_C_FLAGS_INIT "-mcpu=cortex-m4 -mfloat-abi=hard -Os")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
