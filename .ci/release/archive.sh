@@ -3,6 +3,9 @@
 source .ci/release/common.sh
 
 archive=${1:-$(cargo xtask dist --debug)}
+kernel=$(cargo metadata --format-version 1 --manifest-path targets/firmware/Cargo.toml |
+    jq -r '.packages[] | select(.name == "freertos-next") | .manifest_path')
+kernel=${kernel%/*}/FreeRTOS-Kernel
 prefix="$scratch/any where"
 doc=$prefix/share/doc/madstack
 mkdir "$prefix"
@@ -15,7 +18,7 @@ check_opensm "$prefix/bin/madstack"
 
 # The other suites run the driver's library on the QNX model, and this one on Linux itself.
 driver=(-Wall -Werror -I "$prefix/include" "$prefix/share/madstack/exports.c")
-driver+=("$prefix/lib/libmadstack-driver.a" -pthread)
+driver+=("$prefix/lib/libmadstack-driver.a" -pthread -lm)
 cc tests/interop/c/driver.c "${driver[@]}" -o "$scratch/driver"
 timeout 300 "$scratch/driver"
 cc -shared -fPIC "$doc"/examples/ibsim/*.c "${driver[@]}" -o "$scratch/driver.so" \
@@ -25,6 +28,15 @@ flags=$(PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig pkg-config --cflags --libs madst
 cd "$doc/examples/port"
 eval "cc -Wall -Werror main.c posix.c $flags -o port"
 timeout 300 ./port
+
+# The manual's commands for the box. The kernel is the one that the firmware uses.
+box=$doc/examples/box
+cmake --log-level=WARNING -S "$box" -B "$scratch/host" -DCMAKE_PREFIX_PATH="$prefix"
+cmake --build "$scratch/host"
+ctest --test-dir "$scratch/host" --no-tests=error
+cmake --log-level=WARNING -S "$box" -B "$scratch/board" --toolchain cortex-m4.cmake \
+    -DFREERTOS_KERNEL="$kernel" -Dmadstack_DIR="$prefix/lib/madstack/cortex-m4f-freertos"
+cmake --build "$scratch/board"
 
 page=$(MANWIDTH=120 MANPATH=$prefix/share/man man madstack-run)
 [[ $page == *--in-process* ]] || fail "madstack-run(1) does not list its options"

@@ -35,6 +35,11 @@ const TIMER: Option<clockid_t> = Some(libc::CLOCK_MONOTONIC_RAW);
 #[cfg(not(target_os = "linux"))]
 const TIMER: Option<clockid_t> = None;
 
+// SAFETY: this is POSIX's signature. The `libc` crate lacks it for NuttX.
+unsafe extern "C" {
+    fn clock_getres(clock: clockid_t, resolution: *mut timespec) -> c_int;
+}
+
 /// Some kernels count a timeout in 32 bits of their ticks.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
@@ -160,7 +165,7 @@ pub struct PosixOs {
 impl PosixOs {
     /// Makes a port, which has `event` for good.
     pub fn new(event: &'static Event) -> Result<Self, Error> {
-        let step = ask(libc::clock_getres, CLOCK_MONOTONIC).ok_or(Error::NoClock)?;
+        let step = ask(clock_getres, CLOCK_MONOTONIC).ok_or(Error::NoClock)?;
         let clock = ClockSpec::new(
             Width::U64,
             Rate::NANOSECONDS,

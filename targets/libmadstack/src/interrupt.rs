@@ -10,7 +10,7 @@ use crate::status::{madstack_status, status_of};
 // SAFETY: the header declares these for the program that defines them.
 #[allow(dead_code, reason = "only some builds call them")]
 unsafe extern "C" {
-    /// The program defines this on a target that is not POSIX. It holds off every interrupt, task
+    /// The program defines this on bare metal and on an RTOS but QNX. It holds off every interrupt, task
     /// and processor that may call the library, and returns what `madstack_critical_leave` needs
     /// to restore. A section copies one packet at most, and calls nothing back.
     ///

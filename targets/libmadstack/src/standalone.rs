@@ -16,7 +16,10 @@ critical_section::set_impl!(Section);
 
 /// Signals are blocked first, so a handler that delivers never finds its own thread inside. A
 /// mutex, unlike a spin lock, cannot starve a holder of lower priority.
-#[cfg(unix)]
+#[cfg(all(
+    unix,
+    not(any(target_os = "nuttx", target_os = "rtems", target_os = "vxworks"))
+))]
 mod section {
     use core::mem::MaybeUninit;
     use core::ptr::{null, null_mut};
@@ -80,7 +83,12 @@ mod section {
 }
 
 /// Only the program knows which interrupts deliver, and how to hold them off.
-#[cfg(not(unix))]
+#[cfg(any(
+    not(unix),
+    target_os = "nuttx",
+    target_os = "rtems",
+    target_os = "vxworks"
+))]
 mod section {
     use crate::interrupt::{madstack_critical_enter, madstack_critical_leave};
 

@@ -75,25 +75,30 @@ const fn board(triple: &'static str) -> Target {
 
 pub(crate) fn build_all(sh: &Shell) -> Result<()> {
     sysroot::prepare(&[[CORTEX_M0, CORTEX_M4, RISCV32], QNX, POSIX].concat())?;
-    build_and_lint(
+    let microcontrollers = [CORTEX_M0, CORTEX_M4, RISCV32];
+    sysroot::cargo(sh, "build", &microcontrollers)?
+        .args(CORE)
+        .args(MICROCONTROLLER_BACKENDS)
+        .run()?;
+    sysroot::cargo(sh, "build", &POSIX)?
+        .args(POSIX_BACKENDS)
+        .run()?;
+    // The tests of the C libraries build for QNX.
+    lint(
         sh,
-        &[CORTEX_M0, CORTEX_M4, RISCV32],
-        &MICROCONTROLLER_BACKENDS,
+        &microcontrollers,
+        &[&CORE[..], &MICROCONTROLLER_BACKENDS].concat(),
     )?;
-    build_and_lint(sh, &QNX, &QNX_BACKENDS)?;
-    build_and_lint(sh, &POSIX, &POSIX_BACKENDS)?;
+    lint(sh, &QNX, &[&CORE[..], &QNX_BACKENDS].concat())?;
+    lint(sh, &POSIX, &["--package=mad-os-posix"])?;
     firmware::build_and_lint(sh)
 }
 
-fn build_and_lint(sh: &Shell, targets: &[Target], backends: &[&str]) -> Result<()> {
-    for (subcommand, last) in [("build", None), ("clippy", Some(["--", "-Dwarnings"]))] {
-        sysroot::cargo(sh, subcommand, targets)?
-            .args(CORE)
-            .args(backends)
-            .args(last.into_iter().flatten())
-            .run()?;
-    }
-    Ok(())
+fn lint(sh: &Shell, targets: &[Target], packages: &[&str]) -> Result<()> {
+    Ok(sysroot::cargo(sh, "clippy", targets)?
+        .args(packages)
+        .args(["--", "-Dwarnings"])
+        .run()?)
 }
 
 pub(crate) fn test_big_endian(sh: &Shell) -> Result<()> {

@@ -132,7 +132,7 @@ fn add_documents(sh: &Shell, doc: &Path) -> Result<()> {
     add_licences(sh, &sh.create_dir(doc.join("third-party"))?)
 }
 
-/// The licences of other people's code. The driver's library and the command hold all the rest of ours.
+/// The licences of other people's code. The driver's library and the command hold all that the rest do.
 fn add_licences(sh: &Shell, out: &Path) -> Result<()> {
     let host = cmd!(sh, "rustc --print host-tuple").read()?;
     for (package, notice) in [

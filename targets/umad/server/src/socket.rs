@@ -1,29 +1,38 @@
 //! Connecting without the risk of waiting for ever.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
-use socket2::{Domain, SockAddr, Socket, Type};
-
 /// A stream that waits no longer than `patience` to connect, read or write.
 ///
 /// The timeouts come first, since connecting blocks too once a stopped server's queue is full.
+#[cfg(target_os = "linux")]
 pub(crate) fn connect(path: &Path, patience: Duration) -> io::Result<UnixStream> {
-    let (socket, address) = (
-        Socket::new(Domain::UNIX, Type::STREAM, None)?,
-        SockAddr::unix(path)?,
-    );
-    socket.set_read_timeout(Some(patience))?;
-    socket.set_write_timeout(Some(patience))?;
-    loop {
-        match socket.connect(&address) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result.map(|()| OwnedFd::from(socket).into()),
-        }
-    }
+    use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+
+    let socket = net::socket_with(
+        AddressFamily::UNIX,
+        SocketType::STREAM,
+        SocketFlags::CLOEXEC,
+        None,
+    )?;
+    let (stream, address) = (limit(socket.into(), patience)?, SocketAddrUnix::new(path)?);
+    rustix::io::retry_on_intr(|| net::connect(&stream, &address))?;
+    Ok(stream)
+}
+
+/// The sockets of BSD, and so of QNX, refuse a connection that finds the queue full.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn connect(path: &Path, patience: Duration) -> io::Result<UnixStream> {
+    limit(UnixStream::connect(path)?, patience)
+}
+
+fn limit(stream: UnixStream, patience: Duration) -> io::Result<UnixStream> {
+    stream.set_read_timeout(Some(patience))?;
+    stream.set_write_timeout(Some(patience))?;
+    Ok(stream)
 }
 
 #[cfg(test)]
@@ -39,7 +48,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("socket");
         let stopped = UnixListener::bind(&path).unwrap();
-        socket2::SockRef::from(&stopped).listen(0).unwrap();
+        rustix::net::listen(&stopped, 0).unwrap();
         let attempts = thread::spawn(move || {
             let client = (0..10).find_map(|_| connect(&path, Duration::from_millis(1)).err());
             [client, Listener::bind(&path).err()].map(|error| error.map(|error| error.kind()))

@@ -27,7 +27,7 @@ fn main() -> ! {
 
 #[inline(never)]
 fn make_node() -> Option<&'static mut Node> {
-    let stack = singleton!(STACK: Resources<12, 3> = Resources::new())?;
+    let stack = singleton!(STACK: Resources<11, 3> = Resources::new())?;
     let subnet = singleton!(SUBNET: sm::Resources<32, 68, 1> = sm::Resources::new())?;
     let mut node =
         Interface::with_config(board::os()?, Opaque, stack, Config::new().window(4)).ok()?;

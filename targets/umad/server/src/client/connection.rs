@@ -26,10 +26,6 @@ pub struct Connection(UnixStream);
 pub(super) struct Answer<T> {
     pub(super) value: T,
     pub(super) body: Vec<u8>,
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only Linux passes any")
-    )]
     pub(super) descriptors: Vec<OwnedFd>,
 }
 

@@ -2,17 +2,14 @@
 
 use std::fs::Permissions;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use socket2::{Domain, SockAddr, Socket, Type};
-
 use crate::socket::connect;
 
-const BACKLOG: i32 = 1024;
 /// A socket that nobody listens on refuses at once.
 const GLANCE: Duration = Duration::from_millis(1);
 
@@ -36,17 +33,17 @@ impl Listener {
         if is_abandoned(path) {
             std::fs::remove_file(path)?;
         }
-        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-        socket.set_nonblocking(true)?;
-        socket.bind(&SockAddr::unix(path)?)?;
+        let (socket, file) = (UnixListener::bind(path)?, identity(path));
         let listener = Self {
-            socket: OwnedFd::from(socket).into(),
+            socket,
             path: path.into(),
-            file: identity(path),
+            file,
         };
-        // Nobody can connect before it listens, so it is never open to others.
+        listener.socket.set_nonblocking(true)?;
+        let first_mode = path.metadata()?.mode();
         std::fs::set_permissions(path, Permissions::from_mode(mode))?;
-        socket2::SockRef::from(&listener.socket).listen(BACKLOG)?;
+        // Whoever connected before that may not be permitted.
+        while first_mode & !mode & 0o022 != 0 && listener.accept()?.is_some() {}
         Ok(listener)
     }
 
