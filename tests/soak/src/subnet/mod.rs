@@ -41,7 +41,8 @@ pub fn run(seed: u64) -> Tally {
         subnet.run(Duration::from_nanos(
             random.between(MICROSECOND, 8 * SECOND),
         ));
-        let (cable, (port, config)) = (random.pick(&cables), random.pick(&managers));
+        let cable = (!cables.is_empty()).then(|| random.pick(&cables));
+        let (port, config) = random.pick(&managers);
         let node = NodeIndex(random.below(subnet.fabric.topology().nodes().len()) as u32);
         let mark = random.pick(&[
             Mark::CablePulled,
@@ -51,7 +52,9 @@ pub fn run(seed: u64) -> Tally {
             Mark::ManagerStarted,
         ]);
         match mark {
-            Mark::CablePulled => subnet.fabric.pull_cable(cable).expect("it is a cable"),
+            Mark::CablePulled => cable
+                .into_iter()
+                .for_each(|cable| subnet.fabric.pull_cable(cable).expect("it is a cable")),
             Mark::CableRestored => restore_cables(&mut subnet),
             Mark::NodeRebooted => subnet.fabric.reboot(node).expect("it is a node"),
             Mark::ManagerKilled => subnet.kill(port),
