@@ -3,5 +3,5 @@
 set -euo pipefail
 
 # Only a build that aborts has the panic handler and the critical section.
-cargo clippy --locked --package mad-c --features standalone --profile c-library -- -D warnings
-cargo test --locked --package mad-interop --test c -- --ignored
+cargo clippy --locked --package mad-c --features standalone --profile c-library-debug -- -D warnings
+cargo test --locked --workspace --test c -- --ignored

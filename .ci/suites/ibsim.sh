@@ -2,4 +2,4 @@
 # The command and the ibsim link against ibsim, OpenSM, infiniband-diags and tshark.
 set -euo pipefail
 
-cargo test --locked --package mad-interop --test ibsim --test tshark -- --ignored
+cargo test --locked --workspace --test ibsim --test tshark -- --ignored

@@ -8,4 +8,4 @@ if [[ ! -x $tools/usr/bin/promtool ]]; then
     mkdir -p "$tools"
     (cd "$tools" && apt-get download --quiet=2 prometheus && dpkg-deb --extract prometheus_*.deb .)
 fi
-PATH=$PATH:$tools/usr/bin cargo test --locked --package mad-interop --test manager --test health -- --ignored --test-threads 4
+PATH=$PATH:$tools/usr/bin cargo test --locked --workspace --test manager --test health -- --ignored --test-threads 4

@@ -3,4 +3,4 @@
 set -euo pipefail
 
 # These tests mostly wait, so more of them can run than there are cores.
-cargo test --locked --package mad-interop --test opensm --test diags --test faults -- --ignored --test-threads 4
+cargo test --locked --workspace --test opensm --test diags --test faults -- --ignored --test-threads 4

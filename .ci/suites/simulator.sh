@@ -3,4 +3,4 @@
 # attributes against Debian's headers.
 set -euo pipefail
 
-cargo test --locked --package mad-interop --test simulated_nodes --test layouts -- --ignored
+cargo test --locked --workspace --test simulated_nodes --test layouts -- --ignored

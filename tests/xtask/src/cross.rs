@@ -91,7 +91,7 @@ pub(crate) fn build_all(sh: &Shell) -> Result<()> {
     )?;
     lint(sh, &QNX, &[&CORE[..], &QNX_BACKENDS].concat())?;
     lint(sh, &POSIX, &["--package=mad-os-posix"])?;
-    firmware::build_and_lint(sh)
+    firmware::lint(sh)
 }
 
 fn lint(sh: &Shell, targets: &[Target], packages: &[&str]) -> Result<()> {

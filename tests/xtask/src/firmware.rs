@@ -66,10 +66,9 @@ pub(crate) fn program(name: &str, target: Target) -> PathBuf {
         .join(name)
 }
 
-pub(crate) fn build_and_lint(sh: &Shell) -> Result<()> {
+pub(crate) fn lint(sh: &Shell) -> Result<()> {
     for image in Image::value_variants() {
         let (package, target, _) = image.parts();
-        cargo(sh, "build", package, target)?.run()?;
         cargo(sh, "clippy", package, target)?
             .args(["--", "-Dwarnings"])
             .run()?;

@@ -174,7 +174,19 @@ pub(crate) fn build(sh: &Shell, options: &Options, out: &Path) -> Result<()> {
             library.archive
         );
         if is_possible && options.only.is_none_or(|only| only == kind) {
-            library.build(sh, (options.target, profile), out)?;
+            // QNX's one sysroot serves both libraries. Elsewhere, the first needs no `std`.
+            let is_lean = kind == Kind::Stack && triple.contains("-linux");
+            let target = options.target.map(|target| {
+                if is_lean {
+                    Target {
+                        crates: "core",
+                        ..target
+                    }
+                } else {
+                    target
+                }
+            });
+            library.build(sh, (target, profile), out)?;
         }
     }
     package::describe(sh, out, triple, package::FLAT)
