@@ -1090,7 +1090,7 @@ madstack_status madstack_list_outstanding(struct madstack *stack,
                                                         const struct madstack_outstanding *send),
                                           void *context);
 
-/// The program defines this on a target that is not POSIX. It holds off every interrupt, task
+/// The program defines this on bare metal and on an RTOS but QNX. It holds off every interrupt, task
 /// and processor that may call the library, and returns what `madstack_critical_leave` needs
 /// to restore. A section copies one packet at most, and calls nothing back.
 ///

@@ -10,6 +10,15 @@ fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     abort()
 }
 
+/// The toolchain's `core` can unwind, and only link-time optimisation removes its mention of this.
+/// cbindgen:ignore
+// SAFETY: nothing unwinds, and only `std`, which this archive lacks, has a symbol of this name.
+#[cfg(debug_assertions)]
+#[unsafe(no_mangle)]
+extern "C" fn rust_eh_personality() -> ! {
+    abort()
+}
+
 struct Section;
 
 critical_section::set_impl!(Section);
