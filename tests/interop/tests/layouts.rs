@@ -59,6 +59,7 @@ fn theirs(structure: &str, pairs: &str) -> Places {
         r#"#include <stdio.h>
 #include <string.h>
 #include <infiniband/umad_sa.h>
+#include <infiniband/umad_sa_mcm.h>
 #include <infiniband/umad_types.h>
 #include <iba/ib_types.h>
 #define AT(member) (((uint8_t *)&p->member)[0] >> 7)
@@ -97,7 +98,10 @@ int main(void) {{ _Alignas(8) uint8_t bytes[256]; {structure} *p = (void *)bytes
 #[test]
 #[ignore = "needs libopensm-dev and libibumad-dev"]
 fn the_sa_header_and_records_are_opensms() {
-    let header = "AttributeOffset p->attr_offset\n ComponentMask p->comp_mask";
+    let header = "
+        Key *(uint64_t *)p->sm_key
+        AttributeOffset p->attr_offset
+        ComponentMask p->comp_mask";
     let mut fields = ours("sa/header.rs", "");
     fields.remove("WORD");
     assert_eq!(fields, theirs("struct umad_sa_packet", header));
@@ -118,12 +122,41 @@ fn the_sa_header_and_records_are_opensms() {
         path_count ib_path_rec_num_path(p)
         p_key p->pkey
         service_level ib_path_rec_sl(p)
+        mtu_selector ib_path_rec_mtu_sel(p)
+        rate_selector ib_path_rec_rate_sel(p)
+        lifetime_selector ib_path_rec_pkt_life_sel(p)
         mtu ib_path_rec_mtu(p)
         rate ib_path_rec_rate(p)
         packet_lifetime ib_path_rec_pkt_life(p)";
     assert_eq!(
         ours("sa/record.rs", "impl PathRecord {"),
         theirs("ib_path_rec_t", path)
+    );
+}
+
+#[test]
+#[ignore = "needs libopensm-dev and libibumad-dev"]
+fn a_member_record_is_libibumads() {
+    let member = "
+        q_key p->qkey
+        lid p->mlid
+        mtu_selector p->mtu >> UMAD_SA_SELECTOR_SHIFT
+        mtu umad_sa_get_rate_mtu_or_life(p->mtu)
+        traffic_class p->tclass
+        p_key p->pkey
+        rate_selector p->rate >> UMAD_SA_SELECTOR_SHIFT
+        rate umad_sa_get_rate_mtu_or_life(p->rate)
+        lifetime_selector p->pkt_life >> UMAD_SA_SELECTOR_SHIFT
+        packet_lifetime umad_sa_get_rate_mtu_or_life(p->pkt_life)
+        service_level ({ uint8_t v; umad_sa_mcm_get_sl_flow_hop(p->sl_flow_hop, &v, 0, 0); v; })
+        flow_label ({ uint32_t v; umad_sa_mcm_get_sl_flow_hop(p->sl_flow_hop, 0, &v, 0); v; })
+        hop_limit ({ uint8_t v; umad_sa_mcm_get_sl_flow_hop(p->sl_flow_hop, 0, 0, &v); v; })
+        scope ({ uint8_t v; umad_sa_mcm_get_scope_state(p->scope_state, &v, 0); v; })
+        join_state ({ uint8_t v; umad_sa_mcm_get_scope_state(p->scope_state, 0, &v); v; })
+        is_proxy umad_sa_mcm_get_proxy_join(p)";
+    assert_eq!(
+        ours("sa/member.rs", "impl MemberRecord {"),
+        theirs("struct umad_sa_mcmember_record", member)
     );
 }
 
@@ -140,6 +173,8 @@ fn a_notice_is_opensms() {
         subject_lid p->data_details.ntc_144.lid | p->data_details.ntc_256.lid
         subject_port p->data_details.ntc_129_131.port_num
         capabilities p->data_details.ntc_144.new_cap_mask
+        has_other_changes p->data_details.ntc_144.local_changes & TRAP_144_MASK_OTHER_LOCAL_CHANGES
+        has_new_priority p->data_details.ntc_144.change_flgs & TRAP_144_MASK_SM_PRIORITY_CHANGE
         refused_method p->data_details.ntc_256.method
         refused_attribute p->data_details.ntc_256.attr_id
         refused_modifier p->data_details.ntc_256.attr_mod

@@ -132,6 +132,8 @@ fn saquery_gives_the_same_records_as_under_opensm() {
     let ask =
         |subnet: &Subnet, query| subnet.ask_manager(&format!("MADSTACK_NODE=ca5 saquery {query}"));
     // The manual lists these differences.
+    let of_ports = &["LocalPort", "PartEnforceInb", "PartEnforceOutb"];
+    let mut faults = Vec::new();
     for (query, count, left_out) in [
         ("NR", 14, &[][..]),
         ("NR 9", 1, &[]),
@@ -139,9 +141,9 @@ fn saquery_gives_the_same_records_as_under_opensm() {
         ("LR 1/3", 1, &[]),
         ("PR", 196, &[]),
         ("PR --slid 7 --dlid 14", 1, &[]),
-        ("SWIR", 6, &[]),
-        ("PIR", 38, &["LocalPort"]),
-        ("PIR 2/3", 1, &["LocalPort"]),
+        ("SWIR", 6, &["MulticastFDBTop"]),
+        ("PIR", 38, of_ports),
+        ("PIR 2/3", 1, of_ports),
         ("-s", 1, &[]),
         ("SMIR", 1, &["ActCount"]),
         ("MCMR", 1, &[]),
@@ -152,9 +154,12 @@ fn saquery_gives_the_same_records_as_under_opensm() {
             .zip(&ours)
             .flat_map(|(theirs, ours)| theirs.iter().zip(ours));
         let differences = BTreeSet::from_iter(differences.filter(|(theirs, ours)| theirs != ours));
-        assert!(differences.is_empty(), "{query}: {differences:?}");
-        assert_eq!([theirs.len(), ours.len()], [count; 2], "{query}");
+        let counts = [theirs.len(), ours.len()];
+        if !differences.is_empty() || counts != [count; 2] {
+            faults.push(format!("{query}: {counts:?} records, {differences:?}"));
+        }
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]

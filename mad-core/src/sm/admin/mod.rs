@@ -23,8 +23,8 @@ use crate::{AgentId, Incoming, Request, Stack};
 const TURN: u32 = 1024;
 /// Multicast, and matching by some of a port's capabilities.
 const CAPABILITIES: u16 = 1 << 9 | 1 << 13;
-/// Members that only send.
-const CAPABILITIES_2: u32 = 1 << 12;
+/// A switch's top multicast LID, extended speeds, and members that only send.
+const CAPABILITIES_2: u32 = 1 << 3 | 1 << 7 | 1 << 12;
 /// About a quarter of a second.
 const RESPONSE_TIME: u8 = 16;
 
