@@ -76,7 +76,8 @@ const fn board(triple: &'static str) -> Target {
 pub(crate) fn build_all(sh: &Shell) -> Result<()> {
     sysroot::prepare(&[[CORTEX_M0, CORTEX_M4, RISCV32], QNX, POSIX].concat())?;
     let microcontrollers = [CORTEX_M0, CORTEX_M4, RISCV32];
-    sysroot::cargo(sh, "build", &microcontrollers)?
+    // The firmware has the others' code generated.
+    sysroot::cargo(sh, "build", &[CORTEX_M0])?
         .args(CORE)
         .args(MICROCONTROLLER_BACKENDS)
         .run()?;

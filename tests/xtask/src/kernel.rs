@@ -36,11 +36,14 @@ pub(crate) fn test(sh: &Shell, arguments: &[String]) -> Result<()> {
     cmd!(sh, "cargo build --package madstack").run()?;
     let command = places::target_dir().join("debug/madstack");
     let initramfs = build_initramfs(sh, &kernel, &command)?;
-    cmd!(sh, "cargo test --package mad-interop --test kernel -- --ignored --test-threads=1 {arguments...}")
-        .env("MADSTACK_GUEST_KERNEL", kernel.join("vmlinuz"))
-        .env("MADSTACK_GUEST_INITRAMFS", initramfs)
-        .env("MADSTACK_BINARY", command)
-        .run()?;
+    cmd!(
+        sh,
+        "cargo test --workspace --test kernel -- --ignored --test-threads=1 {arguments...}"
+    )
+    .env("MADSTACK_GUEST_KERNEL", kernel.join("vmlinuz"))
+    .env("MADSTACK_GUEST_INITRAMFS", initramfs)
+    .env("MADSTACK_BINARY", command)
+    .run()?;
     Ok(())
 }
 

@@ -23,7 +23,7 @@ use xshell::cmd;
 #[derive(Debug, Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Build and lint the core and its backends for every target, and lint the firmware
+    /// Lint the core, its backends and the firmware for every target, and build those that nothing runs on
     Cross,
     /// Test the OSAL and the core on big-endian 32-bit PowerPC, under qemu-ppc
     BigEndian,
