@@ -51,7 +51,7 @@ for file in LICENSE-APACHE LICENSE-MIT third-party/rust-std.html; do
 done
 
 # A binary names the source folder of each crate in which it can panic, so those need texts too.
-linked=$(cat "$prefix"/bin/* "$prefix"/lib/madstack/* "$prefix"/lib/*.a |
+linked=$(cat "$prefix"/bin/* "$prefix"/lib/madstack/*.so "$prefix"/lib/*.a |
     LC_ALL=C grep -aoP '/registry/src/[^/]+/\K[\w-]+-\d+\.\d+\.\d+[\w.+-]*(?=/)' | sort -u)
 [[ $linked == *clap_builder-* ]] || fail "cannot tell which crates are linked: $linked"
 for crate in $linked; do

@@ -73,19 +73,19 @@ impl RequestOptions {
 pub(crate) struct FaultOptions {
     /// Break something on purpose; may be repeated
     ///
-    /// loss=P       Lose each packet, in each direction, with chance P from 0 to 1
-    /// duplicate=P  Repeat each packet likewise
-    /// drop-nth=N   Lose just the Nth packet sent
-    /// delay=MS     Hold each packet for a random time up to MS, which reorders them
-    /// mute=NODE    That simulated node answers nothing
-    /// overrun=N    Simulated nodes drop SMPs beyond N waiting
-    /// clock=HOW    The stack's clock is frozen, leaps back or forward, or is about to wrap:
-    ///              frozen, backward, jump or wrap
-    /// counter=NODE:PORT:NAME:N     Set a simulated counter; with N/s, have it rise
-    /// bad-cable=NODE:PORT:P        That cable loses packets, and its ports count errors
-    /// degrade=NODE:PORT:RATE       That link runs at a rate such as 1xEDR
-    /// flap=NODE:PORT:MS            That link goes down and up with this period
-    /// drop-attribute=NODE:ID       That node ignores requests for one attribute
+    ///   loss=P       Lose each packet, in each direction, with chance P from 0 to 1
+    ///   duplicate=P  Repeat each packet likewise
+    ///   drop-nth=N   Lose just the Nth packet sent
+    ///   delay=MS     Hold each packet for a random time up to MS, which reorders them
+    ///   mute=NODE    That simulated node answers nothing
+    ///   overrun=N    Simulated nodes drop SMPs beyond N waiting
+    ///   clock=HOW    The stack's clock is frozen, leaps back or forward, or is about to wrap:
+    ///                frozen, backward, jump or wrap
+    ///   counter=NODE:PORT:NAME:N     Set a simulated counter; with N/s, have it rise
+    ///   bad-cable=NODE:PORT:P        That cable loses packets, and its ports count errors
+    ///   degrade=NODE:PORT:RATE       That link runs at a rate such as 1xEDR
+    ///   flap=NODE:PORT:MS            That link goes down and up with this period
+    ///   drop-attribute=NODE:ID       That node ignores requests for one attribute
     #[arg(long = "fault", value_name = "KIND=VALUE", verbatim_doc_comment)]
     #[arg(value_parser = check_fault)]
     pub(crate) faults: Vec<String>,
