@@ -1,7 +1,8 @@
 //! Turns what lies beyond each port into nodes and cables.
 //!
 //! Answers are taken in the order of a breadth-first search, whatever order they came in. So every
-//! node gets a shortest route, and the same one in every sweep of the same fabric.
+//! node gets a shortest route, and the same one in every sweep of the same fabric. Only a manager
+//! departs from that order, to go round a cable that loses packets.
 //!
 //! A node that answers with a known GUID may be another one. A cable to it is believed unless the
 //! known node, asked by its own route, says that its port leads elsewhere or is down.
@@ -21,8 +22,14 @@ impl Discovery<'_> {
             if step.is_some_and(|step| step <= Step::Beyond) {
                 return None;
             }
-            self.settle(id);
+            match self.avoided.iter().position(|&port| port == Some(id)) {
+                Some(place) => *self.deferred.get_mut(place)? = Some(id),
+                None => drop(self.settle(id)),
+            }
             self.last_settled = Some(id);
+        } else if self.has_probed_all() && self.deferred != [None; _] {
+            let oldest = self.deferred.iter_mut().rev().find_map(Option::take)?;
+            self.settle(oldest);
         } else if self.has_probed_all() && self.pruned < self.subnet.used_nodes() {
             self.prune(NodeId::at(self.pruned));
             self.pruned += 1;

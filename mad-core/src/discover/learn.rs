@@ -24,6 +24,11 @@ impl Discovery<'_> {
             self.subnet.local_problem = met.err();
             return None;
         }
+        if matches!(answer, Err(Problem::NoReply(_)))
+            && !matches!(step, Step::Speed | Step::Manager)
+        {
+            self.note_silence(id);
+        }
         let port = self.subnet.port_mut(id)?;
         let node = port.node;
         port.step = None;
@@ -56,6 +61,17 @@ impl Discovery<'_> {
         }
         let next = self.step_after(step, id)?;
         self.queue.push(&mut self.subnet, id, next);
+        Some(())
+    }
+
+    /// Probes go to the nearest nodes first, and so time out in that order.
+    fn note_silence(&mut self, id: PortId) -> Option<()> {
+        self.silences = self.silences.saturating_add(1);
+        let node_of = |id| self.subnet.node_slot(self.subnet.port_slot(id)?.node);
+        let exit = node_of(id)?.parent?;
+        if node_of(exit)?.info.is_switch() && !self.avoided.contains(&Some(exit)) {
+            self.doubtful.get_or_insert(exit);
+        }
         Some(())
     }
 

@@ -79,6 +79,13 @@ pub struct Discovery<'a> {
     last_settled: Option<PortId>,
     /// How many node slots have been cleared of what this sweep did not find.
     pruned: u32,
+    /// The probes that got no reply, and the way to the first of their nodes that may have another.
+    silences: u32,
+    doubtful: Option<PortId>,
+    /// Nodes are reached out of these ports only if there is no other way. The newest is first.
+    avoided: [Option<PortId>; 4],
+    /// Those of them whose answers wait until all other ways have been tried.
+    deferred: [Option<PortId>; 4],
 }
 
 impl<'a> Discovery<'a> {
@@ -113,6 +120,10 @@ impl<'a> Discovery<'a> {
             last_found: None,
             last_settled: None,
             pruned: 0,
+            silences: 0,
+            doubtful: None,
+            avoided: [None; _],
+            deferred: [None; _],
         }
     }
 
@@ -150,19 +161,23 @@ impl<'a> Discovery<'a> {
         self.sweep = self.sweep.wrapping_add(1).max(1);
         (self.tag, self.queue) = (None, WorkQueue::default());
         (self.outstanding, self.pruned) = (0, 0);
-        (self.last_found, self.last_settled) = (None, None);
+        (self.silences, self.doubtful) = (0, None);
+        (self.last_found, self.last_settled, self.deferred) = (None, None, [None; _]);
         self.subnet.is_full = false;
     }
 
     /// Forgets the subnet, which frees the slots of nodes that have gone, and begins another sweep.
     pub fn clear(&mut self) {
         self.subnet.clear();
+        self.avoided = [None; _];
         self.restart();
     }
 
     /// Whether every probe has been sent, and has ended.
     pub fn is_finished(&self) -> bool {
-        self.has_probed_all() && self.pruned == self.subnet.used_nodes()
+        self.has_probed_all()
+            && self.deferred == [None; _]
+            && self.pruned == self.subnet.used_nodes()
     }
 
     /// Sends what it can, and blocks for one event. An event for another agent is given back.
@@ -307,6 +322,20 @@ impl<'a> Discovery<'a> {
 impl Discovery<'_> {
     pub(crate) fn is_full(&self) -> bool {
         self.subnet.is_full
+    }
+
+    pub(crate) fn silences(&self) -> u32 {
+        self.silences
+    }
+
+    /// A cable that loses packets makes all behind it seem silent, so later sweeps go round the
+    /// likeliest. Says whether there was one.
+    pub(crate) fn avoid_doubtful_cable(&mut self) -> bool {
+        let [a, b, c, _] = self.avoided;
+        if self.doubtful.is_some() {
+            self.avoided = [self.doubtful, a, b, c];
+        }
+        self.doubtful.is_some()
     }
 
     pub(crate) fn has_local_problem(&self) -> bool {

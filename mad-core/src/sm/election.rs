@@ -2,11 +2,12 @@
 
 use core::cmp::Reverse;
 
-use super::Manager;
+use super::plan::PortFlags;
 use super::stage::{Order, Reply, Stage};
+use super::{Manager, PlanSlot};
 use crate::attr::{Attribute, Capabilities, Notice, SmInfo, SmState};
 use crate::discover::PortId;
-use crate::wire::{Address, Guid, Lid, Method, Smp, Status};
+use crate::wire::{Address, Guid, Lid, Method, PortNumber, Smp, Status};
 use crate::{Request, Retries, Stack};
 
 /// The modifiers of a Set of SMInfo.
@@ -39,7 +40,7 @@ pub(super) struct Election {
     pub(super) state: SmState,
     /// Our port's, once we have assigned it.
     pub(super) lid: Lid,
-    /// The best master that this sweep has found, and the best that may become one.
+    /// The best master that this sweep has found, and the best other that we would yield to.
     master: Option<Other>,
     candidate: Option<Other>,
     /// The manager that we defer to, or wait for.
@@ -89,6 +90,15 @@ impl Manager<'_> {
         other.merit() > (self.config.priority, Reverse(self.standing().guid()))
     }
 
+    /// A standby that lacks our M_Key could write to no port, however high its priority.
+    pub(super) fn yields_to(&self, other: &Other) -> bool {
+        let knows_key = |port: &PlanSlot| port.is(PortFlags::KNOWS_M_KEY);
+        self.is_outranked_by(other)
+            && (self.config.m_key == 0
+                || other.state != SmState::STANDBY
+                || self.plan.port(other.port).is_some_and(knows_key))
+    }
+
     pub(super) fn ask_other_manager(&self, id: PortId) -> Option<Order> {
         let port = self
             .sweep
@@ -118,6 +128,7 @@ impl Manager<'_> {
         let other = self.other_manager(port, &reply);
         self.sweep
             .set_manager_state(port, other.map(|other| other.state));
+        let is_rival = other.is_some_and(|other| self.yields_to(&other));
         let election = &mut self.election;
         let is_stale = |old: &mut Other| old.port == port || self.sweep.port(old.port).is_none();
         for place in &mut election.others {
@@ -128,7 +139,7 @@ impl Manager<'_> {
         }
         let best = match other?.state {
             SmState::MASTER => &mut election.master,
-            SmState::STANDBY | SmState::DISCOVERING => &mut election.candidate,
+            SmState::STANDBY | SmState::DISCOVERING if is_rival => &mut election.candidate,
             _ => return None,
         };
         *best = best.iter().copied().chain(other).max_by_key(Other::merit);
@@ -137,15 +148,20 @@ impl Manager<'_> {
 
     pub(super) fn decide(&mut self, stack: &mut Stack<'_>) -> Stage {
         let is_master = self.election.state == SmState::MASTER;
-        let better = self
-            .election
-            .candidate
-            .filter(|other| self.is_outranked_by(other));
+        let is_cut_off = self.sweep.local_port().is_some_and(|own| {
+            own.number() != PortNumber::MANAGEMENT
+                && own.info().is_some_and(|info| !info.is_linked())
+        });
         self.election.watched = None;
-        match (self.election.master, better) {
+        match (self.election.master, self.election.candidate) {
             _ if self.sweep.local_port().is_none()
                 || self.election.state == SmState::NOT_ACTIVE =>
             {
+                Stage::Count
+            }
+            // The LID that it gave itself would clash with one in the subnet that it later joins.
+            _ if is_cut_off && !is_master => {
+                self.election.state = SmState::DISCOVERING;
                 Stage::Count
             }
             (Some(master), _) => {
@@ -245,10 +261,18 @@ impl Manager<'_> {
         *trap.data_mut() = *notice.as_bytes();
         let trap = trap.into_inner();
         let request = Request::new(Address::subnet_management(to), &trap).retries(Retries(0));
-        to.is_unicast()
+        // Two subnets that have just been joined may share LIDs.
+        (to.is_unicast() && to != info.lid())
             .then(|| stack.send(self.lid_routed, request))?
             .ok()
             .map(drop)
+    }
+
+    /// Whether a Set of SMInfo is the handover that we have asked for. That needs no M_Key.
+    pub(super) fn awaits_handover(&self, modifier: u32, sender: &SmInfo) -> bool {
+        let is_sender =
+            |master: Other| master.guid == sender.guid() && !self.is_outranked_by(&master);
+        modifier == HAND_OVER && self.election.watched.is_some_and(is_sender)
     }
 
     /// Obeys another manager's Set of SMInfo.

@@ -38,6 +38,8 @@ bitflags::bitflags! {
         const REREGISTER = 1 << 3;
         /// It would not become Active, so no route uses its link.
         const STUCK = 1 << 4;
+        /// Its last question to us showed our M_Key.
+        const KNOWS_M_KEY = 1 << 5;
     }
 }
 

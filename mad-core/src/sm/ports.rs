@@ -1,7 +1,7 @@
 //! What the manager writes to ports: addresses, link settings, the default P_Key, and states.
 
 use super::Manager;
-use super::plan::PortFlags;
+use super::plan::{PortFlags, Table};
 use super::stage::{Order, Reply, Stage};
 use crate::attr::{Attribute, Capabilities, MtuCode, PortInfo, PortState};
 use crate::client::for_set;
@@ -18,7 +18,20 @@ const ERROR_THRESHOLD: u8 = 8;
 const KEY_HIDDEN: u8 = 1;
 
 impl Manager<'_> {
-    pub(super) fn configure(&self, id: PortId) -> Option<Order> {
+    pub(super) fn configure(&mut self, id: PortId) -> Option<Order> {
+        let order = self.configuration(id)?;
+        // If the switch has just restarted, this Set hides that.
+        let switch = self.plan.port(id)?.switch;
+        if let Some(switch) = switch.and_then(|switch| self.plan.switch_mut(switch))
+            && (switch.port_0, switch.table) == (id, Table::Known)
+        {
+            (switch.table, switch.digests) = (Table::Unknown, [0; _]);
+            self.groups.mark_all();
+        }
+        Some(order)
+    }
+
+    fn configuration(&self, id: PortId) -> Option<Order> {
         let (port, read) = self.writable(id)?;
         let mut wanted = self.settings(port, &read)?;
         (wanted != read).then_some(())?;
@@ -90,7 +103,7 @@ impl Manager<'_> {
         };
         let was_restarted = stage == Stage::Configure
             && self
-                .configure(id)
+                .configuration(id)
                 .and_then(|order| order.data)
                 .is_some_and(|data| PortInfo::from_bytes(data).state() == PortState::DOWN);
         if was_restarted {

@@ -85,7 +85,7 @@ pub(super) struct Router {
     mode: Mode,
     /// How many switches this phase has dealt with.
     at: u16,
-    /// It stays while it works, since another would move routes.
+    /// Another would move routes, so it stays unless it fails or a balancing finds one far better.
     root: Option<SwitchId>,
     /// The switch with the most adapters. As the root, it lets every leaf use every spine.
     best_root: Option<SwitchId>,
@@ -162,7 +162,7 @@ impl Router {
             (false, _, true) => Mode::Recognise,
             (true, false, _) => Mode::Count,
         };
-        self.root.take_if(|_| self.mode != Mode::Count);
+        self.root.take_if(|_| !self.has_routed);
         (self.next_guess, self.patience, self.target) = (0, 0, 0);
         if self.is_stale {
             self.enter(Phase::Reset);
@@ -247,13 +247,16 @@ impl Router {
     }
 
     fn plant_root(&mut self, graph: &mut Graph<'_>) -> Option<()> {
-        let is_usable = |id: &SwitchId| {
-            graph
-                .switches
-                .get(id.index())
-                .is_some_and(|switch| switch.is_usable)
+        let adapters = |id: Option<SwitchId>| {
+            let switch = graph.switches.get(id?.index())?;
+            switch.is_usable.then_some(switch.route.adapters)
         };
-        self.root = self.root.filter(is_usable).or(self.best_root);
+        let least = adapters(self.best_root)
+            .filter(|_| self.mode == Mode::Balance)
+            .map_or(0, |most| most.div_ceil(2));
+        if adapters(self.root) < Some(least) {
+            self.root = self.best_root;
+        }
         (self.ranked, self.next_root, self.targets_done) = (0, 0, 0);
         self.enter(Phase::Rank);
         self.give_rank(graph, self.root?)

@@ -59,6 +59,12 @@ pub(super) struct Progress {
     pub(super) is_in_sweep: bool,
     /// The manager's state has changed, so the rest of the sweep no longer applies.
     pub(super) is_interrupted: bool,
+    /// The last discovery was not acted on, and this one is in its place.
+    is_second_try: bool,
+    /// How many probes of the last discovery got no reply.
+    silences: u32,
+    /// This sweep has found cables that the routes do not yet allow for.
+    pub(super) is_recabled: bool,
     /// The plan is to be forgotten at the next sweep.
     pub(super) starts_afresh: bool,
     /// The administrator has a subnet to answer about.
@@ -79,6 +85,9 @@ impl Progress {
             outstanding: 0,
             is_in_sweep: true,
             is_interrupted: false,
+            is_second_try: false,
+            silences: 0,
+            is_recabled: false,
             starts_afresh: false,
             is_serving: false,
             lids: super::lids::Assignment::NEW,
@@ -92,12 +101,14 @@ impl Progress {
         self.items = 0;
     }
 
-    /// Whether the forwarding tables may be half made.
+    /// Whether the forwarding tables may be half made, or not fit the cables.
     pub(super) fn is_routing(&self) -> bool {
-        matches!(
-            self.stage,
-            Stage::ReadTables | Stage::Connect | Stage::Route
-        )
+        use Stage::*;
+        match self.stage {
+            Survey | KeepLids | AssignLids | Configure | SetKeys => self.is_recabled,
+            ReadTables | Connect | Route => true,
+            _ => false,
+        }
     }
 }
 
@@ -226,10 +237,10 @@ impl Manager<'_> {
             Stage::Configure | Stage::Arm | Stage::Activate => return self.learn_port(reply),
             Stage::SetKeys => return self.learn_keys(reply),
             Stage::WriteTrees => return self.learn_tree(reply),
+            Stage::SetSwitches => return self.learn_switch(reply),
             Stage::Elect => self.learn_other_manager(reply),
             Stage::HandOver => self.learn_handover(reply),
             Stage::ReadTables | Stage::WriteTables => self.learn_block(reply),
-            Stage::SetSwitches => self.learn_switch(reply),
             Stage::Watch => self.learn_change(reply),
             Stage::Poll => self.learn_master(stack, reply),
             _ => None,
@@ -239,7 +250,7 @@ impl Manager<'_> {
 
     fn stage_after(&mut self, stack: &mut Stack<'_>, stage: Stage, now: Now) -> Stage {
         match stage {
-            Stage::Discover => Stage::Elect,
+            Stage::Discover => self.review_sweep(),
             Stage::Elect => self.decide(stack),
             Stage::HandOver if self.election.state != SmState::MASTER => Stage::Count,
             Stage::HandOver => Stage::Survey,
@@ -264,6 +275,19 @@ impl Manager<'_> {
             Stage::Activate => Stage::Count,
             Stage::Count => self.end_sweep(now),
             Stage::SetSwitches | Stage::Idle | Stage::Watch | Stage::Poll => Stage::Idle,
+        }
+    }
+
+    /// Nodes that have fallen silent are tried by another way before their routes are taken away.
+    fn review_sweep(&mut self) -> Stage {
+        let before = core::mem::replace(&mut self.progress.silences, self.sweep.silences());
+        let is_worse = self.progress.is_serving && self.progress.silences > before;
+        self.progress.is_second_try =
+            self.sweep.avoid_doubtful_cable() && is_worse && !self.progress.is_second_try;
+        if self.progress.is_second_try {
+            Stage::Discover
+        } else {
+            Stage::Elect
         }
     }
 

@@ -17,7 +17,7 @@ impl Manager<'_> {
             self.progress.is_serving = false;
         }
         self.groups.start_sweep();
-        self.progress.lids = Assignment::NEW;
+        (self.progress.lids, self.progress.is_recabled) = (Assignment::NEW, false);
         self.tally.shortage = self.sweep.is_full().then_some(Shortage::NodesOrPorts);
     }
 
@@ -56,6 +56,7 @@ impl Manager<'_> {
             self.groups.leave_all(plan);
         }
         if has_changed {
+            self.progress.is_recabled = true;
             self.plan.note_change();
         }
         self.progress.lids.end_ports += u32::from(end.is_some());

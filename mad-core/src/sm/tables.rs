@@ -4,7 +4,7 @@ use super::plan::{LIDS_PER_BLOCK, PortFlags, SwitchId, Table, place_of};
 use super::ports::LIFETIME;
 use super::stage::{Order, Reply, Stage};
 use super::{BlockSlot, Manager};
-use crate::attr::{Attribute, Capabilities, SwitchInfo};
+use crate::attr::{Attribute, Capabilities, PortInfo, SwitchInfo};
 use crate::sma::Block;
 use crate::wire::{AttributeId, Lid};
 
@@ -161,15 +161,24 @@ impl Manager<'_> {
         must_write.then(|| Order::set(port.id(), SwitchInfo::ID, 0, wanted.as_bytes()))
     }
 
-    pub(super) fn learn_switch(&mut self, reply: Reply) -> Option<()> {
-        let port = self.plan.switches.get(reply.item as usize)?.port_0;
+    /// A switch that restarts loses its LID and its top, and a sweep knows it by either. Later Sets
+    /// of port 0 repeat the LID, so once the top is written, the LID is checked.
+    pub(super) fn learn_switch(&mut self, reply: Reply) -> Option<Order> {
+        let switch = self.plan.switches.get_mut(reply.item as usize)?;
+        let port = switch.port_0;
         match reply.answer {
-            Ok(data) => *self.sweep.switch_info_mut(port)? = SwitchInfo::from_bytes(data),
+            Ok(data) if reply.is_to_set => {
+                *self.sweep.switch_info_mut(port)? = SwitchInfo::from_bytes(data);
+                return Some(Order::get(port, PortInfo::ID, 0));
+            }
+            Ok(data)
+                if PortInfo::from_bytes(data).lid() == self.sweep.port(port)?.info()?.lid() => {}
+            Ok(_) => (switch.is_usable, self.schedule.wants_sweep) = (false, true),
             Err(problem) => {
                 self.schedule.has_work = true;
-                self.plan.fail(port, SwitchInfo::ID, problem)?;
+                self.plan.fail(port, reply.attribute, problem)?;
             }
         }
-        Some(())
+        None
     }
 }

@@ -4,12 +4,13 @@ use core::time::Duration;
 
 use mad_osal::{Instant, Now};
 
-use super::Manager;
+use super::plan::PortFlags;
 use super::stage::{Order, Reply, Stage};
+use super::{Config, Manager};
 use crate::attr::{Attribute, NodeInfo, Notice, PortInfo, SmInfo, SmState, SwitchInfo};
 use crate::discover::PortId;
 use crate::logging::emit;
-use crate::wire::{Lid, Method, PortNumber, Smp, Status};
+use crate::wire::{DirectedSmp, Lid, Mad, Method, PortNumber, Smp, Status};
 use crate::{Incoming, Stack};
 
 /// The least time between sweeps, so that a flood of traps cannot take all of the processor.
@@ -159,7 +160,7 @@ impl Manager<'_> {
             (NodeInfo::ID, answer) => answer.is_ok(),
             (SmInfo::ID, _) => self.other_manager(id, &reply).is_some_and(|other| {
                 other.state == SmState::MASTER
-                    || other.state != SmState::NOT_ACTIVE && self.is_outranked_by(&other)
+                    || other.state != SmState::NOT_ACTIVE && self.yields_to(&other)
             }),
             (PortInfo::ID, Ok(data)) => {
                 let standing = |info: &PortInfo| (info.lid(), info.sm_lid(), info.state());
@@ -174,20 +175,42 @@ impl Manager<'_> {
         Some(())
     }
 
+    /// Learns from where another manager's SMP has come, and with what key.
+    fn note_sender(&mut self, smp: &DirectedSmp<&Mad>, has_key: bool) -> Option<()> {
+        let entries = smp.return_path().iter().skip(1);
+        let mut entries = entries.take(smp.hop_count().into()).rev();
+        let sender = entries.try_fold(self.sweep.local_port()?, |port, &entry| {
+            port.node().port(PortNumber(entry))?.peer()
+        });
+        let Some(sender) = sender else {
+            // That manager may have cleared the sign that its link came up.
+            self.schedule.wants_sweep |=
+                self.election.state == SmState::MASTER && !self.progress.is_in_sweep;
+            return None;
+        };
+        let flags = &mut self.plan.port_mut(sender.end_port().id())?.flags;
+        flags.set(PortFlags::KNOWS_M_KEY, has_key);
+        Some(())
+    }
+
     /// Answers a trap, or a request that the port's own agent has left to us.
     pub(super) fn answer_smp(&mut self, stack: &mut Stack<'_>, mut request: Incoming) {
         let mad = &request.message.mad;
         let (method, attribute, modifier) =
             (mad.method(), mad.attribute_id(), mad.attribute_modifier());
+        let has_key = self.config.m_key == 0
+            || Smp::new(mad).is_some_and(|smp| smp.m_key() == self.config.m_key);
+        DirectedSmp::new(mad).and_then(|smp| self.note_sender(&smp, has_key));
         let Some(mut smp) = Smp::new(&mut request.message.mad) else {
             return;
         };
-        let has_key = self.config.m_key == 0 || smp.m_key() == self.config.m_key;
-        let mut status = Status::OK;
+        let (mut status, sender) = (Status::OK, SmInfo::from_bytes(*smp.data()));
         if method == Method::TRAP {
             let notice = Notice::from_bytes(*smp.data());
-            let is_change = [Notice::LINK_CHANGED, Notice::CAPABILITIES_CHANGED]
-                .contains(&notice.trap_number());
+            let is_change = match notice.trap_number() {
+                Notice::CAPABILITIES_CHANGED => has_key || !notice.has_new_priority(),
+                number => number == Notice::LINK_CHANGED,
+            };
             self.schedule.wants_sweep |=
                 is_change && notice.is_generic() && self.election.state == SmState::MASTER;
             smp.set_m_key(self.config.m_key);
@@ -196,14 +219,15 @@ impl Manager<'_> {
             }
         } else if attribute != SmInfo::ID {
             status = Status::UNSUPPORTED;
-        } else if method == Method::SET && !has_key {
+        } else if method == Method::SET && !has_key && !self.awaits_handover(modifier, &sender) {
             return;
         } else {
             if method == Method::SET {
-                status = self.obey(stack, modifier, &SmInfo::from_bytes(*smp.data()));
+                status = self.obey(stack, modifier, &sender);
             }
             let mut info = self.own_info(stack);
-            if !has_key {
+            // The default is no secret, and a manager that is not shown it would not stand by.
+            if !has_key && info.sm_key() != Config::new().sm_key {
                 info.set_sm_key(0);
             }
             *smp.data_mut() = *info.as_bytes();

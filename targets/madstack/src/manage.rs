@@ -102,7 +102,7 @@ impl Args {
         } else {
             end_on_signal(session.driver.os().waker())?
         };
-        let (mut shown, mut writes) = (*manager.report(), 0u32);
+        let (mut shown, mut writes) = (Vec::new(), 0u32);
         loop {
             let sweeps = manager.report().sweeps;
             session.run_until(&mut manager, |manager| {
@@ -114,9 +114,13 @@ impl Args {
             }
             writes = writes.saturating_add(report.writes);
             let is_last = self.once && manager.is_settled();
-            if is_last || !self.once && summary(&report) != summary(&shown) {
+            let failures = manager.failures().map(|gap| describe_gap(&gap));
+            let state = Vec::from_iter(failures.chain([summary(&report)]));
+            // Sets that fail are tried again and again, and are no news.
+            let is_news = state != shown || report.writes > 0 && report.failures == 0;
+            if is_last || !self.once && is_news {
                 self.print(&manager, std::mem::take(&mut writes))?;
-                shown = report;
+                shown = state;
             }
             if is_last {
                 return Ok(report);

@@ -53,6 +53,30 @@ fn linuxs_path_queries_get_the_least_rate_on_the_way() {
 }
 
 #[test]
+fn a_path_that_is_being_repaired_is_never_denied() {
+    let mut subnet = fat_tree(4, 2);
+    // It makes each sweep wait between finding the cables and routing over them.
+    let fault = Fault::parse("drop-attribute=ca6:0x16").unwrap();
+    subnet.fabric.set_fault(fault).unwrap();
+    subnet.fabric.reboot(subnet.port("ca6").node).unwrap();
+    subnet.run(8 * MOMENT);
+    let cable = subnet.port("switch1-2").node.port(3);
+    subnet.fabric.pull_cable(cable).unwrap();
+    let mut wanted = PathRecord::ZERO;
+    wanted.set_source_lid(Lid(lid(&subnet, "ca3")));
+    for to in ["ca7", "ca8"].repeat(20) {
+        subnet.run(MOMENT / 10);
+        wanted.set_destination_lid(Lid(lid(&subnet, to)));
+        let paths = subnet.query(
+            subnet.port("ca2"),
+            Query::get,
+            Filter::matching(wanted, 0x30),
+        );
+        assert_eq!(paths.unwrap().len(), 1);
+    }
+}
+
+#[test]
 fn a_long_table_is_whole_and_in_order_whatever_is_lost() {
     let mut subnet = fat_tree(8, 2);
     let from = subnet.port("ca9");

@@ -1,7 +1,9 @@
+use std::time::Duration;
+
 use mad_core::sm::Config;
 use mad_core::wire::Lid;
-use mad_faults::Probability;
-use mad_soak::subnet::{Routes, Subnet};
+use mad_faults::{Fault, Probability};
+use mad_soak::subnet::{Routes, Subnet, judge, torus};
 
 use crate::{MINUTE, MOMENT, fat_tree, lid, routes};
 
@@ -50,6 +52,38 @@ fn a_pulled_cable_moves_only_the_routes_that_used_it_and_gets_them_back() {
 }
 
 #[test]
+fn the_root_stays_when_another_switch_has_one_more_adapter() {
+    let mut subnet = fat_tree(8, 2);
+    let before = routes(&subnet);
+    let cables = [subnet.port("ca2"), subnet.port("switch1-5").node.port(6)];
+    for cable in cables {
+        subnet.fabric.pull_cable(cable).unwrap();
+        subnet.run(MOMENT);
+    }
+    subnet.fabric.restore_cable(cables[1]).unwrap();
+    subnet.run(MOMENT);
+    // A way from one spine to another goes through the root.
+    let (spine, other) = (subnet.port("switch2-1").node, lid(&subnet, "switch2-2"));
+    let way = |routes: &Routes| routes.exits[&(spine.0, Lid(other))];
+    assert_eq!(way(&routes(&subnet)), way(&before));
+}
+
+#[test]
+fn a_cable_that_loses_packets_costs_no_node_that_has_another_way() {
+    for seed in 0..10 {
+        let mut subnet = fat_tree(4, 2);
+        let fault = Fault::parse("bad-cable=switch1-1:3:0.7").unwrap();
+        subnet.fabric.set_seed(seed);
+        subnet.fabric.set_fault(fault).unwrap();
+        subnet.fabric.reboot(subnet.port("ca8").node).unwrap();
+        subnet.run(MINUTE);
+        let report = subnet.manager(subnet.port("ca1")).unwrap().report();
+        assert_eq!(report.nodes, 14, "seed {seed}");
+        routes(&subnet);
+    }
+}
+
+#[test]
 fn adapters_come_and_go_with_their_lids_and_move_no_route() {
     let mut subnet = fat_tree(4, 3);
     let (before, old_lid) = (routes(&subnet), lid(&subnet, "ca2"));
@@ -74,6 +108,23 @@ fn a_rebooted_switch_is_found_by_a_light_sweep_if_its_traps_are_lost() {
         subnet.set_loss(Probability::NEVER, 1);
         subnet.run(MINUTE);
         assert_eq!(routes(&subnet), before);
+    }
+}
+
+#[test]
+fn a_switch_may_reboot_at_any_moment_of_the_first_sweep() {
+    for moment in (0..).step_by(5).map(Duration::from_micros) {
+        let mut subnet = Subnet::new(torus(1, 3));
+        let (manager, switch) = (subnet.port("node3"), subnet.port("node2").node);
+        assert!(subnet.fabric.topology()[switch].enhanced_port_0);
+        subnet.start(manager, Config::new());
+        subnet.run(moment);
+        if subnet.manager(manager).unwrap().is_settled() {
+            break;
+        }
+        subnet.fabric.reboot(switch).unwrap();
+        subnet.run(MINUTE);
+        judge(&subnet.fabric).unwrap_or_else(|fault| panic!("at {moment:?}: {fault}"));
     }
 }
 
