@@ -228,8 +228,10 @@ impl<'s> Comparison<'s> {
                     .found(theirs)
                     .and_then(Port::peer)
                     .filter(|peer| peer.number() == ours.number());
-                let theirs = theirs
-                    .filter(|theirs| goes_by_shape || name(ours.node()) == name(theirs.node()));
+                let theirs = theirs.filter(|theirs| {
+                    let is_unread = theirs.node().description().is_none();
+                    goes_by_shape || is_unread || name(ours.node()) == name(theirs.node())
+                });
                 theirs.map(|theirs| self.pair(ours.node(), theirs.node(), &mut queue));
             }
         }

@@ -7,8 +7,8 @@ mod compare;
 
 use crate::attr::{LinkRate, PortState, SmState};
 use crate::discover::{Node, Port, Problem, Subnet, Unreachable};
-use crate::perf::{Counter, Sweep, Totals};
-use crate::wire::{Lid, PortNumber, Status};
+use crate::perf::{Counter, Sweep};
+use crate::wire::{AttributeId, Lid, PortNumber, Status};
 
 pub use self::compare::{Change, Comparison, PairSlot};
 
@@ -18,19 +18,20 @@ pub use self::compare::{Change, Comparison, PairSlot};
 pub enum Finding<'s> {
     /// A sweep could not reach or read this. A node that fails for several ports is given for the first.
     Unreachable(Unreachable<'s>),
-    /// The counters of this port could not be read, nor perhaps those of its node's later ports.
+    /// The counters of this port could not be read, nor perhaps those of its node's later ports. Of the
+    /// nodes that gave no answer only the first is given, and none if another finding may be the cause.
     UnreadCounters(Port<'s>, Problem),
-    /// The port's link is not Active.
+    /// The port's link is not Active. Only the local port is given if it has no link at all.
     InactiveLink(Port<'s>, Extent),
     /// The port's link runs at the first rate, and both its ends support the second.
     DegradedLink(Port<'s>, LinkRate, LinkRate),
     /// A counter at one end of the port's cable is past its [limit](Limits).
     Errors(Port<'s>),
-    /// The node beyond a port has another's GUID.
+    /// The node beyond a port has another's GUID. It is given for each of its cables.
     DuplicateGuid(Unreachable<'s>),
     /// The second port has a LID of the first's.
     DuplicateLid(Port<'s>, Port<'s>, Lid),
-    /// No subnet manager is the master.
+    /// No subnet manager is the master, and no node that might have one is hidden.
     NoManager,
     /// These are two of the managers that are.
     SeveralMasters(Port<'s>, Port<'s>),
@@ -111,13 +112,23 @@ impl Limits {
         })
     }
 
-    /// The counters that are past theirs, with their totals. One that is full can show no growth, so
-    /// it is among them.
-    pub fn excesses(self, totals: &Totals) -> impl Iterator<Item = (Counter, u64)> {
-        totals.counters().filter_map(move |counter| {
-            let (limit, total) = (self.of(counter)?, totals.get(counter)?);
-            (total > limit || totals.is_full(counter) && counter != Counter::TransmitWait)
-                .then_some((counter, total))
+    /// A port's counters that are past theirs, with their totals. One that is full can show no growth,
+    /// so it is among them. What the sweep's own packets may have added is allowed for.
+    pub fn excesses<'c>(
+        self,
+        counters: &'c Sweep<'_>,
+        port: Port<'_>,
+    ) -> impl Iterator<Item = (Counter, u64)> + use<'c> {
+        let own = counters.unanswered().into();
+        counters.totals(port).into_iter().flat_map(move |totals| {
+            totals.counters().filter_map(move |counter| {
+                let may_be_ours =
+                    matches!(counter, Counter::TransmitDiscards | Counter::RelayErrors);
+                let limit = self.of(counter)? + if may_be_ours { own } else { 0 };
+                let total = totals.get(counter)?;
+                (total > limit || totals.is_full(counter) && counter != Counter::TransmitWait)
+                    .then_some((counter, total))
+            })
         })
     }
 }
@@ -130,11 +141,22 @@ pub fn judge<'s>(
     scratch: &mut [u32],
     mut report: impl FnMut(Finding<'s>),
 ) {
-    let (mut last, mut is_routable) = (None, true);
+    let own_port = subnet.local_port();
+    let unplugged = own_port.filter(|own| {
+        own.number() != PortNumber::MANAGEMENT && own.info().is_some_and(|info| !info.is_linked())
+    });
+    if let Some(own) = unplugged {
+        return report(Finding::InactiveLink(own, Extent::Link));
+    }
+    let (mut last, mut is_whole, mut is_routable) = (None, true, true);
     for gap in subnet.unreachable() {
+        is_whole &= !matches!(
+            gap.attribute,
+            AttributeId::NODE_INFO | AttributeId::PORT_INFO
+        );
         let own = gap
             .node
-            .filter(|_| gap.attribute != crate::wire::AttributeId::NODE_INFO)
+            .filter(|_| gap.attribute != AttributeId::NODE_INFO)
             .map(Node::index);
         if gap.problem == Problem::DuplicateGuid {
             report(Finding::DuplicateGuid(gap));
@@ -151,7 +173,7 @@ pub fn judge<'s>(
     let is_master = |port: &Port<'_>| port.manager_state() == Some(SmState::MASTER);
     let mut masters = subnet.nodes().flat_map(Node::ports).filter(is_master);
     match (masters.next(), masters.next()) {
-        (None, _) if subnet.node_count() > 0 => explain(Finding::NoManager),
+        (None, _) if is_whole && subnet.node_count() > 0 => explain(Finding::NoManager),
         (Some(first), Some(second)) => explain(Finding::SeveralMasters(first, second)),
         _ => {}
     }
@@ -164,36 +186,47 @@ pub fn judge<'s>(
             report(Finding::DegradedLink(port, rate, best));
         }
     }
-    let Some((counters, limits)) = counters else {
-        return;
-    };
-    let has_errors = |port: Port<'_>| {
-        counters
-            .totals(port)
-            .is_some_and(|totals| limits.excesses(totals).next().is_some())
-    };
-    for node in subnet.nodes() {
-        // A node that says it keeps no counters is not sick.
-        let problem = |port| {
-            counters
-                .problem(port)
-                .filter(|&problem| problem != Problem::Refused(Status::UNSUPPORTED))
-        };
-        let unread = node
-            .ports()
-            .find_map(|port| Some(Finding::UnreadCounters(port, problem(port)?)));
-        // Otherwise the cause has been given.
-        unread
-            .filter(|_| is_routable && node.gaps().next().is_none())
-            .map(&mut report);
-        for port in node
-            .ports()
-            .filter(|port| port.peer().is_none_or(|peer| port.index() <= peer.index()))
-        {
-            if has_errors(port) || port.peer().is_some_and(has_errors) {
-                report(Finding::Errors(port));
-            }
+    if let Some((counters, limits)) = counters {
+        let is_lossy = judge_errors(subnet, counters, limits, &mut report);
+        if is_routable {
+            judge_unread(subnet, counters, is_lossy || !is_whole, &mut report);
         }
+    }
+}
+
+/// Says whether there are any.
+fn judge_errors<'s>(
+    subnet: &'s Subnet<'_>,
+    counters: &Sweep<'_>,
+    limits: Limits,
+    report: &mut impl FnMut(Finding<'s>),
+) -> bool {
+    let has_errors = |port: Port<'_>| limits.excesses(counters, port).next().is_some();
+    let ports = subnet.nodes().flat_map(Node::ports);
+    let cables = ports.filter(|port| port.peer().is_none_or(|peer| port.index() <= peer.index()));
+    let sick = cables.filter(|&port| has_errors(port) || port.peer().is_some_and(has_errors));
+    sick.map(|port| report(Finding::Errors(port))).count() > 0
+}
+
+/// One broken route or lossy cable silences many nodes, so silence is one finding at most.
+fn judge_unread<'s>(
+    subnet: &'s Subnet<'_>,
+    counters: &Sweep<'_>,
+    mut is_silence_explained: bool,
+    report: &mut impl FnMut(Finding<'s>),
+) {
+    for node in subnet.nodes().filter(|node| node.gaps().next().is_none()) {
+        let unread = node.ports().find_map(|port| match counters.problem(port)? {
+            // A node that says it keeps no counters is not sick.
+            Problem::Refused(Status::UNSUPPORTED) => None,
+            problem @ Problem::NoReply(_) if !is_silence_explained => {
+                is_silence_explained = true;
+                Some(Finding::UnreadCounters(port.end_port(), problem))
+            }
+            Problem::NoReply(_) => None,
+            problem => Some(Finding::UnreadCounters(port, problem)),
+        });
+        unread.map(&mut *report);
     }
 }
 

@@ -6,7 +6,7 @@ use mad_osal::{Instant, Now};
 
 use super::{CLASS_VERSION, Counter, Features, Layout, PortCounters, Totals};
 use crate::attr::{ClassPortInfo, PortState};
-use crate::discover::{Port, Problem, Subnet};
+use crate::discover::{Port, PortId, Problem, Subnet};
 use crate::list::List;
 use crate::wire::{Address, AttributeId, Class, Guid, Lid, Mad, Method, PortNumber};
 use crate::{AgentId, Ended, Event, Origin, Request, Retries, Service, Stack};
@@ -30,6 +30,8 @@ pub struct CounterSlot {
     features: Features,
     problem: Option<Problem>,
     totals: Totals,
+    /// This belongs to the place, and not to its port: the slots are also a hash table of LIDs.
+    lid_holder: Option<u32>,
 }
 
 impl CounterSlot {
@@ -42,6 +44,7 @@ impl CounterSlot {
         features: Features::empty(),
         problem: None,
         totals: Totals::NONE,
+        lid_holder: None,
     };
 }
 
@@ -104,6 +107,7 @@ pub struct Sweep<'a> {
     step: Step,
     next_slot: u32,
     outstanding: u16,
+    unanswered: u32,
 }
 
 impl<'a> Sweep<'a> {
@@ -130,6 +134,7 @@ impl<'a> Sweep<'a> {
             step: Step::Done,
             next_slot: 0,
             outstanding: 0,
+            unanswered: 0,
         }
     }
 
@@ -163,7 +168,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Begins to read the ports that `subnet` has now. Counters are asked for by LID, so it leaves
-    /// out those with no LID, and adapters that are not Active.
+    /// out those with no LID of their own, and adapters that are not Active.
     pub fn start(&mut self, subnet: &Subnet<'_>) -> Result<(), TooFewSlots> {
         (self.tag, self.step) = (self.tag.wrapping_add(1), Step::Done);
         (self.next_slot, self.outstanding) = (0, 0);
@@ -171,7 +176,8 @@ impl<'a> Sweep<'a> {
             .extend_to(subnet.used_ports() as usize, &CounterSlot::EMPTY)
             .ok_or(TooFewSlots)?;
         for slot in self.slots.iter_mut() {
-            (slot.agent, slot.address, slot.problem) = (None, None, None);
+            (slot.agent, slot.address) = (None, None);
+            (slot.problem, slot.lid_holder) = (None, None);
         }
         for port in subnet.nodes().flat_map(|node| node.ports()) {
             let (guid, number) = (port.node().info().node_guid(), port.number());
@@ -191,6 +197,7 @@ impl<'a> Sweep<'a> {
                 .filter(|_| number != PortNumber::MANAGEMENT)
                 .map(|_| end as u32);
         }
+        self.leave_out_shared_lids(subnet);
         if subnet.local_port().and_then(lid_to_ask).is_some() {
             self.step = Step::Features;
         } else {
@@ -199,8 +206,36 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
+    /// An answer from a LID that two ports have could be either's.
+    fn leave_out_shared_lids(&mut self, subnet: &Subnet<'_>) -> Option<()> {
+        let lid_at = |index| Some(subnet.port(PortId::at(index))?.info()?.lid());
+        let len = self.slots.len();
+        for index in 0..len as u32 {
+            let Some(address) = self.slots.get(index as usize)?.address else {
+                continue;
+            };
+            let first = usize::from(address.lid.0).checked_rem(len)?;
+            let holder = (first..len).chain(0..first).find_map(|place| {
+                let holder = *self.slots.get_mut(place)?.lid_holder.get_or_insert(index);
+                (lid_at(holder) == Some(address.lid)).then_some(holder)
+            })?;
+            if holder != index {
+                self.slots.get_mut(holder as usize)?.address = None;
+                self.slots.get_mut(index as usize)?.address = None;
+            }
+        }
+        Some(())
+    }
+
+    /// How many of its packets have been sent for requests that got no answer. A switch may have
+    /// counted each as a discard or a relay error.
+    pub fn unanswered(&self) -> u32 {
+        self.unanswered
+    }
+
     /// Has every total count from the last reading.
     pub fn zero(&mut self) {
+        self.unanswered = 0;
         self.slots.iter_mut().for_each(|slot| slot.totals.zero());
     }
 
@@ -229,10 +264,8 @@ impl<'a> Sweep<'a> {
     }
 
     fn slot_of(&self, port: Port<'_>) -> Option<&CounterSlot> {
-        let slot = self
-            .slots
-            .get(port.index())
-            .filter(|slot| slot.agent.is_some())?;
+        let slot = self.slots.get(port.index())?;
+        self.slots.get(slot.agent? as usize)?.address?;
         ((slot.guid, slot.number) == (port.node().info().node_guid(), port.number()))
             .then_some(slot)
     }
@@ -302,7 +335,10 @@ impl<'a> Sweep<'a> {
     fn learn(&mut self, stack: &mut Stack<'_>, probe: Probe, ended: &Ended) -> Option<()> {
         let mad = match ended.reply() {
             Ok(reply) => &reply.mad,
-            Err(outcome) => return self.fail(probe, Problem::NoReply(outcome)),
+            Err(outcome) => {
+                self.unanswered = self.unanswered.saturating_add(ended.attempts);
+                return self.fail(probe, Problem::NoReply(outcome));
+            }
         };
         let agent = self.agent_of(probe)?;
         let agent = self.slots.get_mut(agent)?;

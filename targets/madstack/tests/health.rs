@@ -154,6 +154,74 @@ fn a_silent_leaf_is_one_finding_that_lists_what_lay_behind_it() {
 }
 
 #[test]
+fn one_cause_does_not_make_healthy_nodes_look_sick() {
+    let tree = "--fabric fat-tree:4:2";
+    let plan = file(virtually(&format!("discover {tree} --format ibnetdiscover")).success());
+    let against = format!("--against {}", plan.path().display());
+    for (options, expected) in [
+        (
+            "--fault mute=switch2-1 --routes",
+            &["unreachable switch1-1:3 switch1-2:3 switch1-3:3 switch1-4:3"][..],
+        ),
+        ("--fault mute=switch1-1", &["unreachable ca1:1"]),
+        (
+            "--fault bad-cable=switch1-3:1:1",
+            &["unreachable switch1-3:1"],
+        ),
+        (
+            "--fault drop-attribute=switch1-3:0x1d",
+            &["unreachable switch1-3:0"],
+        ),
+        ("--fault flap=ca1:1:3600000", &["inactive_link ca1:1"]),
+        (
+            &format!("{against} --fault drop-attribute=ca5:0x10"),
+            &["unreachable ?:1 switch1-3:1"],
+        ),
+        (
+            &format!("{against} --fault drop-attribute=switch1-3:0x15"),
+            &["unreachable switch1-3:0"],
+        ),
+        (
+            &format!(
+                "{against} --fault flap=switch1-1:3:3600000 --fault counter=switch1-1:3:SymbolErrorCounter:99"
+            ),
+            &["missing_link switch1-1:3 switch2-1:1"],
+        ),
+    ] {
+        let found = findings(&check(&format!("{tree} {options}")));
+        assert_eq!(found, expected, "{options}");
+    }
+
+    let lossy = check("--fabric fat-tree:12:2 --fault bad-cable=switch1-1:7:0.5");
+    let found = findings(&lossy);
+    assert!(
+        found.len() == 2 && found[1] == "errors switch1-1:7 switch2-1:1",
+        "{found:?}"
+    );
+    let detail = lossy["findings"][0]["detail"].to_string();
+    assert!(detail.contains("port 7, which has errors"), "{detail}");
+}
+
+#[test]
+fn its_own_requests_are_not_found_as_errors() {
+    let served = Served::start(MADSTACK, "--fabric fat-tree:8:2");
+    run(&mut served.linked("manage --once --timeout 30000")).success();
+    served.fault("--pull switch1-1:5");
+    let check = |options| findings(&run(&mut served.linked(options)).json());
+    assert_eq!(check("health --format json"), ["no_manager"]);
+}
+
+#[test]
+fn waiting_outlasts_the_agents_that_a_server_can_give() {
+    let served = Served::start(MADSTACK, "");
+    let result = run(&mut served.linked("health --format json --timeout 30000 --wait 10")).json();
+    assert_eq!(
+        findings(&result),
+        ["inactive_link ca1:1 switch1:1", "no_manager"]
+    );
+}
+
+#[test]
 fn an_interval_judges_growth_and_not_old_counts() {
     let options = "--interval 5 --fault counter=switch1:2:SymbolErrorCounter:500";
     assert_eq!(findings(&check(options)), [""; 0]);
@@ -242,11 +310,7 @@ fn it_sees_what_is_done_to_a_served_fabric() {
     let unmanaged = check("--routes");
     assert_eq!(
         findings(&unmanaged),
-        [
-            "inactive_link ca1:1 switch1:1",
-            "no_manager",
-            "no_route switch1:null"
-        ]
+        ["inactive_link ca1:1 switch1:1", "no_manager"]
     );
     assert!(
         unmanaged["skipped"][0]
@@ -295,6 +359,13 @@ fn two_subnets_that_are_joined_have_two_masters_and_shared_lids() {
     );
     assert!(
         found.contains(&"duplicate_lid left:0 right:0".into()),
+        "{found:?}"
+    );
+    // An answer from a shared LID could be either node's.
+    served.fault("counter=left:2:SymbolErrorCounter:500 counter=right:1:SymbolErrorCounter:500");
+    let found = findings(&run(&mut served.linked("health --format json --retries 3")).json());
+    assert!(
+        !found.iter().any(|line| line.starts_with("errors")),
         "{found:?}"
     );
     drop(managers);

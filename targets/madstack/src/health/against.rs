@@ -44,7 +44,18 @@ impl Plan {
         {
             silences.extend(finding.ends.iter().map(|end| ((end.guid, end.port), index)));
         }
-        for change in comparison.changes() {
+        // What lies beyond a switch's port that could not be read is unknown, and was found already.
+        let is_unread = |port: Port<'_>| {
+            comparison
+                .found(port)
+                .is_some_and(|port| port.node().info().is_switch() && port.info().is_none())
+        };
+        let is_known = |change: &Change<'_>| match *change {
+            Change::MissingNode(node) => !node.ports().filter_map(Port::peer).any(is_unread),
+            Change::MissingLink(port) => ![port].into_iter().chain(port.peer()).any(is_unread),
+            _ => true,
+        };
+        for change in comparison.changes().filter(is_known) {
             let mut finding = describe(&comparison, change);
             finding.behind = comparison.behind(change).map(End::from).collect();
             // A node that is there and does not answer has been found already, once for each cable.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use mad_core::discover::{Node, Port};
+use mad_core::discover::{Node, Port, Problem};
 use mad_core::health::{self, Extent, Limits};
 use mad_core::perf::Sweep;
-use mad_core::wire::{AttributeId, Guid};
+use mad_core::wire::{AttributeId, DirectedPath, Guid};
 use serde::{Serialize, Serializer};
 
 use crate::console::{Escaped, count};
@@ -25,9 +25,12 @@ pub(super) struct Finding {
     /// The node beyond the first end is unknown.
     #[serde(skip)]
     pub(super) is_silence: bool,
+    /// The route of a request that got no reply.
+    #[serde(skip)]
+    pub(super) lost_on: Option<DirectedPath>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub(super) struct End {
     pub(super) description: Option<String>,
     #[serde(serialize_with = "as_text")]
@@ -103,6 +106,7 @@ impl Finding {
             behind: Vec::new(),
             excesses: Vec::new(),
             is_silence: false,
+            lost_on: None,
         }
     }
 
@@ -116,10 +120,14 @@ impl Finding {
         finding.detail = match found {
             Unreachable(gap) | DuplicateGuid(gap) => {
                 finding.is_silence = gap.attribute == AttributeId::NODE_INFO && gap.port.is_some();
+                finding.lost_on = matches!(gap.problem, Problem::NoReply(_)).then_some(gap.route);
                 finding.ends.extend(gap.twin.map(End::from));
                 describe_gap(&gap)
             }
             UnreadCounters(_, problem) => format!("the counters cannot be read: {problem}"),
+            InactiveLink(port, Extent::Link) if port.peer().is_none() => {
+                "this port has no link, so nothing else could be checked".into()
+            }
             InactiveLink(port, Extent::Link) => {
                 let state = |port: Option<Port<'_>>| {
                     port.and_then(Port::info)
@@ -168,12 +176,17 @@ impl Finding {
         limits: Limits,
     ) -> Option<String> {
         let (totals, end, mut words) = (counters.totals(port)?, End::from(port), Vec::new());
-        for (counter, value) in limits.excesses(totals) {
+        for (counter, total) in limits.excesses(counters, port) {
             let (name, at_least) = (counter.name(), totals.is_full(counter));
+            let value = if at_least {
+                total.max(totals.shown(counter)?)
+            } else {
+                total
+            };
             words.push(match (limits, at_least) {
                 (Limits::Usual, false) => format!("{name} {value}"),
                 (Limits::NoGrowth, false) => format!("{name} +{value}"),
-                (_, true) => format!("{name} at least {}", totals.shown(counter)?),
+                (_, true) => format!("{name} at least {value}"),
             });
             self.excesses.push(Excess {
                 guid: end.guid,

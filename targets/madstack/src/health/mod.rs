@@ -2,6 +2,7 @@
 
 mod against;
 mod batch;
+mod causes;
 mod finding;
 mod output;
 mod prometheus;
@@ -15,14 +16,14 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueHint;
 use mad_core::AgentConfig;
-use mad_core::discover::Discovery;
+use mad_core::discover::{Discovery, Node, Subnet};
 use mad_core::health::{self, Limits};
 use mad_core::perf::Sweep;
 use mad_core::wire::Lid;
 use mad_osal::Instant;
 
 use self::against::Plan;
-use self::finding::Finding;
+use self::finding::{End, Finding};
 use self::routes::Routes;
 use crate::console;
 use crate::discover::{count_reachable, sweep};
@@ -110,9 +111,14 @@ impl Args {
                 .wait
                 .map_or(Instant::ZERO, |wait| session.driver.now().deadline(wait));
             loop {
-                let check = self.check(session, expected, plan.as_ref())?;
-                if check.findings.is_empty() || session.driver.now().has_reached(end) {
-                    return Ok(check);
+                let is_last = session.driver.now().has_reached(end);
+                let subnet = sweep(session, &self.session.requests, expected, true)?;
+                // Reading counters over routes that are not ready would itself cause errors.
+                if is_last || judge(&subnet, None, |_| ()).is_empty() {
+                    let check = self.check(session, subnet, plan.as_ref())?;
+                    if is_last || check.findings.is_empty() {
+                        return Ok(check);
+                    }
                 }
                 sleep(session, PAUSE);
             }
@@ -132,32 +138,22 @@ impl Args {
     fn check(
         &self,
         session: &mut Session<'_>,
-        expected: Option<usize>,
+        subnet: Discovery<'static>,
         plan: Option<&Plan>,
     ) -> Result<Check> {
         let options = &self.session.requests;
-        let subnet = sweep(session, options, expected, true)?;
         let silent = silent::look_behind(session, options, &subnet)?;
         let (counters, limits) = self.read_counters(session, &subnet)?;
 
-        let (mut findings, mut skipped) = (Vec::new(), Vec::new());
-        let scratch = &mut vec![0; Lid::FIRST_MULTICAST.0.into()];
-        health::judge(&subnet, Some((&counters, limits)), scratch, |found| {
-            findings.push(Finding::of(found, &counters, limits));
+        let mut findings = judge(&subnet, Some((&counters, limits)), |found| {
+            Finding::of(found, &counters, limits)
         });
         silent::merge(&mut findings, silent);
         if let Some(plan) = plan {
             plan.compare(&subnet, &mut findings)?;
         }
-        let unread = subnet
-            .nodes()
-            .filter(|node| node.ports().all(|port| counters.totals(port).is_none()));
-        if let unread @ 1.. = unread.count() {
-            skipped.push(format!(
-                "skipped the counters of {}: they can be read only by LID, over Active links and routes",
-                console::count(unread, "node", "nodes")
-            ));
-        }
+        causes::merge(&subnet, &mut findings);
+        let mut skipped = list_unread(&subnet, &counters);
         let routes = self
             .routes
             .then(|| routes::check(session, options, &subnet, &mut findings, &mut skipped));
@@ -201,6 +197,39 @@ impl Args {
             self.interval.map_or(Limits::Usual, |_| Limits::NoGrowth),
         ))
     }
+}
+
+fn judge<'s, T>(
+    subnet: &'s Subnet<'_>,
+    counters: Option<(&Sweep<'_>, Limits)>,
+    describe: impl Fn(health::Finding<'s>) -> T,
+) -> Vec<T> {
+    let (mut findings, mut scratch) = (Vec::new(), vec![0; Lid::FIRST_MULTICAST.0.into()]);
+    health::judge(subnet, counters, &mut scratch, |found| {
+        findings.push(describe(found))
+    });
+    findings
+}
+
+fn list_unread(subnet: &Subnet<'_>, counters: &Sweep<'_>) -> Vec<String> {
+    let is_unread = |node: &Node<'_>| node.ports().all(|port| counters.totals(port).is_none());
+    let (asked, unasked): (Vec<_>, Vec<_>) = subnet
+        .nodes()
+        .filter(is_unread)
+        .partition(|node| node.ports().any(|port| counters.problem(port).is_some()));
+    let names = console::list(asked.iter().map(|&node| End::from(node).name()));
+    let reasons = [
+        (
+            unasked,
+            "they can be read only by a LID of their own, over Active links and routes",
+        ),
+        (asked, &format!("none came from {names}")),
+    ];
+    let reasons = reasons.iter().filter(|(nodes, _)| !nodes.is_empty());
+    Vec::from_iter(reasons.map(|(nodes, why)| {
+        let count = console::count(nodes.len(), "node", "nodes");
+        format!("skipped the counters of {count}: {why}")
+    }))
 }
 
 /// The stack runs meanwhile, and so does a simulated fabric.

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use mad_core::attr::PortState;
 use mad_core::discover::{Node, Port, Subnet};
 use mad_core::sma::Block;
 use mad_core::wire::{AttributeId, Lid, Mad, PortNumber, SMP_DATA_LEN, Smp};
@@ -65,7 +66,21 @@ pub(super) fn check(
         skipped.push("skipped the routes: no adapter on a switch has a LID".into());
         return Ok(None);
     };
+    let is_active = |port: Port<'_>| {
+        port.info()
+            .is_some_and(|info| info.state() >= PortState::ACTIVE)
+    };
+    if !subnet.links().any(|(port, _)| is_active(port)) {
+        skipped.push("skipped the routes: no link is Active".into());
+        return Ok(None);
+    }
     let (mut switches, places) = list_switches(subnet);
+    if switches
+        .iter()
+        .any(|switch| switch.node.ports().any(is_blind))
+    {
+        skipped.push("skipped the rest of each route that leads to an unknown node".into());
+    }
     let unread = read_tables(session, options, &mut switches, top)?;
     if !unread.is_empty() {
         let unread = unread.into_iter().map(|index| {
@@ -134,6 +149,13 @@ pub(super) fn check(
         );
     }
     Ok(Some(routes))
+}
+
+/// What lies beyond it may forward, although it is unknown.
+fn is_blind(port: Port<'_>) -> bool {
+    port.number() != PortNumber::MANAGEMENT
+        && port.peer().is_none()
+        && port.info().is_none_or(|info| info.is_linked())
 }
 
 fn lids(port: Port<'_>) -> impl Iterator<Item = Lid> + use<> {
@@ -254,7 +276,16 @@ fn follow(
                 None if (at, exit(&switches[at])) == (last.0, last.1.0.into()) => {
                     break Fate::Arrives;
                 }
-                None => break Fate::EndsAt(at),
+                None => {
+                    let port = switches[at]
+                        .node
+                        .port(PortNumber(exit(&switches[at]) as u8));
+                    break if port.is_some_and(is_blind) {
+                        Fate::Arrives
+                    } else {
+                        Fate::EndsAt(at)
+                    };
+                }
             }
         };
         order[first..].reverse();

@@ -19,11 +19,18 @@ const REPLY_WINDOW_MS: u32 = 5000;
 /// link's descriptor is readable.
 pub struct SocketLink {
     file: Box<dyn PortFile>,
-    /// For each agent at the server, the upper half of the TIDs that it stands for, or else `None`
-    /// if it takes requests.
-    agents: Vec<Option<u32>>,
+    agents: Vec<Agent>,
+    sends: u64,
     transport: Box<dyn Transport>,
     issm: Option<File>,
+}
+
+/// An agent at the server.
+#[derive(Clone, Copy, Debug, Default)]
+struct Agent {
+    /// The upper half of the TIDs that it stands for, or else `None` if it takes requests.
+    high: Option<u32>,
+    last_send: u64,
 }
 
 impl SocketLink {
@@ -32,6 +39,7 @@ impl SocketLink {
         Ok(Self {
             file: transport.open(0)?,
             agents: Vec::new(),
+            sends: 0,
             transport: Box::new(transport),
             issm: None,
         })
@@ -47,7 +55,7 @@ impl SocketLink {
             repeats_requests: true,
             ..Registration::default()
         })?;
-        self.agents.push(None);
+        self.agents.push(Agent::default());
         Ok(())
     }
 
@@ -62,17 +70,35 @@ impl SocketLink {
         Ok(())
     }
 
+    /// The stack does not say when its agents end. So once the server has no more to give, the one
+    /// that has been idle longest stands for the new one.
     fn agent_for(&mut self, mad: &Mad) -> Result<u32, Error> {
         let high = (!mad.is_response()).then_some(mad.tid().high());
-        if let Some(agent) = self.agents.iter().position(|&other| other == high) {
-            return Ok(agent as u32);
-        }
-        let agent = self.file.register(&Registration {
+        let known = self.agents.iter().position(|agent| agent.high == high);
+        let index = match known {
+            Some(index) => index,
+            None => self.add_agent().or_else(|error| {
+                let agents = self.agents.iter().enumerate();
+                let clients = agents.filter(|(_, agent)| agent.high.is_some());
+                let idlest = clients.min_by_key(|(_, agent)| agent.last_send);
+                idlest.map(|(index, _)| index).ok_or(error)
+            })?,
+        };
+        self.sends += 1;
+        self.agents[index] = Agent {
+            high,
+            last_send: self.sends,
+        };
+        Ok(index as u32)
+    }
+
+    fn add_agent(&mut self) -> Result<usize, Error> {
+        self.file.register(&Registration {
             repeats_requests: true,
             ..Registration::default()
         })?;
-        self.agents.push(high);
-        Ok(agent)
+        self.agents.push(Agent::default());
+        Ok(self.agents.len() - 1)
     }
 
     fn send(&mut self, Packet { peer, mad }: &Packet) -> Result<(), Error> {
@@ -110,7 +136,7 @@ impl Link for SocketLink {
         let mut received = Received::Other;
         let mut look = |header: &Header, message: &[u8]| {
             if header.status == 0
-                && let Some(&high) = self.agents.get(header.agent as usize)
+                && let Some(&Agent { high, .. }) = self.agents.get(header.agent as usize)
                 && let Ok(mut mad) = Mad::from_slice(message)
             {
                 let (ours, low) = (high.filter(|_| mad.is_response()), mad.tid().low());
