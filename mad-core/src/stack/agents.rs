@@ -70,7 +70,8 @@ impl<'a> Agents<'a> {
             slots,
             tag,
             count: 0,
-            last_number: seed >> 8,
+            // ibsim takes a TID's top two bytes, so numbers start well below those.
+            last_number: seed >> 17,
             sends: Share::new(sends, sends),
             // A refused send can be made again, but a dropped MAD is gone, so bursts need room.
             receive_queue: Share::new(receive_queue, receive_queue / 2),

@@ -68,6 +68,11 @@ impl Tids {
 }
 
 impl Stack<'_> {
+    /// A number that tells this stack from the last 65,535 that were made.
+    pub fn tag(&self) -> u16 {
+        self.agents.tag.0
+    }
+
     /// Gives the slot a TID that no unfinished request has.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn allocate_tid(&mut self, now: &Now, index: SlotIndex) -> Option<Tid> {

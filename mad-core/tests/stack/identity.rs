@@ -32,10 +32,11 @@ fn tids_start_from_the_counter_and_repeat_when_it_does() {
 }
 
 #[test]
-fn a_seed_moves_both_halves_and_leaves_the_top_byte_clear() {
-    let [a, b] = [1, 2].map(|seed| first_tid(Config::default().seed(seed), 0));
-    assert!(are_far_apart(a.low(), b.low()) && are_far_apart(a.high(), b.high()));
-    assert_eq!((a.high() | b.high()) >> 24, 0);
+fn a_seed_moves_both_halves_and_leaves_the_top_two_bytes_clear() {
+    let tids = [1, 2, 3, 4].map(|seed| first_tid(Config::default().seed(seed), 0));
+    let [a, b, ..] = tids;
+    assert!(are_far_apart(a.low(), b.low()) && a.high().abs_diff(b.high()) > 1000);
+    assert_eq!(tids.map(|tid| tid.high() >> 16), [0; 4]);
 }
 
 #[test]

@@ -374,7 +374,8 @@ enum madstack_sa_method
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    /// Every record that matches. More than 200 bytes of them need an RMPP buffer.
+    /// Every record that matches. More than 200 bytes of them need an RMPP buffer that holds them all,
+    /// and otherwise give `MADSTACK_E_ABORTED`.
     MADSTACK_SA_TABLE = 0,
     /// The one record that matches, if any does.
     MADSTACK_SA_GET = 1,
@@ -973,7 +974,8 @@ madstack_status madstack_make_directed(struct madstack_packet *packet,
 madstack_status madstack_make_response(struct madstack_packet *packet, uint16_t status);
 
 /// Makes `link` carry packets over a UART, in frames with a checksum. `memory` needs
-/// `MADSTACK_SERIAL_WORDS`; leave it alone while the link is in use.
+/// `MADSTACK_SERIAL_WORDS`; leave it alone while the link is in use. Call it before `madstack_sma_open`:
+/// a link that already has another `built_in` gets `MADSTACK_E_INVALID`.
 ///
 /// Context: thread.
 madstack_status madstack_serial_open(void *memory,
@@ -1135,7 +1137,8 @@ madstack_status madstack_call(struct madstack *stack,
 /// `MADSTACK_SUBNET_WORDS`. Other events wait for `madstack_run`.
 ///
 /// `subnet` also gets what was found if the result is `MADSTACK_E_INCOMPLETE`, or is `MADSTACK_E_SIZE`
-/// because the subnet is larger than `config` says.
+/// because the subnet is larger than `config` says. `madstack_health` then gives the nodes that did not
+/// fit as `unreachable`. If all the stack's slots are taken, the result is `MADSTACK_E_FULL`.
 ///
 /// Context: owner.
 madstack_status madstack_discover(struct madstack *stack,
@@ -1166,7 +1169,7 @@ madstack_status madstack_manage(struct madstack *stack,
                                 struct madstack_subnet **subnet);
 
 /// Runs the stack until the manager has done what it can, and fills in `report`. It gives `MADSTACK_OK`
-/// if every linked port is Active, and otherwise `MADSTACK_E_INCOMPLETE`; or `MADSTACK_E_SIZE` if the
+/// if there is a link and every linked port is Active, and otherwise `MADSTACK_E_INCOMPLETE`; or `MADSTACK_E_SIZE` if the
 /// subnet is too large, and so nothing was written. The manager goes on in each case.
 ///
 /// Context: owner.
@@ -1180,12 +1183,19 @@ madstack_status madstack_manage_stop(struct madstack_subnet *subnet);
 
 /// Reads the counters of every port that has a LID, and resets none. `memory` needs
 /// `MADSTACK_COUNTER_WORDS`, and is the subnet's from now on. Give the same again, and 64-bit totals go
-/// on across other programs' resets. `madstack_health` names the ports that could not be read.
+/// on across other programs' resets, until the subnet is discovered anew. `madstack_health` names the
+/// ports that could not be read.
 ///
 /// Context: owner.
 madstack_status madstack_read_counters(struct madstack_subnet *subnet,
                                        void *memory,
                                        size_t bytes);
+
+/// Has the totals start again from the last reading, so that old errors are no longer findings. Call it
+/// after a repair.
+///
+/// Context: owner.
+madstack_status madstack_zero_counters(struct madstack_subnet *subnet);
 
 /// Shows each counter of the last `madstack_read_counters` to `visit`.
 ///

@@ -32,6 +32,16 @@ static inline void madstack_set_bits(uint8_t *bytes, unsigned first, unsigned co
     }
 }
 
+/// A MAD's status, without the direction bit of a directed-route SMP.
+static inline uint16_t madstack_mad_status(const uint8_t *bytes)
+{
+    const unsigned direction = bytes[1] == 0x81;
+    return (uint16_t)madstack_get_bits(bytes, 32 + direction, 16 - direction);
+}
+
+/// Its transaction id.
+static inline uint64_t madstack_mad_tid(const uint8_t *bytes) { return madstack_get_bits(bytes, 64, 64); }
+
 /// Subnet management, routed by LID.
 #define MADSTACK_CLASS_SUBNET_LID_ROUTED 0x01
 

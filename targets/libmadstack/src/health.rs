@@ -32,7 +32,8 @@ impl madstack_subnet {
 
 /// Reads the counters of every port that has a LID, and resets none. `memory` needs
 /// `MADSTACK_COUNTER_WORDS`, and is the subnet's from now on. Give the same again, and 64-bit totals go
-/// on across other programs' resets. `madstack_health` names the ports that could not be read.
+/// on across other programs' resets, until the subnet is discovered anew. `madstack_health` names the
+/// ports that could not be read.
 ///
 /// Context: owner.
 #[unsafe(no_mangle)]
@@ -46,7 +47,7 @@ pub unsafe extern "C" fn madstack_read_counters(
             Some(sweep) if sweep.as_ptr() == memory.cast() => sweep,
             _ => {
                 // SAFETY: the memory is the subnet's from now on.
-                let mut arena = unsafe { madstack_subnet::claim(owned, memory, bytes) }?;
+                let mut arena = unsafe { madstack_subnet::claim(owned, subnet, memory, bytes) }?;
                 let ports = (bytes / size_of::<u64>()).saturating_sub(MADSTACK_COUNTER_BASE_WORDS)
                     / MADSTACK_COUNTER_PORT_WORDS;
                 let needed = subnet
@@ -74,6 +75,21 @@ pub unsafe extern "C" fn madstack_read_counters(
     };
     // SAFETY: `subnet` is null, or a handle whose memory is still in place.
     status_of(|| unsafe { madstack_subnet::enter(subnet, read) })
+}
+
+/// Has the totals start again from the last reading, so that old errors are no longer findings. Call it
+/// after a repair.
+///
+/// Context: owner.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn madstack_zero_counters(subnet: *mut madstack_subnet) -> madstack_status {
+    let zero = |subnet: &mut madstack_subnet, _: &mut Owned| {
+        // SAFETY: the caller leaves that memory alone, and the gate lets in one call.
+        unsafe { subnet.counters.ok_or(MADSTACK_E_STALE)?.as_mut() }.zero();
+        Ok(())
+    };
+    // SAFETY: `subnet` is null, or a handle whose memory is still in place.
+    status_of(|| unsafe { madstack_subnet::enter(subnet, zero) })
 }
 
 /// One counter of one port.
@@ -151,7 +167,7 @@ impl madstack_finding {
             .into_iter()
             .flatten()
             .filter(|_| matches!(finding, Finding::Errors(_)));
-        let excess = ports.find_map(|port| Limits::Usual.excesses(sweep?.totals(port)?).next());
+        let excess = ports.find_map(|port| Limits::Usual.excesses(sweep?, port).next());
         Self {
             size: size_of::<Self>() as u32,
             kind: printable(finding.kind()),

@@ -58,11 +58,16 @@ const _: () = {
     );
 };
 
-fn make_storage(arena: &mut Arena, config: &madstack_subnet_config) -> Result<sm::Slices<'static>> {
+/// The nodes, the ports, the switches, and the blocks of each switch's table.
+fn counts(config: &madstack_subnet_config) -> [usize; 4] {
     let [nodes, ports, switches] =
         [config.node_count, config.port_count, config.switch_count].map(|count| count as usize);
-    let blocks = ports / LIDS_PER_BLOCK + 1;
-    arena.require(total(&[
+    [nodes, ports, switches, ports / LIDS_PER_BLOCK + 1]
+}
+
+fn words_for(config: &madstack_subnet_config) -> usize {
+    let [nodes, ports, switches, blocks] = counts(config);
+    total(&[
         (1, MADSTACK_MANAGER_BASE_WORDS),
         (nodes, MADSTACK_MANAGER_NODE_WORDS),
         (ports, MADSTACK_MANAGER_PORT_WORDS),
@@ -71,7 +76,11 @@ fn make_storage(arena: &mut Arena, config: &madstack_subnet_config) -> Result<sm
             switches.saturating_mul(blocks),
             MADSTACK_MANAGER_BLOCK_WORDS,
         ),
-    ]))?;
+    ])
+}
+
+fn make_storage(arena: &mut Arena, config: &madstack_subnet_config) -> Result<sm::Slices<'static>> {
+    let [nodes, ports, switches, blocks] = counts(config);
     Ok(sm::Slices {
         nodes: arena.fill(nodes, &NodeSlot::EMPTY)?,
         ports: arena.fill(ports, &PortSlot::EMPTY)?,
@@ -144,16 +153,19 @@ pub unsafe extern "C" fn madstack_manage(
                 return Err(MADSTACK_E_CLAIMED);
             }
             // SAFETY: the memory is the manager's from now on.
-            let mut arena = unsafe { Arena::new(memory, bytes) }?;
-            let (storage, place) = (make_storage(&mut arena, &config)?, arena.reserve()?);
+            let mut arena =
+                unsafe { madstack_subnet::claim(owned, core::ptr::null(), memory, bytes) }?;
+            arena.require(words_for(&config))?;
+            let (place, manager) = (arena.reserve()?, arena.reserve()?);
+            let storage = make_storage(&mut arena, &config)?;
             let manager =
-                NonNull::from(place.write(Manager::new(&mut owned.ib.stack, settings, storage)?));
+                NonNull::from(manager.write(Manager::new(&mut owned.ib.stack, settings, storage)?));
             out.write(madstack_subnet::place(
-                &mut arena,
-                stack,
+                place,
+                (stack, owned),
                 Source::Managed(manager, settle),
                 patience,
-            )?);
+            ));
             owned.manager().0 = Some(manager);
             set_is_sm(owned, true);
             Ok(())
@@ -196,7 +208,7 @@ fn running(subnet: &madstack_subnet, owned: &mut Owned) -> Result<NonNull<Manage
 }
 
 /// Runs the stack until the manager has done what it can, and fills in `report`. It gives `MADSTACK_OK`
-/// if every linked port is Active, and otherwise `MADSTACK_E_INCOMPLETE`; or `MADSTACK_E_SIZE` if the
+/// if there is a link and every linked port is Active, and otherwise `MADSTACK_E_INCOMPLETE`; or `MADSTACK_E_SIZE` if the
 /// subnet is too large, and so nothing was written. The manager goes on in each case.
 ///
 /// Context: owner.

@@ -47,7 +47,8 @@ const _: () = assert!(MADSTACK_MEMBER_JOIN == MemberRecord::JOIN);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum madstack_sa_method {
-    /// Every record that matches. More than 200 bytes of them need an RMPP buffer.
+    /// Every record that matches. More than 200 bytes of them need an RMPP buffer that holds them all,
+    /// and otherwise give `MADSTACK_E_ABORTED`.
     MADSTACK_SA_TABLE = 0,
     /// The one record that matches, if any does.
     MADSTACK_SA_GET = 1,

@@ -106,7 +106,8 @@ impl Write for Uart {
 impl BuiltInLink for SerialLink<Uart> {}
 
 /// Makes `link` carry packets over a UART, in frames with a checksum. `memory` needs
-/// `MADSTACK_SERIAL_WORDS`; leave it alone while the link is in use.
+/// `MADSTACK_SERIAL_WORDS`; leave it alone while the link is in use. Call it before `madstack_sma_open`:
+/// a link that already has another `built_in` gets `MADSTACK_E_INVALID`.
 ///
 /// Context: thread.
 #[unsafe(no_mangle)]
@@ -126,6 +127,9 @@ pub unsafe extern "C" fn madstack_serial_open(
             )
         };
         arena.require(MADSTACK_SERIAL_WORDS)?;
+        if !out.is_in(core::ptr::null_mut()) && !out.is_in(memory) {
+            return Err(MADSTACK_E_INVALID);
+        }
         let (read, write) = uart.read.zip(uart.write).ok_or(MADSTACK_E_NULL)?;
         let port = Uart {
             context: uart.context,

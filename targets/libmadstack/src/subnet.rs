@@ -1,7 +1,8 @@
 //! A subnet in the caller's memory, and the sweep that finds one.
 
 use core::ffi::{c_char, c_void};
-use core::ptr::NonNull;
+use core::mem::MaybeUninit;
+use core::ptr::{NonNull, null};
 use core::time::Duration;
 
 use mad_core::attr::{Attribute, NodeDescription};
@@ -84,6 +85,8 @@ impl madstack_subnet_config {
 pub struct madstack_subnet {
     seal: usize,
     stack: *mut madstack,
+    /// Another stack may since have been opened in the same memory.
+    stack_tag: u16,
     pub(crate) source: Source,
     pub(crate) patience: Patience,
     /// It is at the start of its memory.
@@ -101,38 +104,42 @@ pub(crate) enum Source {
 }
 
 impl madstack_subnet {
-    /// Refuses the memory of a manager that runs.
+    /// Refuses the memory of the stack, of a manager that runs, and of the subnet `kept`.
     pub(crate) unsafe fn claim(
         owned: &mut Owned,
+        kept: *const Self,
         memory: *mut c_void,
         bytes: usize,
     ) -> Result<Arena> {
-        let offset = owned
-            .manager()
-            .0
-            .map(|manager| manager.addr().get().wrapping_sub(memory.addr()));
-        if offset.is_some_and(|offset| offset < bytes) {
+        let manager = owned.manager().0.map_or(0, |manager| manager.addr().get());
+        let used = [core::ptr::from_mut(owned).addr(), manager, kept.addr()];
+        if !memory.is_null()
+            && used
+                .iter()
+                .any(|place| place.wrapping_sub(memory.addr()) < bytes)
+        {
             return Err(MADSTACK_E_CLAIMED);
         }
         // SAFETY: the caller gives up the memory.
         unsafe { Arena::new(memory, bytes) }
     }
 
+    /// It goes first in its memory, where `claim` sees it however few bytes are claimed.
     pub(crate) fn place(
-        arena: &mut Arena,
-        stack: *mut madstack,
+        place: &'static mut MaybeUninit<Self>,
+        (stack, owned): (*mut madstack, &Owned),
         source: Source,
         patience: Patience,
-    ) -> Result<*mut Self> {
-        let place = arena.reserve::<Self>()?;
+    ) -> *mut Self {
         let seal = seal_for(place.as_ptr());
-        Ok(place.write(Self {
+        place.write(Self {
             seal,
             stack,
+            stack_tag: owned.ib.stack.tag(),
             source,
             patience,
             counters: None,
-        }))
+        })
     }
 
     /// Does the work of a call on a subnet, inside its stack's gate.
@@ -147,7 +154,12 @@ impl madstack_subnet {
             if (*this).seal != seal_for(this) {
                 return Err(MADSTACK_E_STALE);
             }
-            madstack::get((*this).stack)?.enter(|owned| work(&mut *this, owned))
+            madstack::get((*this).stack)?.enter(|owned| {
+                if (*this).stack_tag != owned.ib.stack.tag() {
+                    return Err(MADSTACK_E_STALE);
+                }
+                work(&mut *this, owned)
+            })
         }
     }
 
@@ -169,7 +181,8 @@ impl madstack_subnet {
 /// `MADSTACK_SUBNET_WORDS`. Other events wait for `madstack_run`.
 ///
 /// `subnet` also gets what was found if the result is `MADSTACK_E_INCOMPLETE`, or is `MADSTACK_E_SIZE`
-/// because the subnet is larger than `config` says.
+/// because the subnet is larger than `config` says. `madstack_health` then gives the nodes that did not
+/// fit as `unreachable`. If all the stack's slots are taken, the result is `MADSTACK_E_FULL`.
 ///
 /// Context: owner.
 #[unsafe(no_mangle)]
@@ -193,14 +206,15 @@ pub unsafe extern "C" fn madstack_discover(
         let patience @ (timeout, retries) = config.check()?;
         handle.enter(|owned| {
             // SAFETY: the memory is the subnet's from now on.
-            let mut arena = unsafe { madstack_subnet::claim(owned, memory, bytes) }?;
+            let mut arena = unsafe { madstack_subnet::claim(owned, null(), memory, bytes) }?;
             arena.require(total(&[
                 (1, MADSTACK_SUBNET_BASE_WORDS),
                 (nodes, MADSTACK_SUBNET_NODE_WORDS),
                 (ports, MADSTACK_SUBNET_PORT_WORDS),
             ]))?;
+            let (agent, place) = (owned.agent()?, arena.reserve()?);
             let sweep = Discovery::new(
-                owned.agent()?,
+                agent,
                 arena.fill(nodes, &NodeSlot::EMPTY)?,
                 arena.fill(ports, &PortSlot::EMPTY)?,
             );
@@ -211,22 +225,20 @@ pub unsafe extern "C" fn madstack_discover(
                 .asking_managers();
             let sweep = arena.reserve()?.write(sweep);
             owned.finish(sweep);
-            let result = match sweep
+            let result = sweep
                 .unreachable()
-                .map(|gap| gap.problem == Problem::NoRoom)
-                .max()
-            {
-                Some(true) => Err(MADSTACK_E_SIZE),
-                Some(false) => Err(MADSTACK_E_INCOMPLETE),
-                None => Ok(()),
-            };
+                .try_fold(Ok(()), |_, gap| match gap.problem {
+                    Problem::NoRoom => Err(MADSTACK_E_SIZE),
+                    Problem::NotSent(error) => Err(error.into()),
+                    _ => Ok(Err(MADSTACK_E_INCOMPLETE)),
+                });
             out.write(madstack_subnet::place(
-                &mut arena,
-                stack,
+                place,
+                (stack, owned),
                 Source::Swept(sweep.into()),
                 patience,
-            )?);
-            result
+            ));
+            result.flatten()
         })
     })
 }

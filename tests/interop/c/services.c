@@ -84,6 +84,7 @@ static void a_call_names_its_end_and_leaves_other_events(void)
     EQUAL(port[32], beside << 4 | 3);
 
     EQUAL(get(&b, MADSTACK_ATTRIBUTE_SWITCH_INFO, "\1\3"), MADSTACK_E_REFUSED);
+    EQUAL(madstack_mad_status(event.packet.mad), MADSTACK_MAD_STATUS_UNSUPPORTED);
     EQUAL(get(&b, MADSTACK_ATTRIBUTE_NODE_INFO, "\1\10"), MADSTACK_E_TIMED_OUT);
     CHECK(event.attempts == 4 && madstack_sim_elapsed_ms(b.sim) == 800);
     OK(madstack_next_event(b.stack, &event));
@@ -145,6 +146,10 @@ static void a_sweep_and_its_counters_show_what_is_wrong(void)
     count = 0;
     OK(madstack_list_counters(b.subnet, add_discards, NULL));
     EQUAL(count, 157);
+    OK(madstack_zero_counters(b.subnet));
+    finds(&b, "");
+    EQUAL(madstack_read_counters(b.subnet, b.subnet_memory, 8 * MADSTACK_COUNTER_WORDS(16)), MADSTACK_E_CLAIMED);
+    EQUAL(madstack_discover(b.stack, b.memory, sweep_bytes, &limits, &b.subnet), MADSTACK_E_CLAIMED);
 
     OK(madstack_sim_apply(b.sim, MADSTACK_SIM_FAULT, "mute=ca2"));
     EQUAL(discover(&b, &limits), MADSTACK_E_INCOMPLETE);
@@ -153,6 +158,22 @@ static void a_sweep_and_its_counters_show_what_is_wrong(void)
     EQUAL(discover(&b, &small), MADSTACK_E_SIZE);
     OK(madstack_next_event(b.stack, &event));
     EQUAL(event.kind, MADSTACK_EVENT_CLOCK_FAULT);
+    finish(&b);
+}
+
+static void a_subnet_does_not_outlive_its_stack(void)
+{
+    const madstack_config config = {sizeof config, .slot_count = 2, .agent_count = 2, .inbox = 1};
+    static uint64_t memory[MADSTACK_WORDS(2, 2, 1, 0)];
+    madstack_os os = {.size = sizeof os};
+    madstack_link link = {.size = sizeof link};
+    struct box b = {0};
+    OK(madstack_sim_open(NULL, NULL, NULL, &os, &link, &b.sim));
+    OK(madstack_open(memory, sizeof memory, &config, &os, &link, &b.stack));
+    OK(discover(&b, &limits));
+    OK(madstack_close(b.stack));
+    OK(madstack_open(memory, sizeof memory, &config, &os, &link, &b.stack));
+    EQUAL(madstack_health(b.subnet, note, NULL), MADSTACK_E_STALE);
     finish(&b);
 }
 
@@ -297,6 +318,7 @@ static void a_manager_brings_up_an_agent_across_a_serial_line(void)
         node.guid = 0x0200000000000001 + side;
         OK(madstack_sma_open(sma[side], sizeof sma[side], &node, &link));
         EQUAL(madstack_sma_open(sma[side], sizeof sma[side], &node, &link), MADSTACK_E_INVALID);
+        EQUAL(madstack_serial_open(serial[side], sizeof serial[side], &uart, &link), MADSTACK_E_INVALID);
         open_on(&ends[side], &slow, &link);
     }
     OK(discover(&ends[0], &limits));
@@ -362,6 +384,7 @@ int main(void)
 {
     RUN(a_call_names_its_end_and_leaves_other_events);
     RUN(a_sweep_and_its_counters_show_what_is_wrong);
+    RUN(a_subnet_does_not_outlive_its_stack);
     RUN(the_manager_works_in_a_loop_of_the_callers_own_and_stops_cleanly);
     RUN(the_administrator_gives_nodes_paths_and_groups);
     RUN(a_manager_brings_up_an_agent_across_a_serial_line);

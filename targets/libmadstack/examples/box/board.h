@@ -7,6 +7,9 @@
 /* Fills in the OS port and the link. */
 void board_open(madstack_os *os, madstack_link *link);
 
+/* Called after the stack has been closed. */
+void board_close(void);
+
 /* Asked about once a second. */
 int board_goes_on(void);
 

@@ -50,5 +50,8 @@ int main(void)
         if (madstack_run(stack, 1000, &event) == MADSTACK_OK) /* The manager works in any call. */
             printf("warning: the clock has failed\n");         /* Nothing else is ours. */
     }
+    must(madstack_manage_stop(subnet));
+    must(madstack_close(stack));
+    board_close();
     return 0;
 }

@@ -11,6 +11,8 @@ void board_open(madstack_os *os, madstack_link *link)
     must(madstack_sim_open(NULL, "loss=0.1", NULL, os, link, &sim));
 }
 
+void board_close(void) { must(madstack_sim_close(sim)); }
+
 static void happen(const char *what, madstack_sim_change change, const char *where)
 {
     printf("(%s)\n", what);
@@ -24,7 +26,5 @@ int board_goes_on(void)
         happen("an adapter reboots", MADSTACK_SIM_REBOOT, "ca5");
     if (turn == 10)
         happen("a cable goes bad", MADSTACK_SIM_FAULT, "bad-cable=switch1:3:0.1");
-    if (turn == 13)
-        must(madstack_sim_close(sim));
     return turn < 13;
 }

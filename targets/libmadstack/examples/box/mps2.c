@@ -73,6 +73,8 @@ void board_open(madstack_os *os, madstack_link *link)
 
 int board_goes_on(void) { return 1; }
 
+void board_close(void) {}
+
 size_t madstack_critical_enter(void) { return taskENTER_CRITICAL_FROM_ISR(); }
 
 void madstack_critical_leave(size_t state) { taskEXIT_CRITICAL_FROM_ISR(state); }
